@@ -12,8 +12,6 @@ const (
 	historySize = 4096
 	// shortestMacro is the shortest body that is longer than a reference.
 	shortestMacro = refSize + 1
-	// defineCost is what defining and using a macro adds to sending it plainly.
-	defineCost = defineHeaderSize + refSize
 	// maxRepeats bounds the search in very repetitive input.
 	maxRepeats = 16
 )
@@ -136,13 +134,14 @@ func (m *macroUse) worthDefining(history, text []byte) []byte {
 	_, covered := m.longestMacro(text)
 	lengths := repeatLengths(history, text)
 	slices.Sort(lengths)
-	best, bestSaving := 0, defineCost
+	best, bestSaving := 0, 0
 	for i, length := range lengths {
 		if length <= covered || i > 0 && length == lengths[i-1] {
 			continue
 		}
-		occurrences := len(lengths) - i
-		if saving := occurrences * (m.encodedSize(text[:length]) - refSize); saving > bestSaving {
+		uses := 1 + len(lengths) - i // this one, and each repeat at least as long
+		saving := uses*(m.encodedSize(text[:length])-refSize) - (defineHeaderSize + length)
+		if saving > bestSaving {
 			best, bestSaving = length, saving
 		}
 	}

@@ -1,0 +1,26 @@
+package migrations
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"go.etcd.io/bbolt"
+)
+
+// createTables makes format 1: three tables, each starting with an empty row
+// under the key 0x00 so that every other key has a row before it.
+func createTables(tx *bbolt.Tx) error {
+	first := []byte{0}
+	sum := crc32.Checksum(first, crc32.MakeTable(crc32.Castagnoli))
+	row := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, sum), sum)
+	for _, name := range []string{"graph", "records", "tree"} {
+		table, err := tx.CreateBucket([]byte(name))
+		if err != nil {
+			return err
+		}
+		if err := table.Put(first, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}

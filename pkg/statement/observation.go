@@ -1,0 +1,83 @@
+package statement
+
+// The kinds of observation.
+const (
+	KindGenesis Kind = "genesis"
+	KindGuest   Kind = "guest"
+	KindFinish  Kind = "finish"
+	KindExpire  Kind = "expire"
+	KindRestore Kind = "restore"
+)
+
+// Kinds lists every kind of record.
+func Kinds() []Kind {
+	return []Kind{
+		KindRequest, KindChange, KindVote, KindWithdraw, KindIngest, KindNegotiate,
+		KindGenesis, KindGuest, KindFinish, KindExpire, KindRestore,
+	}
+}
+
+// An Observation is an unsigned record: the store's own word. Exactly one
+// field is set.
+type Observation struct {
+	Genesis *Genesis `json:"genesis,omitzero"`
+	// Guest is the request of a caller with no key.
+	Guest   *Request   `json:"guest,omitzero"`
+	Finish  *Finish    `json:"finish,omitzero"`
+	Expire  []TicketID `json:"expire,omitempty"`
+	Restore *Restore   `json:"restore,omitzero"`
+}
+
+// A Genesis is a store's first record. Nobody exists yet to sign it; its hash
+// is the store's id, which every later signature names.
+type Genesis struct {
+	Project string   `json:"project"`
+	Changes []Change `json:"changes"`
+}
+
+// A Finish says how something that was allowed turned out.
+type Finish struct {
+	// Start is the position of the record that allowed it.
+	Start    uint64 `json:"start"`
+	ExitCode int    `json:"exit_code"`
+	Error    string `json:"error,omitempty"`
+}
+
+// A Restore marks the point where a store was rebuilt. Records may have been
+// lost there, so it ends every open ticket and every statement made earlier.
+type Restore struct {
+	// From is the kind of file that the store was rebuilt from.
+	From string `json:"from"`
+}
+
+// Check returns the observation's kind, or the first thing wrong with its shape.
+func (o *Observation) Check() (Kind, error) {
+	switch {
+	case countTrue(o.Genesis != nil, o.Guest != nil, o.Finish != nil, len(o.Expire) > 0, o.Restore != nil) != 1:
+		return "", malformed("", "an observation says exactly one thing")
+	case o.Genesis != nil:
+		if o.Genesis.Project == "" {
+			return "", malformed("name it with --project", "the project has no name")
+		}
+		founding := Proposal{Changes: o.Genesis.Changes}
+		return KindGenesis, firstError(checkText("the project's name", o.Genesis.Project, MaxIDBytes), founding.Check())
+	case o.Guest != nil:
+		if err := o.Guest.Check(); err != nil {
+			return "", err
+		}
+		return KindGuest, checkSize(o.Guest.Size(), MaxRequestBytes)
+	case o.Finish != nil:
+		return KindFinish, checkText("the error", o.Finish.Error, MaxNameBytes)
+	case o.Restore != nil:
+		return KindRestore, checkName("a source", o.Restore.From)
+	}
+	for _, id := range o.Expire {
+		if err := id.Check(); err != nil {
+			return "", err
+		}
+	}
+	return KindExpire, nil
+}
+
+// Size returns the length of a checked request as canonical JSON.
+func (r *Request) Size() int { return len(canonical(r)) }

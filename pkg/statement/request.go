@@ -1,0 +1,94 @@
+package statement
+
+import (
+	"slices"
+
+	"github.com/zqk-governance/kgov/internal/text"
+)
+
+// ActionRun is the action of every command. Package tray builds its requests.
+const ActionRun = "run"
+
+// A Request is what an account asks to do.
+type Request struct {
+	// Action is the embedder's own word, such as "object.delete".
+	Action string `json:"action"`
+	// Resource is what it acts on; for a command, the entry's name.
+	Resource string `json:"resource,omitempty"`
+	// Params are whatever else the approval should cover. They are logged.
+	Params map[string]string `json:"params,omitempty"`
+	// For names the person on whose behalf a host asks, who then cannot vote.
+	For AccountID `json:"for,omitempty"`
+	// Command is set exactly when Action is ActionRun.
+	Command *Command `json:"command,omitzero"`
+	// Reason is for the approvers. It plays no part in the decision.
+	Reason string `json:"reason,omitempty"`
+}
+
+// A Command is an entry as it would run here and now. It carries the entry's
+// signature and no claim of trust: the store works that out.
+type Command struct {
+	// Root is the workspace's real path.
+	Root string `json:"root"`
+	// Path is the program that would start.
+	Path string `json:"path"`
+	// Program is its first word to a policy: a bare name if PATH finds it, "./"
+	// and a root-relative path inside the workspace, and otherwise Path.
+	Program string `json:"program"`
+	Entry   Entry  `json:"entry"`
+	// Args follow the entry's own. No signature covers them.
+	Args []string `json:"args,omitempty"`
+	// Pins are the workspace files that arguments name and the entry does not pin.
+	Pins []Pin `json:"pins,omitempty"`
+}
+
+// Argv returns every argument, without the program.
+func (c *Command) Argv() []string { return slices.Concat(c.Entry.Argv, c.Args) }
+
+// Words returns the command line as policies see it.
+func (c *Command) Words() []string { return slices.Concat([]string{c.Program}, c.Entry.Argv, c.Args) }
+
+// AllPins returns everything that an approval of the command pins.
+func (c *Command) AllPins() []Pin { return slices.Concat(c.Entry.Pins, c.Pins) }
+
+// Summary describes the request in one line that is safe to print.
+func (r *Request) Summary() string {
+	if r.Command != nil {
+		return text.Words(r.Command.Words())
+	}
+	return text.Words([]string{r.Action, r.Resource})
+}
+
+// Check reports the first thing wrong with the request's shape.
+func (r *Request) Check() error {
+	err := firstError(CheckAction(r.Action), checkText("the resource", r.Resource, MaxNameBytes),
+		checkText("the reason", r.Reason, MaxReasonBytes))
+	if err == nil && r.For != "" {
+		err = r.For.Check()
+	}
+	if err != nil {
+		return err
+	}
+	if len(r.Params) > MaxParams {
+		return malformed("", "the request has %d parameters; the limit is %d", len(r.Params), MaxParams)
+	}
+	for name, value := range r.Params {
+		if err := firstError(checkName("a parameter", name), checkTexts("a parameter", value)); err != nil {
+			return err
+		}
+	}
+	c := r.Command
+	switch {
+	case (c != nil) != (r.Action == ActionRun):
+		return malformed("commands are asked for with `kgov tray run` or `kgov exec`", "the action %q goes with a command, and no other action does", ActionRun)
+	case c == nil && r.Resource == "":
+		return malformed("name what the action is done to", "the request has no resource")
+	case c == nil:
+		return nil
+	case r.Resource != c.Entry.Name:
+		return malformed("", "the resource %q is not the name of the entry, %q", r.Resource, c.Entry.Name)
+	case c.Root == "" || c.Path == "" || c.Program == "":
+		return malformed("", "the command lacks its root, path or program")
+	}
+	return firstError(c.Entry.Check(), checkTexts("a path", c.Root, c.Path, c.Program), checkTexts("an argument", c.Args...), checkPins(c.Pins))
+}

@@ -1,0 +1,97 @@
+package statement
+
+// A Subject is what a ticket is about: one account's request or proposal.
+type Subject struct {
+	Account  AccountID `json:"account"`
+	Request  *Request  `json:"request,omitzero"`
+	Proposal *Proposal `json:"proposal,omitzero"`
+}
+
+// Digest covers the whole subject, as approvers see it.
+func (s Subject) Digest() Digest { return DigestOf(canonical(s)) }
+
+// Match is equal for subjects that share a ticket: the same request from the
+// same account, or the same changes from anyone, whatever the reason.
+func (s Subject) Match() Digest {
+	if s.Proposal != nil {
+		return Subject{Proposal: &Proposal{Changes: s.Proposal.Changes}}.Digest()
+	}
+	request := *s.Request
+	request.Reason = ""
+	return Subject{Account: s.Account, Request: &request}.Digest()
+}
+
+// Summary describes the subject in one line that is safe to print.
+func (s Subject) Summary() string {
+	if s.Proposal != nil {
+		return s.Proposal.Summary()
+	}
+	return s.Request.Summary()
+}
+
+// Reason returns the requester's own words.
+func (s Subject) Reason() string {
+	if s.Proposal != nil {
+		return s.Proposal.Reason
+	}
+	return s.Request.Reason
+}
+
+// Check reports the first thing wrong with the subject's shape.
+func (s Subject) Check() error {
+	switch {
+	case (s.Request == nil) == (s.Proposal == nil):
+		return malformed("", "a ticket is about one request or one proposal")
+	case s.Request != nil:
+		return firstError(s.Account.Check(), s.Request.Check())
+	}
+	return firstError(s.Account.Check(), s.Proposal.Check())
+}
+
+// A Stance is what a vote says.
+type Stance string
+
+// The stances.
+const (
+	Approve Stance = "approve"
+	Reject  Stance = "reject"
+	Retract Stance = "retract" // takes the voter's earlier vote back
+)
+
+// A Vote carries the ticket's whole subject, so that a signer with no store at
+// hand sees what they sign.
+type Vote struct {
+	Stance  Stance   `json:"stance"`
+	Ticket  TicketID `json:"ticket"`
+	Subject Subject  `json:"subject"`
+	Comment string   `json:"comment,omitempty"`
+}
+
+// Check reports the first thing wrong with the vote's shape.
+func (v *Vote) Check() error {
+	if v.Stance != Approve && v.Stance != Reject && v.Stance != Retract {
+		return malformed("use approve, reject or retract", "%.200q is not a stance", string(v.Stance))
+	}
+	return firstError(v.Ticket.Check(), v.Subject.Check(), checkText("the comment", v.Comment, MaxReasonBytes))
+}
+
+// A Withdrawal is a requester's ending of their own ticket.
+type Withdrawal struct {
+	Ticket TicketID `json:"ticket"`
+}
+
+// A TicketStatus is where a ticket stands.
+type TicketStatus string
+
+// A ticket goes from pending to approved to used, or ends early.
+const (
+	Pending   TicketStatus = "pending"
+	Approved  TicketStatus = "approved"
+	Used      TicketStatus = "used"
+	Rejected  TicketStatus = "rejected"
+	Withdrawn TicketStatus = "withdrawn"
+	Expired   TicketStatus = "expired"
+)
+
+// Open reports whether the ticket can still be voted on or used.
+func (s TicketStatus) Open() bool { return s == Pending || s == Approved }

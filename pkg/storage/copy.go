@@ -1,0 +1,124 @@
+package storage
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/errors"
+	"go.etcd.io/bbolt"
+
+	"github.com/zqk-governance/kgov/internal/atomicfile"
+)
+
+// compactBatch is how many bytes compaction holds in memory at a time.
+const compactBatch = 16 << 20
+
+// Backup writes a consistent copy of the store to a new file, which appears
+// only once every row in it has passed its checksum. Writers in other
+// processes wait while the bytes are copied, and not for the checking.
+func (s *Store) Backup(ctx context.Context, path string) error {
+	l, err := s.enter(ctx, false)
+	if err != nil {
+		return err
+	}
+	tx, err := l.db.Begin(false)
+	if err != nil {
+		s.leave(l)
+		return err
+	}
+	held := true
+	release := func() {
+		if held {
+			held = false
+			rollback(tx)
+			s.leave(l)
+		}
+	}
+	defer release()
+	return copyTo(tx, path, func(copied string) error {
+		release()
+		return s.checkCopy(ctx, copied)
+	})
+}
+
+// copyTo writes the file as tx sees it to a new path, if check accepts it.
+func copyTo(tx *bbolt.Tx, path string, check func(copied string) error) error {
+	file, err := atomicfile.Temp(filepath.Dir(path))
+	if err != nil {
+		return errors.Wrap(err, "copying the store")
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	_, err = tx.WriteTo(file)
+	if err = errors.CombineErrors(err, file.Close()); err != nil {
+		return errors.WithHint(errors.Wrap(err, "copying the store"), "check the disk and its free space, then try again")
+	}
+	if check != nil {
+		if err := check(file.Name()); err != nil {
+			return err
+		}
+	}
+	return refuseOverwrite(atomicfile.Publish(file.Name(), path), path)
+}
+
+// checkCopy blames the original for damage in its copy.
+func (s *Store) checkCopy(ctx context.Context, path string) error {
+	copied := newStore(path, archive)
+	copied.steps = s.steps
+	defer func() { _ = copied.Close() }()
+	err := copied.View(ctx, (*Tx).checkRows)
+	if errors.Is(err, ErrDamaged) {
+		return damaged(s.path, "some of its rows fail their checksums")
+	}
+	return err
+}
+
+// Compact rewrites the file without its free pages, and returns its size
+// before and after. Everyone else waits until it is done.
+func (s *Store) Compact(ctx context.Context) (before, after int64, err error) {
+	s.retire(nil)
+	waiting, cancel := withLockWait(ctx)
+	defer cancel()
+	l, err := s.openLease(waiting, true)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer l.close()
+	d, packed, err := newDraftFile(filepath.Dir(s.path))
+	if err != nil {
+		return 0, 0, err
+	}
+	defer d.Discard()
+	err = guard(s.path, func() error { return bbolt.Compact(packed, l.db, compactBatch) })
+	if err = errors.CombineErrors(err, packed.Close()); err != nil {
+		return 0, 0, errors.WithHint(errors.Wrap(err, "compacting the store"), "the store is unchanged; check the disk and its free space")
+	}
+	if err := s.checkCopy(ctx, d.path); err != nil {
+		return 0, 0, err
+	}
+	if err := l.db.Close(); err != nil {
+		return 0, 0, err
+	}
+	before, after = fileSize(s.path), fileSize(d.path)
+	return before, after, atomicfile.Replace(d.path, s.path)
+}
+
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// unusedName returns base, numbered if a file already has that name.
+func unusedName(base string) string {
+	name := base
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+		name = fmt.Sprintf("%s-%d", base, n)
+	}
+}

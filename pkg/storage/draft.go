@@ -1,0 +1,113 @@
+package storage
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/errors"
+	"go.etcd.io/bbolt"
+
+	"github.com/zqk-governance/kgov/internal/atomicfile"
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/migrations"
+)
+
+// A Draft is a store under a temporary name. It is filled like any other, but
+// without syncing, and then either takes its real name in one step or is
+// discarded.
+type Draft struct{ *Store }
+
+// NewDraft makes an empty store in dir, which must be on the file system of
+// the path that it may later take. The caller must call Discard.
+func NewDraft(dir string) (*Draft, error) {
+	d, db, err := newDraftFile(dir)
+	if err != nil {
+		return nil, err
+	}
+	err = db.Update(func(tx *bbolt.Tx) error { return migrations.Run(tx, d.steps, 0) })
+	if err = errors.CombineErrors(err, db.Close()); err != nil {
+		d.Discard()
+		return nil, errors.Wrap(err, "making a store")
+	}
+	return d, nil
+}
+
+func newDraftFile(dir string) (*Draft, *bbolt.DB, error) {
+	file, err := atomicfile.Temp(dir)
+	if err != nil {
+		return nil, nil, errors.Wrap(err, "making a store")
+	}
+	d := &Draft{newStore(file.Name(), draft)}
+	db, err := bbolt.Open(d.path, fileMode, &bbolt.Options{
+		NoSync: true, NoGrowSync: true,
+		OpenFile: func(string, int, os.FileMode) (*os.File, error) { return file, nil },
+	})
+	if err != nil {
+		d.Discard()
+		return nil, nil, errors.Wrap(err, "making a store")
+	}
+	db.AllocSize = 0
+	return d, db, nil
+}
+
+// Discard removes the draft, unless it has taken its real name.
+func (d *Draft) Discard() {
+	_ = d.Close()
+	_ = os.Remove(d.path)
+}
+
+// settle closes the draft and waits until its last lease has let go.
+func (d *Draft) settle() error {
+	_ = d.Close()
+	db, err := bbolt.Open(d.path, fileMode, &bbolt.Options{Timeout: LockWait})
+	if err != nil {
+		return err
+	}
+	return db.Close()
+}
+
+// Publish gives the draft its real name, where no file may be.
+func (d *Draft) Publish(path string) error {
+	if err := d.settle(); err != nil {
+		return err
+	}
+	return refuseOverwrite(atomicfile.Publish(d.path, path), path)
+}
+
+// Replace puts the draft in place of the store at path while no process uses
+// it. It first calls check, which may read the old file with OpenSalvage, and
+// returns the name under which it kept that file, if there was one.
+func (d *Draft) Replace(ctx context.Context, path string, check func() error) (kept string, err error) {
+	if err := d.settle(); err != nil {
+		return "", err
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	ctx, cancel := withLockWait(ctx)
+	defer cancel()
+	lock, err := lockStore(ctx, path, true)
+	if err != nil {
+		return "", err
+	}
+	defer unlock(lock)
+	if err := check(); err != nil {
+		return "", err
+	}
+	kept = unusedName(path + ".replaced")
+	if err := os.Link(path, kept); errors.Is(err, fs.ErrNotExist) {
+		kept = ""
+	} else if err != nil {
+		return "", errors.Wrap(err, "keeping the old store")
+	}
+	return kept, atomicfile.Replace(d.path, path)
+}
+
+func refuseOverwrite(err error, path string) error {
+	if errors.Is(err, fs.ErrExist) {
+		return fault.New(ErrExists, "choose another name, or move that file away", "%s already exists", path)
+	}
+	return err
+}

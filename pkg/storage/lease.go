@@ -1,0 +1,101 @@
+package storage
+
+import (
+	"context"
+	"time"
+
+	"github.com/gofrs/flock"
+	"go.etcd.io/bbolt"
+)
+
+// leaseTime is how long one opening of the file takes new transactions. It
+// spreads the cost of opening over many reads, and is about the longest that a
+// busy process keeps another waiting.
+const leaseTime = 10 * time.Millisecond
+
+// A lease is one opening of the file, under the store's lock. No other process
+// can write while it lasts, so a read through it is never stale.
+type lease struct {
+	db       *bbolt.DB
+	lock     *flock.Flock
+	writable bool
+	users    int // guarded by Store.mu; being the current lease counts as one
+}
+
+// enter returns a lease for one transaction, which must leave it.
+func (s *Store) enter(ctx context.Context, write bool) (*lease, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if l, err := s.join(write); l != nil || err != nil {
+		return l, err
+	}
+	ctx, cancel := withLockWait(ctx)
+	defer cancel()
+	select {
+	case s.opening <- struct{}{}:
+		defer func() { <-s.opening }()
+	case <-ctx.Done():
+		return nil, waitError(ctx)
+	}
+	if l, err := s.join(write); l != nil || err != nil {
+		return l, err
+	}
+	s.retire(nil)
+	l, err := s.openLease(ctx, write)
+	if err != nil {
+		return nil, err
+	}
+	l.users = 2
+	s.mu.Lock()
+	s.current = l
+	s.mu.Unlock()
+	time.AfterFunc(leaseTime, func() { s.retire(l) })
+	return l, nil
+}
+
+func (s *Store) join(write bool) (*lease, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, ErrClosed
+	}
+	l := s.current
+	if l == nil || write && !l.writable {
+		return nil, nil
+	}
+	l.users++
+	return l, nil
+}
+
+func (s *Store) leave(l *lease) {
+	s.mu.Lock()
+	l.users--
+	last := l.users == 0
+	s.mu.Unlock()
+	if last {
+		l.close()
+	}
+}
+
+// retire stops the current lease from taking new transactions; the last one to
+// leave closes it. Given a lease, it does so only if that is still current.
+func (s *Store) retire(only *lease) {
+	s.mu.Lock()
+	l := s.current
+	if l == nil || only != nil && only != l {
+		s.mu.Unlock()
+		return
+	}
+	s.current = nil
+	s.mu.Unlock()
+	s.leave(l)
+}
+
+// close has nothing to report: every commit was synced before it returned.
+func (l *lease) close() {
+	if l.db != nil {
+		_ = l.db.Close()
+	}
+	unlock(l.lock)
+}

@@ -1,0 +1,138 @@
+package storage
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/cockroachdb/errors"
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/migrations"
+)
+
+// openLease locks the store and opens its file at the current format.
+func (s *Store) openLease(ctx context.Context, write bool) (*lease, error) {
+	l := &lease{writable: write}
+	var err error
+	if s.use == shared {
+		if l.lock, err = lockStore(ctx, s.path, write); err != nil {
+			return nil, err
+		}
+	}
+	var format int
+	if l.db, format, err = s.openFile(write); err == nil && format < len(s.steps) {
+		if !write {
+			l.close()
+			return s.openLease(ctx, true)
+		}
+		err = s.migrate(l.db, format)
+	}
+	if err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// openFile may return an open database beside an error; the caller closes it.
+func (s *Store) openFile(write bool) (db *bbolt.DB, format int, err error) {
+	var size int64
+	options := &bbolt.Options{
+		ReadOnly: !write, Timeout: LockWait, NoStatistics: true,
+		NoSync: s.use == draft, NoGrowSync: s.use == draft,
+		OpenFile: func(path string, flag int, mode os.FileMode) (file *os.File, err error) {
+			file, size, err = s.openChecked(path, flag&^os.O_CREATE, write)
+			return file, err
+		},
+	}
+	err = guard(s.path, func() error {
+		if db, err = bbolt.Open(s.path, fileMode, options); err != nil {
+			return s.explain(err)
+		}
+		// Growing by an eighth keeps the file close to what it holds.
+		db.AllocSize = int(min(size/8, 16<<20))
+		format, err = s.readFormat(db)
+		return err
+	})
+	return db, format, err
+}
+
+func (s *Store) openChecked(path string, flag int, write bool) (*os.File, int64, error) {
+	file, err := os.OpenFile(path, flag, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err == nil && (s.use != salvage || info.Size() == 0) {
+		if err = checkHeader(file, info.Size(), write); err != nil {
+			err = damaged(s.path, err)
+		}
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, 0, err
+	}
+	return file, info.Size(), nil
+}
+
+func (s *Store) explain(err error) error {
+	var refused *fs.PathError
+	switch {
+	case errors.Is(err, ErrDamaged):
+		return err
+	case errors.Is(err, fs.ErrNotExist):
+		return noStore(s.path)
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fault.New(ErrBusy, "close the other program and try again", "another program has %s open", s.path)
+	case errors.As(err, &refused):
+		return errors.Wrap(err, "opening the store")
+	}
+	return damaged(s.path, err)
+}
+
+func noStore(path string) error {
+	return fault.New(ErrNoStore, "run `kgov init` to make one, or `kgov db restore FILE` to bring it back",
+		"there is no store at %s", path)
+}
+
+func (s *Store) readFormat(db *bbolt.DB) (int, error) {
+	tx, err := db.Begin(false)
+	if err != nil {
+		return 0, err
+	}
+	defer rollback(tx)
+	format, ok := migrations.Format(tx)
+	if !ok {
+		return 0, damaged(s.path, "it names no format, or is not a kgov store")
+	}
+	if format > len(s.steps) {
+		return 0, fault.New(ErrNewerFormat, "upgrade kgov; if no later release ever wrote this file, run `kgov db restore FILE`",
+			"the store %s has format %d, and this kgov reads up to format %d", s.path, format, len(s.steps))
+	}
+	return format, nil
+}
+
+// migrate keeps a copy of the old file, then takes every step in one commit.
+func (s *Store) migrate(db *bbolt.DB, from int) error {
+	return guard(s.path, func() error {
+		tx, err := db.Begin(true)
+		if err != nil {
+			return err
+		}
+		defer rollback(tx)
+		if err := copyTo(tx, unusedName(fmt.Sprintf("%s.format-%d", s.path, from)), nil); err != nil {
+			return errors.Wrap(err, "backing up before a migration")
+		}
+		if err := migrations.Run(tx, s.steps, from); err != nil {
+			return errors.WithHint(err, "the store is unchanged; go on with the kgov release that wrote it")
+		}
+		return tx.Commit()
+	})
+}
+
+// rollback ends a transaction unless it was committed.
+func rollback(tx *bbolt.Tx) { _ = tx.Rollback() }

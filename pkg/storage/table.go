@@ -1,0 +1,86 @@
+package storage
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/tidwall/btree"
+	"go.etcd.io/bbolt"
+)
+
+// A Table is rows in key order. Keys start with a byte above 0x01. The values
+// that it returns belong to the transaction: copy what must outlive it.
+type Table struct {
+	tx      *Tx
+	name    TableName
+	bucket  *bbolt.Bucket
+	pending btree.Map[string, []byte] // a nil value is a deletion
+}
+
+// Get returns the value under key, and whether there is one.
+func (t *Table) Get(key string) ([]byte, bool) {
+	if value, ok := t.pending.Get(key); ok {
+		return value, value != nil
+	}
+	wanted := []byte(key)
+	found := t.seek(t.bucket.Cursor(), wanted)
+	if string(found.key) != key {
+		return nil, false
+	}
+	return t.payload(found), true
+}
+
+// Put sets a row. The table keeps value, which the caller must not change.
+func (t *Table) Put(key string, value []byte) {
+	if value == nil {
+		value = []byte{}
+	}
+	t.set(key, value)
+}
+
+// Delete removes a row, if there is one.
+func (t *Table) Delete(key string) { t.set(key, nil) }
+
+func (t *Table) set(key string, value []byte) {
+	earlier, existed := t.pending.Set(key, value)
+	if t.tx.depth > 0 {
+		t.tx.undo = append(t.tx.undo, undoStep{t, key, earlier, existed})
+	}
+}
+
+// Scan yields the rows whose keys start with prefix, from prefix+from on, with
+// the prefix taken off each key. The table must not be written meanwhile.
+func (t *Table) Scan(prefix, from string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		start := max(prefix+from, "\x01")
+		cursor := t.bucket.Cursor()
+		stored := t.seek(cursor, []byte(start))
+		written := t.pending.Iter()
+		more := written.Seek(start)
+		for stored.key != nil || more {
+			fromWritten := more && (stored.key == nil || written.Key() <= string(stored.key))
+			var key string
+			if fromWritten {
+				key = written.Key()
+			} else {
+				key = string(stored.key)
+			}
+			if !strings.HasPrefix(key, prefix) {
+				return
+			}
+			var value []byte
+			if fromWritten {
+				value = written.Value()
+				more = written.Next()
+			} else {
+				value = t.payload(stored)
+			}
+			if value != nil && !yield(key[len(prefix):], value) {
+				return
+			}
+			if string(stored.key) == key {
+				stored = t.next(cursor, stored)
+			}
+		}
+	}
+}

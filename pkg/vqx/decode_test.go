@@ -109,8 +109,8 @@ func TestLimitsAreExact(t *testing.T) {
 func TestEveryByteAtEveryPosition(t *testing.T) {
 	for _, filler := range []byte{0x00, 0x7F, 0xDB} {
 		for value := range 256 {
-			for pos := range 70 {
-				payload := bytes.Repeat([]byte{filler}, 70)
+			for pos := range 136 {
+				payload := bytes.Repeat([]byte{filler}, 136)
 				payload[pos] = byte(value)
 				agreesWithModel(t, payload, new(vqx.Table), model{}, vqx.MaxExpandedSize)
 			}

@@ -3,8 +3,10 @@ package vqx
 import "encoding/binary"
 
 const (
-	eachByte = 0x0101010101010101
-	highBits = 0x80 * eachByte
+	blockSize  = 32
+	eachByte   = 0x0101010101010101
+	highBits   = 0x80 * eachByte
+	lastGlobal = uint64(DEFINE_LOCAL-1) * eachByte
 )
 
 // copyGlobal copies from src until a byte is DC or above or either slice ends,
@@ -13,11 +15,13 @@ const (
 func copyGlobal(dst []Token, src []byte) int {
 	size, n := min(len(dst), len(src)), 0
 	dst, src = dst[:size:size], src[:size:size]
-	for ; n <= size-32; n += 32 {
-		from, to := (*[32]byte)(src[n:n+32]), (*[32]Token)(dst[n:n+32])
+	for ; n < size-blockSize; n += blockSize {
+		from, to := (*[blockSize]byte)(src[n:n+blockSize]), (*[blockSize]Token)(dst[n:n+blockSize])
 		a, b := binary.LittleEndian.Uint64(from[0:]), binary.LittleEndian.Uint64(from[8:])
 		c, d := binary.LittleEndian.Uint64(from[16:]), binary.LittleEndian.Uint64(from[24:])
-		if (markLocal(a)|markLocal(b)|markLocal(c)|markLocal(d))&highBits != 0 {
+		// DB minus a byte shares a high bit with that byte only if it wraps,
+		// which takes DC or above. No other byte borrows from its neighbour.
+		if ((lastGlobal-a)&a|(lastGlobal-b)&b|(lastGlobal-c)&c|(lastGlobal-d)&d)&highBits != 0 {
 			break
 		}
 		putWord(to[0:], a)
@@ -31,23 +35,15 @@ func copyGlobal(dst []Token, src []byte) int {
 	return n
 }
 
-// markLocal leaves the high bit set in exactly the bytes of word that are DC or
-// above: those that have it already and whose low seven bits carry into it when
-// 0x24 is added. The sum stays below 0x100, so no byte disturbs the next.
-func markLocal(word uint64) uint64 {
-	const toCarry = (0x100 - uint64(DEFINE_LOCAL)) * eachByte
-	return (word&^highBits + toCarry) & word
-}
-
 // putWord compiles to a single store, which spares the package a use of unsafe.
-func putWord(dst []Token, word uint64) {
+func putWord(dst []Token, w uint64) {
 	_ = dst[7]
-	dst[0] = Token(word)
-	dst[1] = Token(word >> 8)
-	dst[2] = Token(word >> 16)
-	dst[3] = Token(word >> 24)
-	dst[4] = Token(word >> 32)
-	dst[5] = Token(word >> 40)
-	dst[6] = Token(word >> 48)
-	dst[7] = Token(word >> 56)
+	dst[0] = Token(w)
+	dst[1] = Token(w >> 8)
+	dst[2] = Token(w >> 16)
+	dst[3] = Token(w >> 24)
+	dst[4] = Token(w >> 32)
+	dst[5] = Token(w >> 40)
+	dst[6] = Token(w >> 48)
+	dst[7] = Token(w >> 56)
 }

@@ -164,12 +164,3 @@ func (p *Proposal) Check() error {
 	}
 	return checkText("the reason", p.Reason, MaxReasonBytes)
 }
-
-// Summary describes the proposal in one line that is safe to print.
-func (p *Proposal) Summary() string {
-	summary := p.Changes[0].Summary()
-	if more := len(p.Changes) - 1; more > 0 {
-		summary += " and " + text.Count(more, "more change")
-	}
-	return summary
-}

@@ -24,39 +24,6 @@ type Record struct {
 	Outcome     Outcome      `json:"outcome"`
 }
 
-// A Verdict is the answer to a request. Only Allow permits anything.
-type Verdict string
-
-// The verdicts.
-const (
-	Allow         Verdict = "allow"
-	NeedsApproval Verdict = "needs_approval"
-	Deny          Verdict = "deny"
-)
-
-// A Cause is a stable code for the rule that gave a verdict.
-type Cause string
-
-// The causes.
-const (
-	CauseAccount       Cause = "account"        // unknown or suspended
-	CauseEntryRevoked  Cause = "entry_revoked"  // the admins revoked the entry
-	CauseSignature     Cause = "signature"      // the entry's signature is not valid
-	CauseForbid        Cause = "forbid"         // a forbid matches
-	CausePolicyError   Cause = "policy_error"   // a policy could not be evaluated
-	CausePermit        Cause = "permit"         // permits match
-	CauseTrustedEntry  Cause = "trusted_entry"  // signed or adopted
-	CauseReadOnly      Cause = "read_only"      // on ZQK's read-only list
-	CauseFallback      Cause = "fallback"       // nothing else allows it
-	CauseGuest         Cause = "guest"          // needs a ticket, which a guest cannot open
-	CauseFewApprovers  Cause = "few_approvers"  // too few people could approve
-	CauseTicket        Cause = "ticket"         // an approved ticket was spent
-	CauseQuorum        Cause = "quorum"         // a governance change and its votes
-	CauseOwnKey        Cause = "own_key"        // the holder revoked their own key
-	CauseChangeFailed  Cause = "change_failed"  // an approved change no longer applies
-	CauseEntryApproval Cause = "entry_approval" // the entry itself asks for approvals
-)
-
 // An Outcome is what the rules derived from a record. It holds codes and no
 // prose, so that messages can improve while old logs still replay.
 type Outcome struct {

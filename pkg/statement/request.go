@@ -1,10 +1,6 @@
 package statement
 
-import (
-	"slices"
-
-	"github.com/zqk-governance/kgov/internal/text"
-)
+import "slices"
 
 // ActionRun is the action of every command. Package tray builds its requests.
 const ActionRun = "run"
@@ -50,14 +46,6 @@ func (c *Command) Words() []string { return slices.Concat([]string{c.Program}, c
 
 // AllPins returns everything that an approval of the command pins.
 func (c *Command) AllPins() []Pin { return slices.Concat(c.Entry.Pins, c.Pins) }
-
-// Summary describes the request in one line that is safe to print.
-func (r *Request) Summary() string {
-	if r.Command != nil {
-		return text.Words(r.Command.Words())
-	}
-	return text.Words([]string{r.Action, r.Resource})
-}
 
 // Check reports the first thing wrong with the request's shape.
 func (r *Request) Check() error {

@@ -21,14 +21,6 @@ func (s Subject) Match() Digest {
 	return Subject{Account: s.Account, Request: &request}.Digest()
 }
 
-// Summary describes the subject in one line that is safe to print.
-func (s Subject) Summary() string {
-	if s.Proposal != nil {
-		return s.Proposal.Summary()
-	}
-	return s.Request.Summary()
-}
-
 // Reason returns the requester's own words.
 func (s Subject) Reason() string {
 	if s.Proposal != nil {

@@ -110,7 +110,7 @@ func (s *Store) readFormat(db *bbolt.DB) (int, error) {
 		return 0, damaged(s.path, "it names no format, or is not a kgov store")
 	}
 	if format > len(s.steps) {
-		return 0, fault.New(ErrNewerFormat, "upgrade kgov; if no later release ever wrote this file, run `kgov db restore FILE`",
+		return 0, fault.New(ErrNewerFormat, "upgrade kgov; if no later release ever wrote this file, move it away and run `kgov db restore FILE`",
 			"the store %s has format %d, and this kgov reads up to format %d", s.path, format, len(s.steps))
 	}
 	return format, nil

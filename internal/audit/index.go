@@ -1,0 +1,82 @@
+package audit
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+	"time"
+
+	"github.com/zqk-governance/kgov/pkg/storage"
+)
+
+func minute(t time.Time) uint64 { return uint64(max(0, t.Unix()/60)) }
+
+func readSpan(value []byte) (first, last uint64) {
+	if len(value) != 16 {
+		storage.Abort("the time index of its log cannot be read")
+	}
+	return binary.BigEndian.Uint64(value), binary.BigEndian.Uint64(value[8:])
+}
+
+// Index files a record under its time and its terms, such as an account's id.
+func (l Log) Index(position uint64, at time.Time, terms []string) {
+	for _, term := range terms {
+		l.tree.Put(termRows+term+"\x00"+number(^position), nil)
+	}
+	// Clocks can go back, so a minute keeps a span of positions and not a start.
+	key, first := minuteRows+number(minute(at)), position
+	if value, ok := l.tree.Get(key); ok {
+		first, _ = readSpan(value)
+	}
+	l.tree.Put(key, []byte(number(first)+number(position)))
+}
+
+// Span returns the positions [from, to) outside which no record has a time from
+// since to until. A zero time is no bound.
+func (l Log) Span(since, until time.Time) (from, to uint64) {
+	if since.IsZero() && until.IsZero() {
+		return 0, l.Size()
+	}
+	from = math.MaxUint64
+	for key, value := range l.tree.Scan(minuteRows, number(minute(since))) {
+		if !until.IsZero() && key > number(minute(until)) {
+			break
+		}
+		first, last := readSpan(value)
+		from, to = min(from, first), max(to, last+1)
+	}
+	return min(from, to), to
+}
+
+// Positions yields the positions in [from, to) that have every term, newest
+// first. The indexes take turns to skip ahead, so the rarest sets the cost.
+func (l Log) Positions(from, to uint64, terms []string) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for to > from {
+			candidate, agreed := to-1, 0
+			for i := 0; agreed < len(terms); i++ {
+				found, ok := l.latest(terms[i%len(terms)], candidate)
+				if !ok || found < from {
+					return
+				}
+				if agreed++; found != candidate {
+					candidate, agreed = found, 1
+				}
+			}
+			if to = candidate; !yield(candidate) {
+				return
+			}
+		}
+	}
+}
+
+// latest returns the highest position with a term, up to and including limit.
+func (l Log) latest(term string, limit uint64) (uint64, bool) {
+	for key := range l.tree.Scan(termRows+term+"\x00", number(^limit)) {
+		if len(key) != 8 {
+			storage.Abort("an index of its log cannot be read")
+		}
+		return ^binary.BigEndian.Uint64([]byte(key)), true
+	}
+	return 0, false
+}

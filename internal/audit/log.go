@@ -1,0 +1,140 @@
+// Package audit is the append-only log: records under an RFC 6962 Merkle tree,
+// their indexes, checkpoints, and the export format. It never looks inside a
+// record.
+package audit
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"iter"
+	"math/bits"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/storage"
+)
+
+// The keys of the tree table. The records table has recordRows alone.
+const (
+	peaksRow   = "#peaks" // the log's size, then the roots of its full subtrees
+	recordRows = "r"      // position
+	rootRows   = "z"      // size; holds the Merkle root at that size
+	termRows   = "i"      // term, NUL, inverted position
+	minuteRows = "m"      // minute since 1970; holds its first and last position
+)
+
+// A Log is the log as one transaction sees it.
+type Log struct {
+	tx   *storage.Tx
+	tree *storage.Table
+}
+
+// In returns the log of a transaction.
+func In(tx *storage.Tx) Log { return Log{tx, tx.Table(storage.Tree)} }
+
+func number(n uint64) string { return string(binary.BigEndian.AppendUint64(nil, n)) }
+
+func digest(hash []byte) statement.Digest { return statement.Digest(hex.EncodeToString(hash)) }
+
+// A tree is all that appending needs: one hash for each set bit of its size,
+// largest subtree first.
+type tree struct {
+	size  uint64
+	peaks []tlog.Hash
+}
+
+func (t *tree) add(record []byte) {
+	hash := tlog.RecordHash(record)
+	for n := t.size; n&1 == 1; n >>= 1 {
+		last := len(t.peaks) - 1
+		hash, t.peaks = tlog.NodeHash(t.peaks[last], hash), t.peaks[:last]
+	}
+	t.size, t.peaks = t.size+1, append(t.peaks, hash)
+}
+
+func (t *tree) root() tlog.Hash {
+	root := t.peaks[len(t.peaks)-1]
+	for _, peak := range slices.Backward(t.peaks[:len(t.peaks)-1]) {
+		root = tlog.NodeHash(peak, root)
+	}
+	return root
+}
+
+func (l Log) peaksRow() (size uint64, peaks []byte) {
+	value, ok := l.tree.Get(peaksRow)
+	if !ok {
+		return 0, nil
+	}
+	if len(value) < 8 || len(value) != 8+tlog.HashSize*bits.OnesCount64(binary.BigEndian.Uint64(value)) {
+		storage.Abort("the head of its log cannot be read")
+	}
+	return binary.BigEndian.Uint64(value), value[8:]
+}
+
+// Size returns the number of records.
+func (l Log) Size() uint64 {
+	size, _ := l.peaksRow()
+	return size
+}
+
+// Head returns the log's size and root. An empty log has no root.
+func (l Log) Head() statement.Head {
+	size := l.Size()
+	root, _ := l.RootAt(size)
+	return statement.Head{Size: size, Root: root}
+}
+
+// RootAt returns the Merkle root of the first size records. The root at size 1
+// is the store's id.
+func (l Log) RootAt(size uint64) (statement.Digest, bool) {
+	root, ok := l.tree.Get(rootRows + number(size))
+	return digest(root), ok
+}
+
+// Extend adds a record's hash to the tree, and returns the record's position.
+func (l Log) Extend(record []byte) uint64 {
+	size, stored := l.peaksRow()
+	t := tree{size: size, peaks: make([]tlog.Hash, 0, len(stored)/tlog.HashSize+1)}
+	for peak := range slices.Chunk(stored, tlog.HashSize) {
+		t.peaks = append(t.peaks, tlog.Hash(peak))
+	}
+	t.add(record)
+	value := binary.BigEndian.AppendUint64(make([]byte, 0, 8+tlog.HashSize*len(t.peaks)), t.size)
+	for _, peak := range t.peaks {
+		value = append(value, peak[:]...)
+	}
+	root := t.root()
+	l.tree.Put(peaksRow, value)
+	l.tree.Put(rootRows+number(t.size), root[:])
+	return size
+}
+
+// Keep stores the bytes of a record. A replay that only verifies leaves it out.
+func (l Log) Keep(position uint64, record []byte) {
+	l.tx.Table(storage.Records).Put(recordRows+number(position), record)
+}
+
+// Record returns the record at a position, until the transaction ends.
+func (l Log) Record(position uint64) ([]byte, bool) {
+	return l.tx.Table(storage.Records).Get(recordRows + number(position))
+}
+
+// Records yields the records from a position on, each until the transaction ends.
+func (l Log) Records(from uint64) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		next := from
+		for key, record := range l.tx.Table(storage.Records).Scan(recordRows, number(from)) {
+			if key != number(next) {
+				break
+			}
+			if next++; !yield(record) {
+				return
+			}
+		}
+		if next < l.Size() {
+			storage.Abort("record %d of its log is missing", next)
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package governor
+
+import (
+	"slices"
+	"time"
+
+	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// maxSessions bounds one account's live ingest sessions.
+const maxSessions = 32
+
+// defaultSettings are part of the rules: every genesis record starts from them.
+func defaultSettings(project string) graph.Settings {
+	const hour = graph.Seconds(time.Hour / time.Second)
+	return graph.Settings{
+		Project: project, Quorum: 1, Fallback: graph.FallbackAsk,
+		VoteWindow: 24 * hour, UseWindow: hour, SessionIdle: 24 * hour,
+		MaxOpenTickets: 25, RecordsPerHour: 10_000, BytesPerHour: 32 << 20,
+	}
+}
+
+// neverCapped reports whether a statement only takes something away. A flood
+// must not be able to hold off its own revocation.
+func (f *fold) neverCapped(body statement.Body) bool {
+	if body.Withdraw != nil || body.Vote != nil && body.Vote.Stance != statement.Approve {
+		return true
+	}
+	proposal := body.Proposal()
+	if proposal == nil {
+		return false
+	}
+	revokes := !slices.ContainsFunc(proposal.Changes, func(c statement.Change) bool { return !c.Revokes() })
+	return revokes && (f.actor.HasRole(statement.RoleAdmin) || f.revokesOwnKeys(proposal))
+}
+
+// charge counts one record against the actor's hourly caps. The record that
+// crosses the byte cap still passes, so that no size is for ever too large.
+func (f *fold) charge(bytes int, exempt bool) error {
+	settings, usage := f.Settings(), f.Usage(f.actor.ID)
+	if hour := f.now.Unix() / 3600; usage.Hour != hour {
+		usage.Hour, usage.Records, usage.Bytes = hour, 0, 0
+	}
+	switch {
+	case exempt:
+	case usage.Records >= settings.RecordsPerHour:
+		return f.capped("records_per_hour", settings.RecordsPerHour)
+	case usage.Bytes >= settings.BytesPerHour:
+		return f.capped("bytes_per_hour", settings.BytesPerHour)
+	}
+	usage.Records++
+	usage.Bytes += int64(bytes)
+	f.PutUsage(f.actor.ID, usage)
+	return nil
+}
+
+func (f *fold) capped(setting string, limit int64) error {
+	return refuse("wait until "+clock(f.now.Truncate(time.Hour).Add(time.Hour))+", or have an admin run `kgov config set "+setting+" N`",
+		"%s has reached its cap of %d %s", f.actor.ID, limit, setting)
+}
+
+func (f *fold) checkTicketCap() error {
+	if limit := f.Settings().MaxOpenTickets; f.Usage(f.actor.ID).OpenTickets >= int64(limit) {
+		return refuse("end one with `kgov ticket withdraw ID`, or have an admin run `kgov config set max_open_tickets N`",
+			"%s has reached its cap of %d open tickets", f.actor.ID, limit)
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package policy
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/cedar-policy/cedar-go"
+	"github.com/cedar-policy/cedar-go/types"
+
+	"github.com/zqk-governance/kgov/internal/memo"
+	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/storage"
+)
+
+// An Engine evaluates the policies in a graph. Its zero value is ready, and it
+// is safe for concurrent use.
+type Engine struct {
+	// Keyed by the digest of the text, so an entry can never be stale.
+	parsed memo.Map[statement.Digest, []*Rule]
+}
+
+// A Match is a rule that applies to a request.
+type Match struct {
+	Policy statement.PolicyID
+	*Rule
+	// Error is set if the rule could not be evaluated. Cedar itself would skip
+	// such a rule, even a forbid.
+	Error string
+}
+
+// Matches returns the rules that match the query or fail on it, in order of
+// policy. It loads only the policies whose scope fits.
+func (e *Engine) Matches(g *graph.Graph, q Query) []Match {
+	resource := resourceKey(q.resource())
+	refs := g.PoliciesFor(make([]graph.PolicyRef, 0, 8), q.Account, q.Request.Action, resource)
+	slices.SortFunc(refs, func(a, b graph.PolicyRef) int { return cmp.Compare(a.ID, b.ID) })
+	evaluation := evaluation{query: q}
+	var matches []Match
+	for _, ref := range slices.Compact(refs) {
+		for _, rule := range e.rules(g, ref) {
+			if matched, failure := evaluation.test(rule, resource); matched || failure != "" {
+				matches = append(matches, Match{ref.ID, rule, failure})
+			}
+		}
+	}
+	return matches
+}
+
+func (e *Engine) rules(g *graph.Graph, ref graph.PolicyRef) []*Rule {
+	if rules, ok := e.parsed.Get(ref.Digest); ok {
+		return rules
+	}
+	stored, _ := g.Policy(ref.ID)
+	rules, err := Parse(stored.Cedar)
+	if err != nil || statement.DigestOf([]byte(stored.Cedar)) != ref.Digest {
+		storage.Abort("the policy %s does not match its index", ref.ID)
+	}
+	e.parsed.Put(ref.Digest, rules, 16*len(stored.Cedar))
+	return rules
+}
+
+// An evaluation builds Cedar's view of a query when a rule first needs it.
+type evaluation struct {
+	query     Query
+	request   cedar.Request
+	principal *principal
+	hasBody   bool
+}
+
+func (e *evaluation) test(rule *Rule, resource string) (matched bool, failure string) {
+	q := e.query
+	if !slices.ContainsFunc(rule.scopes, func(scope graph.Scope) bool {
+		return (scope.Resource == "" || scope.Resource == resource) &&
+			(scope.Action == "" || scope.Action == q.Request.Action) && q.Account.Is(scope.Principal)
+	}) {
+		return false, ""
+	}
+	if e.principal == nil {
+		e.principal = q.principal()
+		e.request = cedar.Request{
+			Principal: e.principal.UID,
+			Action:    types.NewEntityUID(actionType, types.String(q.Request.Action)),
+			Resource:  q.resource(),
+		}
+	}
+	// Only conditions can read the context or an attribute.
+	if !e.hasBody && len(rule.tree().Conditions) > 0 {
+		e.hasBody = true
+		e.request.Context = q.context()
+		e.principal.Attributes = types.NewRecord(types.RecordMap{"kind": types.String(q.Account.Kind)})
+	}
+	_, diagnostic := cedar.Authorize(rule, e.principal, e.request)
+	if len(diagnostic.Errors) > 0 {
+		return false, cmp.Or(diagnostic.Errors[0].Message, "unknown error")
+	}
+	return len(diagnostic.Reasons) > 0, ""
+}
+
+// All makes a Rule a Cedar policy set of one.
+func (r *Rule) All() iter.Seq2[cedar.PolicyID, *cedar.Policy] {
+	return func(yield func(cedar.PolicyID, *cedar.Policy) bool) { yield("", r.cedar) }
+}

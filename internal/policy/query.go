@@ -1,0 +1,108 @@
+package policy
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cedar-policy/cedar-go/types"
+
+	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+const (
+	extraArgsAttribute = "extra_args"
+	paramsAttribute    = "params"
+	// maxPrefixWords keeps the set of prefixes from growing with the square of
+	// a command line.
+	maxPrefixWords = 32
+)
+
+// A Query is a request as Cedar is to see it.
+type Query struct {
+	Account graph.Account
+	Request *statement.Request
+	// Resource is the request's own, or "" for a command that goes unnamed.
+	Resource string
+	Trusted  bool
+}
+
+func (q Query) resource() types.EntityUID {
+	if q.Request.Command != nil {
+		return types.NewEntityUID(commandType, types.String(q.Resource))
+	}
+	return types.NewEntityUID(resourceType, types.String(q.Resource))
+}
+
+// principal is the only entity with parents or attributes.
+type principal types.Entity
+
+func (p *principal) Get(uid types.EntityUID) (types.Entity, bool) {
+	if uid != p.UID {
+		return types.Entity{}, false
+	}
+	return types.Entity(*p), true
+}
+
+func (q Query) principal() *principal {
+	roles := make([]types.EntityUID, len(q.Account.Roles))
+	for i, role := range q.Account.Roles {
+		roles[i] = types.NewEntityUID(roleType, types.String(role))
+	}
+	return &principal{
+		UID:     types.NewEntityUID(accountType, types.String(q.Account.ID)),
+		Parents: types.NewEntityUIDSet(roles...),
+	}
+}
+
+func (q Query) context() types.Record {
+	params := types.RecordMap{}
+	for name, value := range q.Request.Params {
+		params[types.String(name)] = types.String(value)
+	}
+	var command statement.Command
+	var words []string
+	var dir string
+	if q.Request.Command != nil {
+		command = *q.Request.Command
+		words, dir = command.Words(), path.Clean(command.Entry.Dir)
+	}
+	for i, word := range words {
+		words[i] = delimit(word)
+	}
+	prefixes := make([]string, min(len(words), maxPrefixWords))
+	for i := range prefixes {
+		prefixes[i] = strings.Join(words[:i+1], " ")
+	}
+	return types.NewRecord(types.RecordMap{
+		"program":          types.String(command.Program),
+		"prefixes":         stringSet(prefixes),
+		"command":          types.String(strings.Join(words, " ")),
+		"args":             stringSet(command.Argv()),
+		extraArgsAttribute: stringSet(command.Args),
+		"dir":              types.String(dir),
+		"env":              stringSet(slices.AppendSeq(slices.Clone(command.Entry.PassEnv), maps.Keys(command.Entry.Env))),
+		"trusted":          types.Boolean(q.Trusted),
+		"on_behalf_of":     types.String(q.Request.For),
+		paramsAttribute:    types.NewRecord(params),
+	})
+}
+
+// delimit quotes a word as a shell would need it, if spaces alone would not
+// show its edges. Otherwise one argument "push origin" would pass for two.
+func delimit(word string) string {
+	if word != "" && !strings.ContainsAny(word, " '") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func stringSet(members []string) types.Set {
+	values := make([]types.Value, len(members))
+	for i, member := range members {
+		values[i] = types.String(member)
+	}
+	return types.NewSet(values...)
+}

@@ -1,0 +1,117 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cedar-policy/cedar-go/types"
+	"github.com/cedar-policy/cedar-go/x/exp/schema"
+	"github.com/cedar-policy/cedar-go/x/exp/schema/validate"
+	"github.com/cockroachdb/errors"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/memo"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+const schemaTemplate = `entity Role;
+entity Account in [Role] {
+  kind: String,             // "human", "agent" or "guest"
+};
+entity Command;             // a trusted tray entry by name; any other is Command::""
+entity Resource;
+
+// Every action has this context. A field that does not apply is empty.
+type Context = {
+  program: String,          // "go"; a workspace's own is "./go"
+  prefixes: Set<String>,    // "go", "go test", "go test ./..." (up to 32 words)
+  command: String,          // the whole command line, for use with like
+  args: Set<String>,
+  extra_args: Set<String>,  // those added to an entry's own
+  dir: String,              // from the workspace root; "." is the root
+  env: Set<String>,         // names of the variables set or passed
+  trusted: Bool,            // the entry is signed or adopted
+  on_behalf_of: String,     // the person whom a host acts for
+  params: { %s},
+};
+
+action run appliesTo { principal: Account, resource: Command, context: Context };
+action %s appliesTo { principal: Account, resource: Resource, context: Context };
+`
+
+// anyAction stands for the actions that embedders choose, when a policy names
+// none. No real action can have this name.
+const anyAction = "any other action"
+
+// Schema returns the Cedar schema as it is published.
+func Schema() string {
+	return schemaFor(nil, []string{"any parameter"})
+}
+
+// schemaFor fills in what embedders are free to choose: actions and parameters.
+func schemaFor(actions, params []string) string {
+	quoted := []string{quote(anyAction)}
+	for _, action := range actions {
+		quoted = append(quoted, quote(action))
+	}
+	var fields strings.Builder
+	for _, param := range params {
+		fields.WriteString(quote(param) + "?: String, ")
+	}
+	return fmt.Sprintf(schemaTemplate, fields.String(), strings.Join(quoted, ", "))
+}
+
+func quote(s string) string { return string(types.String(s).MarshalCedar()) }
+
+// A Validator checks rules against the schema. Its zero value is ready.
+type Validator struct {
+	bySchema memo.Map[string, *validate.Validator]
+}
+
+// Validate refuses rules that use what the schema lacks, or use it wrongly.
+// Cedar's validator is experimental, so replays never run it.
+func (v *Validator) Validate(rules []*Rule) error {
+	for _, rule := range rules {
+		validator, err := v.validatorFor(rule)
+		if err == nil {
+			err = validator.Policy("", rule.tree())
+		}
+		if err != nil {
+			first, _, _ := strings.Cut(err.Error(), "\n")
+			return rule.errorAt(fault.New(statement.ErrMalformed,
+				"`kgov policy schema` shows what a policy can use; test a parameter with `context.params has NAME` before reading it",
+				"%s", first))
+		}
+	}
+	return nil
+}
+
+func (v *Validator) validatorFor(rule *Rule) (*validate.Validator, error) {
+	var actions, params []string
+	for _, entity := range rule.entities {
+		if entity.Type == actionType && entity.ID != statement.ActionRun {
+			actions = append(actions, string(entity.ID))
+		}
+	}
+	if slices.Contains(rule.attributes, paramsAttribute) {
+		params = slices.Clone(rule.attributes)
+	}
+	slices.Sort(actions)
+	slices.Sort(params)
+	source := schemaFor(slices.Compact(actions), slices.Compact(params))
+	if known, ok := v.bySchema.Get(source); ok {
+		return known, nil
+	}
+	var parsed schema.Schema
+	if err := parsed.UnmarshalCedar([]byte(source)); err != nil {
+		return nil, errors.Wrap(err, "building the schema")
+	}
+	resolved, err := parsed.Resolve()
+	if err != nil {
+		return nil, errors.Wrap(err, "building the schema")
+	}
+	validator := validate.New(resolved)
+	v.bySchema.Put(source, validator, 32*len(source))
+	return validator, nil
+}

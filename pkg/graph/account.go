@@ -1,0 +1,106 @@
+package graph
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// An AccountStatus says whether an account can act.
+type AccountStatus string
+
+// Accounts are suspended, never erased.
+const (
+	Active    AccountStatus = "active"
+	Suspended AccountStatus = "suspended"
+)
+
+// An Account is a person or an agent.
+type Account struct {
+	ID     statement.AccountID   `json:"id"`
+	Kind   statement.AccountKind `json:"kind"`
+	Status AccountStatus         `json:"status"`
+	Name   string                `json:"name,omitempty"`
+	// Roles is sorted, and mirrors the account's EdgeHasRole edges.
+	Roles []string `json:"roles"`
+	// Changed is the log position of the node's last change.
+	Changed uint64 `json:"changed"`
+}
+
+// HasRole reports whether the account holds a role.
+func (a Account) HasRole(role string) bool {
+	_, found := slices.BinarySearch(a.Roles, role)
+	return found
+}
+
+// ActiveHuman reports whether the account is one that can vote and sign entries.
+func (a Account) ActiveHuman() bool { return a.Kind == statement.Human && a.Status == Active }
+
+func accountRow(id statement.AccountID) string { return accountRows + strings.ToLower(string(id)) }
+
+// Account returns the account with exactly this id.
+func (g *Graph) Account(id statement.AccountID) (Account, bool) {
+	if account, ok := g.AccountLike(id); ok && account.ID == id {
+		return account, true
+	}
+	return Account{}, false
+}
+
+// AccountLike returns the account whose id is this one but for letter case.
+func (g *Graph) AccountLike(id statement.AccountID) (Account, bool) {
+	return cachedGet(g, g.cached.accounts, id, accountRow)
+}
+
+// Accounts yields the accounts in order of id, ignoring case, starting at from.
+func (g *Graph) Accounts(from statement.AccountID) iter.Seq[Account] {
+	return all[Account](g, accountRows, strings.ToLower(string(from)))
+}
+
+// Humans yields the humans that hold a role, without reading past its agents.
+func (g *Graph) Humans(role string) iter.Seq[Account] {
+	return func(yield func(Account) bool) {
+		for id := range g.rows.Scan(humansRow(role, ""), "") {
+			if !yield(must(g.Account(statement.AccountID(id)))) {
+				return
+			}
+		}
+	}
+}
+
+func humansRow(role string, id statement.AccountID) string {
+	return humanRows + role + separator + string(id)
+}
+
+// Roles yields the name of every role that was ever granted.
+func (g *Graph) Roles() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range g.rows.Scan(roleRows, "") {
+			if !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// PutAccount adds or replaces an account, with the edges to its roles.
+func (w Writer) PutAccount(account Account) {
+	old, _ := w.Account(account.ID)
+	w.putGoverning(accountRow(account.ID), encode(account))
+	for _, role := range old.Roles {
+		if !account.HasRole(role) || account.Kind != old.Kind {
+			w.DeleteEdge(NodeID(account.ID), EdgeHasRole, RoleNode(role))
+			w.rows.Delete(humansRow(role, account.ID))
+		}
+	}
+	for _, role := range account.Roles {
+		if !old.HasRole(role) || account.Kind != old.Kind {
+			w.rows.Put(roleRows+role, nil)
+			w.PutEdge(Edge{From: NodeID(account.ID), Type: EdgeHasRole, To: RoleNode(role)})
+			if account.Kind == statement.Human {
+				w.rows.Put(humansRow(role, account.ID), nil)
+			}
+		}
+	}
+}

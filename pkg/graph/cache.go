@@ -1,0 +1,71 @@
+package graph
+
+import (
+	"crypto/sha256"
+	"sync/atomic"
+
+	"github.com/zqk-governance/kgov/internal/memo"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// A Cache keeps decoded governance nodes between transactions. Its zero value
+// is ready, and it is safe for concurrent use.
+//
+// It cannot outlive a change. Every write of a governance node is chained into
+// the graph's revision, and each transaction reads the revision first and sees
+// only what was cached under it. That holds whichever process wrote, and across
+// a rollback or a restore.
+type Cache struct {
+	current atomic.Pointer[generation]
+}
+
+type generation struct {
+	revision string
+	settings atomic.Pointer[Settings]
+	accounts *memo.Map[statement.AccountID, *Account]
+	keys     *memo.Map[statement.Fingerprint, *Key]
+	scopes   *memo.Map[target, *targetRows]
+}
+
+// noGeneration remembers nothing.
+var noGeneration = &generation{}
+
+func (c *Cache) at(revision []byte) *generation {
+	if current := c.current.Load(); current != nil && current.revision == string(revision) {
+		return current
+	}
+	fresh := &generation{
+		revision: string(revision),
+		accounts: new(memo.Map[statement.AccountID, *Account]),
+		keys:     new(memo.Map[statement.Fingerprint, *Key]),
+		scopes:   new(memo.Map[target, *targetRows]),
+	}
+	c.current.Store(fresh)
+	return fresh
+}
+
+// cachedGet reads a node through one of the generation's maps.
+func cachedGet[K comparable, T any](g *Graph, cache *memo.Map[K, *T], id K, row func(K) string) (node T, ok bool) {
+	if known, ok := cache.Get(id); ok {
+		return *known, true
+	}
+	value, ok := g.rows.Get(row(id))
+	if !ok {
+		return node, false
+	}
+	decoded := decode[T](value)
+	cache.Put(id, &decoded, 2*len(value))
+	return decoded, true
+}
+
+// putGoverning writes a node that decisions depend on, and moves the revision.
+func (w Writer) putGoverning(key string, value []byte) {
+	w.cached = noGeneration
+	revision, _ := w.rows.Get(revisionRow)
+	chain := sha256.New()
+	chain.Write(revision)
+	chain.Write([]byte(key + separator))
+	chain.Write(value)
+	w.rows.Put(revisionRow, chain.Sum(nil))
+	w.rows.Put(key, value)
+}

@@ -1,0 +1,182 @@
+package graph
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// A Policy is Cedar text under an id.
+type Policy struct {
+	ID    statement.PolicyID `json:"id"`
+	Cedar string             `json:"cedar,omitempty"`
+	// Removed policies stay as empty nodes, so that edges to them still hold.
+	Removed bool   `json:"removed,omitzero"`
+	Changed uint64 `json:"changed"`
+}
+
+// A Scope is what one statement of a policy is limited to. An empty field
+// means anything. A principal is an account's id or a role's node id.
+type Scope struct{ Resource, Action, Principal string }
+
+// A PolicyIndex says under what a policy must be found.
+type PolicyIndex struct {
+	Scopes []Scope
+	// Names are the tray entries that its permits mention.
+	Names []string
+}
+
+// A PolicyRef names a policy and the digest of its text.
+type PolicyRef struct {
+	ID     statement.PolicyID
+	Digest statement.Digest
+}
+
+func policyRow(id statement.PolicyID) string { return policyRows + strings.ToLower(string(id)) }
+
+// Policy returns the policy in force under exactly this id.
+func (g *Graph) Policy(id statement.PolicyID) (Policy, bool) {
+	if policy, ok := g.PolicyLike(id); ok && policy.ID == id && !policy.Removed {
+		return policy, true
+	}
+	return Policy{}, false
+}
+
+// PolicyLike returns the policy, removed or not, whose id is this one but for
+// letter case.
+func (g *Graph) PolicyLike(id statement.PolicyID) (Policy, bool) {
+	return get[Policy](g, policyRow(id))
+}
+
+// Policies yields the policies in force in order of id, starting at from.
+func (g *Graph) Policies(from statement.PolicyID) iter.Seq[Policy] {
+	return func(yield func(Policy) bool) {
+		for policy := range all[Policy](g, policyRows, strings.ToLower(string(from))) {
+			if !policy.Removed && !yield(policy) {
+				return
+			}
+		}
+	}
+}
+
+// PermitNaming returns a policy with a permit that mentions the tray entry.
+func (g *Graph) PermitNaming(name string) (statement.PolicyID, bool) {
+	for id := range g.rows.Scan(namingRows+name+separator, "") {
+		return statement.PolicyID(id), true
+	}
+	return "", false
+}
+
+// PutPolicy replaces a policy, and moves it from its old index to its new one.
+func (w Writer) PutPolicy(policy Policy, old, index PolicyIndex) {
+	w.putGoverning(policyRow(policy.ID), encode(policy))
+	for _, key := range old.rows(policy.ID) {
+		w.rows.Delete(key)
+	}
+	digest := []byte(statement.DigestOf([]byte(policy.Cedar)))
+	for _, key := range index.rows(policy.ID) {
+		w.rows.Put(key, digest)
+	}
+}
+
+func (index PolicyIndex) rows(id statement.PolicyID) (keys []string) {
+	for _, scope := range index.Scopes {
+		keys = append(keys, target{scope.Resource, scope.Action}.prefix()+scope.Principal+separator+string(id))
+	}
+	for _, name := range index.Names {
+		keys = append(keys, namingRows+name+separator+string(id))
+	}
+	return keys
+}
+
+// A target is the first two parts of a scope.
+type target struct{ resource, action string }
+
+func (t target) prefix() string { return scopeRows + t.resource + separator + t.action + separator }
+
+// targetRows are all the index rows of one target, unless it is crowded: then
+// there are too many to go through, and each principal is looked up instead.
+type targetRows struct {
+	rows    []targetRow
+	crowded bool
+}
+
+type targetRow struct {
+	principal string
+	policy    PolicyRef
+}
+
+const crowd = 16
+
+// PoliciesFor appends to refs each policy with a scope that fits the request.
+// A policy appears once for each such scope.
+func (g *Graph) PoliciesFor(refs []PolicyRef, account Account, action, resource string) []PolicyRef {
+	for _, t := range [...]target{{resource, action}, {resource, ""}, {"", action}, {"", ""}} {
+		known := g.target(t)
+		if known.crowded {
+			refs = g.lookUpPrincipals(refs, t, account)
+			continue
+		}
+		for _, row := range known.rows {
+			if account.Is(row.principal) {
+				refs = append(refs, row.policy)
+			}
+		}
+	}
+	return refs
+}
+
+// Is reports whether a scope's principal takes in the account.
+func (a Account) Is(principal string) bool {
+	if role, ok := strings.CutPrefix(principal, rolePrefix); ok {
+		return a.HasRole(role)
+	}
+	return principal == "" || principal == string(a.ID)
+}
+
+func (g *Graph) target(t target) *targetRows {
+	if known, ok := g.cached.scopes.Get(t); ok {
+		return known
+	}
+	known := &targetRows{}
+	for key, digest := range g.rows.Scan(t.prefix(), "") {
+		if len(known.rows) == crowd {
+			known = &targetRows{crowded: true}
+			break
+		}
+		known.rows = append(known.rows, readTargetRow(key, digest))
+	}
+	g.cached.scopes.Put(t, known, 128+len(t.resource)+192*len(known.rows))
+	return known
+}
+
+func readTargetRow(key string, digest []byte) targetRow {
+	principal, id, _ := strings.Cut(key, separator)
+	return targetRow{principal, PolicyRef{statement.PolicyID(id), statement.Digest(digest)}}
+}
+
+// lookUpPrincipals walks the account's principals and the index side by side,
+// each skipping ahead to the other, so the shorter of the two sets the cost.
+func (g *Graph) lookUpPrincipals(refs []PolicyRef, t target, account Account) []PolicyRef {
+	principals := make([]string, 0, 2+len(account.Roles))
+	principals = append(principals, "", string(account.ID))
+	for _, role := range account.Roles {
+		principals = append(principals, rolePrefix+role)
+	}
+	for len(principals) > 0 {
+		var ahead []string
+		for key, digest := range g.rows.Scan(t.prefix(), principals[0]) {
+			row := readTargetRow(key, digest)
+			i, held := slices.BinarySearch(principals, row.principal)
+			if !held {
+				ahead = principals[i:]
+				break
+			}
+			refs = append(refs, row.policy)
+		}
+		principals = ahead
+	}
+	return refs
+}

@@ -1,0 +1,167 @@
+package graph
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// A Ticket is a request or a proposal that needs people's approval. Its subject
+// stays in the log, at Record.
+type Ticket struct {
+	ID statement.TicketID `json:"id"`
+	// Status is as of the last record that touched the ticket.
+	Status    statement.TicketStatus `json:"status"`
+	Requester statement.AccountID    `json:"requester"`
+	For       statement.AccountID    `json:"for,omitempty"`
+	Brief     statement.Brief        `json:"brief"`
+	// Digest and Match are those of its statement.Subject.
+	Digest statement.Digest `json:"digest"`
+	Match  statement.Digest `json:"match"`
+	Record uint64           `json:"record"`
+	// Base is how much of the log a proposer had seen.
+	Base uint64 `json:"base,omitzero"`
+
+	Policies  []statement.PolicyID `json:"policies"`
+	Approvals statement.Tallies    `json:"approvals"`
+
+	OpenedAt time.Time `json:"opened_at"`
+	VoteBy   time.Time `json:"vote_by"`
+	UseBy    time.Time `json:"use_by,omitzero"`
+
+	ClosedAt     time.Time       `json:"closed_at,omitzero"`
+	ClosedRecord uint64          `json:"closed_record,omitzero"`
+	Cause        statement.Cause `json:"cause,omitempty"`
+	// Finish is absent from a used request whose outcome is unknown.
+	Finish *statement.Finish `json:"finish,omitzero"`
+}
+
+// Governance reports whether the ticket is about a change set.
+func (t Ticket) Governance() bool { return t.Brief.Change != nil }
+
+// Deadline returns when an open ticket expires.
+func (t Ticket) Deadline() time.Time {
+	if t.Status == statement.Approved {
+		return t.UseBy
+	}
+	return t.VoteBy
+}
+
+// A TicketList is one of the lists that tickets are kept on, newest first.
+type TicketList string
+
+// Every ticket is on AllTickets, and on the list that ListOf gives for it.
+const (
+	AllTickets  TicketList = "all"
+	OpenTickets TicketList = "open"
+)
+
+// ListOf returns the list that holds tickets of a status.
+func ListOf(status statement.TicketStatus) TicketList {
+	if status.Open() {
+		return OpenTickets
+	}
+	return TicketList(status)
+}
+
+// Ticket returns a ticket by its whole id.
+func (g *Graph) Ticket(id statement.TicketID) (Ticket, bool) {
+	return get[Ticket](g, ticketRows+string(id))
+}
+
+// TicketsEndingIn returns up to limit ids that have this ending.
+func (g *Graph) TicketsEndingIn(ending string, limit int) []statement.TicketID {
+	return endingIn[statement.TicketID](g, ticketEndingRows, ending, limit)
+}
+
+// LatestTicket returns the newest ticket for subjects with this match digest.
+func (g *Graph) LatestTicket(match statement.Digest) (Ticket, bool) {
+	id, ok := g.rows.Get(ticketMatchRows + string(match))
+	if !ok {
+		return Ticket{}, false
+	}
+	return must(g.Ticket(statement.TicketID(id))), true
+}
+
+// Tickets yields a list's tickets that were opened before a log position, or
+// all of them for position zero.
+func (g *Graph) Tickets(list TicketList, before uint64) iter.Seq[Ticket] {
+	return func(yield func(Ticket) bool) {
+		for _, id := range g.rows.Scan(list.prefix(), startBefore(before)) {
+			if !yield(must(g.Ticket(statement.TicketID(id)))) {
+				return
+			}
+		}
+	}
+}
+
+// NewestTickets is the start of Tickets over several lists at once. It returns
+// up to limit, and whether there may be more.
+func (g *Graph) NewestTickets(lists []TicketList, before uint64, limit int) (tickets []Ticket, more bool) {
+	for _, list := range lists {
+		taken := 0
+		for ticket := range g.Tickets(list, before) {
+			tickets = append(tickets, ticket)
+			if taken++; taken == limit {
+				break
+			}
+		}
+	}
+	slices.SortFunc(tickets, func(a, b Ticket) int { return cmp.Compare(b.Record, a.Record) })
+	return tickets[:min(len(tickets), limit)], len(tickets) >= limit
+}
+
+// TicketsDue returns up to limit open tickets whose deadline is not after now.
+func (g *Graph) TicketsDue(now time.Time, limit int) (ids []statement.TicketID) {
+	for key := range g.rows.Scan(ticketDueRows, "") {
+		if len(ids) == limit || readNumber([]byte(key)) > uint64(now.UnixMicro()) {
+			break
+		}
+		ids = append(ids, statement.TicketID(key[8:]))
+	}
+	return ids
+}
+
+func (list TicketList) prefix() string { return ticketListRows + string(list) + separator }
+
+// statusRows are the index rows that move when a ticket's status does.
+func (t Ticket) statusRows() []string {
+	rows := []string{ListOf(t.Status).prefix() + newestFirst(t.Record)}
+	if t.Status.Open() {
+		rows = append(rows, ticketDueRows+number(uint64(t.Deadline().UnixMicro()))+string(t.ID))
+	}
+	return rows
+}
+
+// PutTicket adds or replaces a ticket. It keeps the requester's count of open
+// tickets, and gives a new ticket its EdgeProposed.
+func (w Writer) PutTicket(t Ticket) {
+	id := []byte(t.ID)
+	old, exists := w.Ticket(t.ID)
+	if exists {
+		for _, row := range old.statusRows() {
+			w.rows.Delete(row)
+		}
+	} else {
+		w.rows.Put(AllTickets.prefix()+newestFirst(t.Record), id)
+		w.rows.Put(ticketEndingRows+backwards(string(t.ID)), nil)
+		w.rows.Put(ticketMatchRows+string(t.Match), id)
+		w.PutEdge(Edge{From: NodeID(t.Requester), Type: EdgeProposed, To: NodeID(t.ID)})
+	}
+	for _, row := range t.statusRows() {
+		w.rows.Put(row, id)
+	}
+	w.rows.Put(ticketRows+string(t.ID), encode(t))
+	if t.Status.Open() != old.Status.Open() {
+		usage := w.Usage(t.Requester)
+		if t.Status.Open() {
+			usage.OpenTickets++
+		} else {
+			usage.OpenTickets--
+		}
+		w.PutUsage(t.Requester, usage)
+	}
+}

@@ -1,0 +1,193 @@
+package kernel
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/zqk-governance/kgov/internal/audit"
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/pkg/storage"
+)
+
+// rowsPerComparison is how much of the store one transaction of an audit reads.
+const rowsPerComparison = 10_000
+
+// Audit replays the log into an empty store, verifying every signature and
+// deriving every outcome again, and compares the result with the stored graph.
+// Others go on working meanwhile. It needs temporary space about half the size
+// of the store, beside it.
+func (k *Kernel) Audit(ctx context.Context, options AuditOptions) (Report, error) {
+	return auditStore(ctx, k.store, filepath.Dir(k.store.Path()), options)
+}
+
+// VerifyFile audits an export or a backup, with no store at hand.
+func VerifyFile(ctx context.Context, path string, options AuditOptions) (Report, error) {
+	export, backup, err := openCopy(path, storage.OpenArchive)
+	if err != nil {
+		return Report{}, err
+	}
+	if backup != nil {
+		defer func() { _ = backup.Close() }()
+		return auditStore(ctx, backup, "", options)
+	}
+	defer func() { _ = export.Close() }()
+	return VerifyExport(ctx, export, options)
+}
+
+// VerifyExport verifies every signature in an export and derives every outcome
+// again. It streams, and keeps the graph in a temporary file.
+func VerifyExport(ctx context.Context, export io.Reader, options AuditOptions) (Report, error) {
+	draft, err := storage.NewDraft("")
+	if err != nil {
+		return Report{}, err
+	}
+	defer draft.Discard()
+	r := newReplay(draft, graphOnly, options)
+	err = r.runExport(ctx, export)
+	return r.report, err
+}
+
+// OpenExport verifies an export and returns a temporary store made from it, to
+// put questions to. Close removes it.
+func OpenExport(ctx context.Context, export io.Reader, options AuditOptions) (*Kernel, Report, error) {
+	draft, err := storage.NewDraft("")
+	if err != nil {
+		return nil, Report{}, err
+	}
+	r := newReplay(draft, wholeStore, options)
+	if err := r.runExport(ctx, export); err != nil {
+		draft.Discard()
+		return nil, r.report, err
+	}
+	r.discard = draft.Discard
+	return r.Kernel, r.report, nil
+}
+
+// openCopy opens a file as an export or as a store, by how it starts.
+func openCopy(path string, openStore func(string) (*storage.Store, error)) (*os.File, *storage.Store, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, errors.WithHint(err, "name a file made by `kgov audit export` or `kgov db backup`")
+	}
+	// Every page of a store starts with its small number, so mostly zeros. No
+	// text does, even in UTF-16. A pipe cannot be read at an offset, and is text.
+	start := make([]byte, 8192)
+	n, _ := file.ReadAt(start, 0)
+	if !bytes.Contains(start[:n], make([]byte, 4)) {
+		return file, nil, nil
+	}
+	_ = file.Close()
+	store, err := openStore(path)
+	return nil, store, err
+}
+
+func (r *replay) runExport(ctx context.Context, file io.Reader) error {
+	export := audit.ReadExport(file)
+	if err := r.run(ctx, recordsIn(export)); err != nil {
+		return err
+	}
+	switch end := export.End(); {
+	case end.Size != r.report.Records:
+		return &RecordError{min(end.Size, r.report.Records), errors.Newf("the export says that it has %d records, and has %d", end.Size, r.report.Records)}
+	case end.Size > 0 && end.Root != r.report.Root:
+		return &RecordError{end.Size - 1, errors.New("it is not what the export's closing line says came last: one of the two was altered")}
+	}
+	return r.conclude()
+}
+
+func auditStore(ctx context.Context, store *storage.Store, scratch string, options AuditOptions) (Report, error) {
+	draft, err := storage.NewDraft(scratch)
+	if err != nil {
+		return Report{}, err
+	}
+	defer draft.Discard()
+	r := newReplay(draft, withIndexes, options)
+	err = store.View(ctx, func(tx *storage.Tx) error {
+		r.total = audit.In(tx).Size()
+		return nil
+	})
+	if err == nil {
+		err = r.compare(ctx, store)
+	}
+	if err == nil {
+		r.report.GraphCompared = true
+		err = r.conclude()
+	}
+	return r.report, err
+}
+
+// compare goes through the stored tables a stretch at a time. Before each it
+// catches up with the log, so both sides are always at the same record and no
+// writer waits for more than one stretch.
+func (r *replay) compare(ctx context.Context, store *storage.Store) error {
+	behind := true
+	for _, table := range []storage.TableName{storage.Graph, storage.Tree} {
+		for from, more := "", true; more; {
+			if behind {
+				if err := r.run(ctx, recordsOf(store, r.report.Records)); err != nil {
+					return err
+				}
+			}
+			err := store.View(ctx, func(stored *storage.Tx) error {
+				var tail [][]byte
+				if behind = readBatch(audit.In(stored), r.report.Records, &tail); behind {
+					return nil
+				}
+				return r.store.Update(ctx, func(derived *storage.Tx) (err error) {
+					if err = r.foldAll(derived, openRecords(tail)); err == nil {
+						from, more, err = compareRows(table, stored, derived, from)
+					}
+					return err
+				})
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// compareRows compares one stretch of a table, and says where the next starts.
+func compareRows(table storage.TableName, stored, derived *storage.Tx, from string) (next string, more bool, err error) {
+	differs := func(key, how string) (string, bool, error) {
+		return "", false, fault.New(ErrTampered, "keep a copy as evidence; `kgov db restore` with the store's own file rebuilds it from its log",
+			"the stored %s differs from the log: the row %.200q %s", table, key, how)
+	}
+	type row struct {
+		key   string
+		value []byte
+	}
+	pull, stop := iter.Pull(func(yield func(row) bool) {
+		for key, value := range derived.Table(table).Scan("", from) {
+			if !yield(row{key, value}) {
+				return
+			}
+		}
+	})
+	defer stop()
+	rows := 0
+	for key, value := range stored.Table(table).Scan("", from) {
+		switch expected, ok := pull(); {
+		case !ok || key < expected.key:
+			return differs(key, "was added")
+		case key > expected.key:
+			return differs(expected.key, "is missing")
+		case !bytes.Equal(value, expected.value):
+			return differs(key, "was changed")
+		}
+		if rows++; rows == rowsPerComparison {
+			return key + "\x00", true, nil
+		}
+	}
+	if expected, ok := pull(); ok {
+		return differs(expected.key, "is missing")
+	}
+	return "", false, nil
+}

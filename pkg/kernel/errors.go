@@ -1,0 +1,44 @@
+package kernel
+
+import (
+	"github.com/cockroachdb/errors"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/governor"
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/validation"
+)
+
+// The kinds of error, for errors.Is. Package storage has those of the file.
+var (
+	// ErrMalformed means that input has the wrong shape.
+	ErrMalformed = statement.ErrMalformed
+	// ErrInvalid means that a signature is not that of an active account.
+	ErrInvalid = validation.ErrInvalid
+	// ErrRefused means that the rules do not let this account say this.
+	ErrRefused = governor.ErrRefused
+	// ErrNotFound means that a ticket, account, key, policy or record is unknown.
+	ErrNotFound = governor.ErrNotFound
+	// ErrUnchanged means that all of a change set is true already.
+	ErrUnchanged = governor.ErrUnchanged
+	// ErrDuplicate means that the log already holds the statement.
+	ErrDuplicate = governor.ErrDuplicate
+	// ErrTampered means that an audit found something that the log does not explain.
+	ErrTampered = errors.New("audit failed")
+)
+
+// Hint returns the next step that an error suggests, or "".
+func Hint(err error) string { return fault.Hint(err) }
+
+// A NotAllowedError is how Gate reports a decision other than allow.
+type NotAllowedError struct{ Decision Decision }
+
+func (e *NotAllowedError) Error() string {
+	if e.Decision.Verdict == statement.NeedsApproval {
+		return "needs approval: " + e.Decision.Reason
+	}
+	return "denied: " + e.Decision.Reason
+}
+
+// ErrorHint names the next step.
+func (e *NotAllowedError) ErrorHint() string { return e.Decision.Next }

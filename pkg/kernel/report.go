@@ -1,0 +1,100 @@
+package kernel
+
+import (
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// Progress is told how many records are done. Total is zero if it is unknown.
+type Progress func(done, total uint64)
+
+func (p Progress) report(done, total uint64) {
+	if p != nil {
+		p(done, total)
+	}
+}
+
+// AuditOptions adjust an audit or a restore. The zero value is ready.
+type AuditOptions struct {
+	// Checkpoints are heads that the log must contain.
+	Checkpoints []statement.Checkpoint
+	Progress    Progress
+}
+
+// A Report says what an audit verified; after an error, up to that point.
+type Report struct {
+	Store   statement.Digest `json:"store_id"`
+	Project string           `json:"project"`
+	// FirstAdmins are where all trust starts. Nothing in the log vouches for
+	// them: compare them, or the store's id, with what you know.
+	FirstAdmins []Founder        `json:"first_admins"`
+	Records     uint64           `json:"records"`
+	Root        statement.Digest `json:"root"`
+	Signatures  uint64           `json:"signatures"`
+	// Unpinned counts the last records that no later signature and no given
+	// checkpoint covers. Their unsigned parts could be changed unnoticed.
+	Unpinned uint64 `json:"unpinned"`
+	// Restores are the positions at which records may have been lost.
+	Restores []uint64 `json:"restores"`
+	// GraphCompared is set once a stored graph was found equal to the log's.
+	GraphCompared bool `json:"graph_compared"`
+}
+
+// A Founder is an admin whom the first record enrols.
+type Founder struct {
+	Account statement.AccountID     `json:"account"`
+	Keys    []statement.Fingerprint `json:"keys"`
+}
+
+// count adds a record that was accepted.
+func (r *Report) count(g *graph.Graph, o opened, root statement.Digest) {
+	r.Records, r.Root, r.Unpinned = r.Records+1, root, r.Unpinned+1
+	switch {
+	case o.signed != nil:
+		r.Signatures++
+		r.pin(o.signed.Statement().Head.Size)
+	case o.record.Observation.Restore != nil:
+		r.Restores = append(r.Restores, o.record.Seq)
+	case o.record.Observation.Genesis != nil:
+		r.Store, r.Project = root, g.Settings().Project
+		for admin := range g.Humans(statement.RoleAdmin) {
+			founder := Founder{Account: admin.ID}
+			for key := range g.KeysOf(admin.ID) {
+				founder.Keys = append(founder.Keys, key.Fingerprint)
+			}
+			r.FirstAdmins = append(r.FirstAdmins, founder)
+		}
+	}
+}
+
+func (r *Report) pin(size uint64) { r.Unpinned = min(r.Unpinned, r.Records-size) }
+
+const checkpointHint = "check that the checkpoint is this store's; if so, keep both as evidence and restore from a sound backup"
+
+// checkCheckpoints compares the head that a replay has reached with those given.
+func (r *replay) checkCheckpoints(head statement.Head) error {
+	for _, c := range r.options.Checkpoints {
+		switch {
+		case head.Size == 1 && c.Store != head.Root:
+			return fault.New(ErrTampered, checkpointHint, "the checkpoint is of the store %s, and this log is of %s: it is another store's, or forged from the start", c.Store, head.Root)
+		case head.Size == c.Size && c.Root != head.Root:
+			return fault.New(ErrTampered, checkpointHint, "the first %d records are not those of the checkpoint: history was rewritten", c.Size)
+		}
+	}
+	return nil
+}
+
+// conclude checks what can only be known at the end of the log.
+func (r *replay) conclude() error {
+	if r.report.Records == 0 {
+		return fault.New(ErrTampered, "check that it is the right file", "the log is empty")
+	}
+	for _, c := range r.options.Checkpoints {
+		if c.Size > r.report.Records {
+			return fault.New(ErrTampered, checkpointHint, "the checkpoint has %d records, and the log only %d: it was cut short or rolled back", c.Size, r.report.Records)
+		}
+		r.report.pin(c.Size)
+	}
+	return nil
+}

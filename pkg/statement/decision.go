@@ -1,0 +1,94 @@
+package statement
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Verdict is the answer to a request. Only Allow permits anything.
+type Verdict string
+
+// The verdicts.
+const (
+	Allow         Verdict = "allow"
+	NeedsApproval Verdict = "needs_approval"
+	Deny          Verdict = "deny"
+)
+
+// A Cause is a stable code for the rule that gave a verdict or ended a ticket.
+type Cause string
+
+// The causes.
+const (
+	CauseAccount      Cause = "account"       // an account is unknown or suspended
+	CauseEntryRevoked Cause = "entry_revoked" // the admins revoked the entry
+	CauseSignature    Cause = "signature"     // the entry's signature is not valid
+	CauseForbid       Cause = "forbid"        // a forbid matches
+	CausePolicyError  Cause = "policy_error"  // a policy could not be evaluated
+	CausePermit       Cause = "permit"        // permits match
+	CauseTrustedEntry Cause = "trusted_entry" // the entry is signed or adopted
+	CauseReadOnly     Cause = "read_only"     // the entry is on ZQK's read-only list
+	CauseFallback     Cause = "fallback"      // nothing else allows it
+	CauseGuest        Cause = "guest"         // it needs a ticket, which a guest cannot open
+	CauseFewApprovers Cause = "few_approvers" // too few people could approve it
+	CauseTicket       Cause = "ticket"        // the ticket's votes decided
+	CauseQuorum       Cause = "quorum"        // a governance change and its votes
+	CauseOwnKey       Cause = "own_key"       // the holder revoked their own key
+	CauseChangeFailed Cause = "change_failed" // the change no longer applies
+	CauseUnneeded     Cause = "unneeded"      // the request no longer needs approval
+	CauseRestore      Cause = "restore"       // the store was restored
+)
+
+// A Tally is how many approvals are needed from one role, and how many count.
+type Tally struct {
+	Role string `json:"role"`
+	Need int    `json:"need"`
+	Have int    `json:"have"`
+}
+
+// Tallies are all that one request needs. Every one must be met.
+type Tallies []Tally
+
+// Met reports whether every role has given enough approvals.
+func (ts Tallies) Met() bool {
+	for _, t := range ts {
+		if t.Have < t.Need {
+			return false
+		}
+	}
+	return true
+}
+
+// String returns, for example, "1 of 2 from sre".
+func (ts Tallies) String() string {
+	parts := make([]string, len(ts))
+	for i, t := range ts {
+		parts[i] = fmt.Sprintf("%d of %d from %s", t.Have, t.Need, t.Role)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// A Decision is an answer with its grounds. The zero Decision allows nothing.
+type Decision struct {
+	Verdict Verdict `json:"decision,omitempty"`
+	Cause   Cause   `json:"cause,omitempty"`
+	// Reason is the cause in words, and Next what to do about it.
+	Reason string `json:"reason"`
+	Next   string `json:"next,omitempty"`
+	// Policies are those that decided.
+	Policies  []PolicyID `json:"policies"`
+	Approvals Tallies    `json:"approvals,omitempty"`
+	// Ticket is the ticket that was opened, joined, voted on or spent.
+	Ticket TicketID     `json:"ticket,omitempty"`
+	Status TicketStatus `json:"status,omitempty"`
+	// Record is the decision's position in the log; zero if it was not logged.
+	Record uint64 `json:"record,omitzero"`
+}
+
+// Allowed reports whether the caller may go ahead.
+func (d Decision) Allowed() bool { return d.Verdict == Allow }
+
+// Outcome returns the part of the decision that the log keeps.
+func (d Decision) Outcome() Outcome {
+	return Outcome{Verdict: d.Verdict, Cause: d.Cause, Policies: d.Policies, Ticket: d.Ticket, Status: d.Status}
+}

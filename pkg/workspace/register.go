@@ -1,0 +1,118 @@
+package workspace
+
+import (
+	"crypto/rand"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"github.com/go-json-experiment/json"
+
+	"github.com/zqk-governance/kgov/internal/atomicfile"
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/text"
+)
+
+// ErrTaken means that a folder is in, or holds, a workspace already.
+var ErrTaken = errors.New("already a workspace")
+
+// New chooses the default place for the store of a new workspace at dir, and
+// writes nothing. Create the store at DB, then call Register.
+func New(dir string) (Workspace, error) {
+	root, state, err := claim(dir)
+	if err != nil {
+		return Workspace{}, err
+	}
+	name := text.Clip(filepath.Base(root), 40) + "-" + strings.ToLower(rand.Text()[:8])
+	w := Workspace{DB: filepath.Join(state, "stores", name, "store.db")}
+	return w.rootedAt(root), nil
+}
+
+// Link lets dir share the store of another workspace.
+func Link(dir string, other Workspace) (Workspace, error) {
+	root, _, err := claim(dir)
+	if err != nil {
+		return Workspace{}, err
+	}
+	w := other.rootedAt(root)
+	return w, w.Register()
+}
+
+// claim checks that dir can become a root, and returns its real path.
+func claim(dir string) (root, state string, err error) {
+	if root, err = realDir(dir); err != nil {
+		return "", "", err
+	}
+	if state, err = StateDir(); err != nil {
+		return "", "", err
+	}
+	if Within(root, resolveExisting(state)) {
+		return "", "", fault.New(ErrTaken, "use the project's own folder, or set XDG_STATE_HOME to a folder outside it",
+			"stores are kept in %s, and whoever can write to %s could change them there", state, root)
+	}
+	pointers, err := os.ReadDir(filepath.Join(state, "roots"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", "", err
+	}
+	for _, file := range pointers {
+		var p pointer
+		if filepath.Ext(file.Name()) != ".json" {
+			continue
+		}
+		if _, err := readJSON(filepath.Join(state, "roots", file.Name()), &p); err != nil {
+			return "", "", err
+		}
+		switch {
+		case p.Root == root && !exists(p.DB): // its store is lost, so a new one may take its place
+		case Within(p.Root, root):
+			return "", "", fault.New(ErrTaken, "`kgov status` shows it", "%s is governed already, by the store of %s", root, p.Root)
+		case Within(root, p.Root) && exists(p.Root):
+			return "", "", fault.New(ErrTaken, "workspaces do not nest: use a folder that does not hold it", "%s holds the workspace %s", root, p.Root)
+		}
+	}
+	return root, state, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// resolveExisting follows the links in as much of a path as exists.
+func resolveExisting(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
+		return resolved
+	}
+	return filepath.Join(resolveExisting(filepath.Dir(path)), filepath.Base(path))
+}
+
+// Save writes the roots and the key beside the store. That is all that a store
+// named outright needs.
+func (w Workspace) Save() error {
+	return writeJSON(localPath(w.DB), local{w.Roots, w.Key})
+}
+
+// Register saves the workspace, and makes Find lead from its root to its store.
+func (w Workspace) Register() error {
+	state, err := StateDir()
+	if err != nil {
+		return err
+	}
+	if err := w.Save(); err != nil {
+		return err
+	}
+	return writeJSON(pointerPath(state, w.Root), pointer{w.Root, w.DB})
+}
+
+func writeJSON[T any](path string, value T) error {
+	content, err := json.Marshal(value)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err == nil {
+		err = atomicfile.Write(path, 0o600, atomicfile.Replace, atomicfile.Bytes(append(content, '\n')))
+	}
+	return errors.Wrapf(err, "writing %s", path)
+}

@@ -1,0 +1,158 @@
+// Package workspace says where a folder's governance store is.
+//
+// Start at [Find]. Stores live under the user's state directory, outside the
+// workspace, and are found by the workspace's real path. Nothing inside a
+// workspace is read, because its files are what agents can write.
+package workspace
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	"github.com/go-json-experiment/json"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// ErrNone means that no store governs a folder.
+var ErrNone = errors.New("not in a workspace")
+
+// A Workspace is a folder and the store that governs it.
+type Workspace struct {
+	// Root is the real path of the folder.
+	Root string
+	// DB is the store's file.
+	DB string
+	// Roots are all the folders that share the store, such as git worktrees.
+	Roots []string
+	// Key is the key file that was given or made at init, if any.
+	Key string
+}
+
+// A pointer, kept in the state directory, leads from a root to its store.
+type pointer struct {
+	Root string `json:"root"`
+	DB   string `json:"db"`
+}
+
+// local, kept beside a store, is what only this machine knows of it.
+type local struct {
+	Roots []string `json:"roots"`
+	Key   string   `json:"key,omitempty"`
+}
+
+func localPath(db string) string { return db + ".local" }
+
+// StateDir returns the folder that holds this user's stores and keys.
+func StateDir() (string, error) {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "kgov"), nil
+	}
+	base, err := os.UserHomeDir()
+	switch runtime.GOOS {
+	case "windows":
+		base, err = os.UserCacheDir() // %LocalAppData%
+	case "darwin":
+		base = filepath.Join(base, "Library", "Application Support")
+	default:
+		base = filepath.Join(base, ".local", "state")
+	}
+	if err != nil || !filepath.IsAbs(base) {
+		return "", errors.WithHint(errors.New("there is no home folder to keep stores in"), "set XDG_STATE_HOME to an absolute path, or name a store with --db")
+	}
+	return filepath.Join(base, "kgov"), nil
+}
+
+func pointerPath(state, root string) string {
+	return filepath.Join(state, "roots", string(statement.DigestOf([]byte(root))[:32])+".json")
+}
+
+// Find returns the workspace that holds dir, walking up from its real path.
+func Find(dir string) (Workspace, error) {
+	start, err := realDir(dir)
+	if err != nil {
+		return Workspace{}, err
+	}
+	state, err := StateDir()
+	if err != nil {
+		return Workspace{}, err
+	}
+	for root := start; ; root = filepath.Dir(root) {
+		var p pointer
+		if found, err := readJSON(pointerPath(state, root), &p); err != nil {
+			return Workspace{}, err
+		} else if found {
+			return load(p.DB, root)
+		}
+		if root == filepath.Dir(root) {
+			return Workspace{}, fault.New(ErrNone, "run `kgov init` in the workspace's top folder, or `kgov link ROOT` if it shares another's store",
+				"no store governs %s", start)
+		}
+	}
+}
+
+// At returns the workspace of a store that is named outright. Its root is the
+// one of the store's own that holds dir, and otherwise dir itself.
+func At(db, dir string) (Workspace, error) {
+	start, err := realDir(dir)
+	if err != nil {
+		return Workspace{}, err
+	}
+	if db, err = filepath.Abs(db); err != nil {
+		return Workspace{}, err
+	}
+	if resolved, err := filepath.EvalSymlinks(db); err == nil {
+		db = resolved
+	}
+	w, err := load(db, "")
+	if i := slices.IndexFunc(w.Roots, func(root string) bool { return Within(root, start) }); i >= 0 {
+		start = w.Roots[i]
+	}
+	return w.rootedAt(start), err
+}
+
+func load(db, root string) (Workspace, error) {
+	var l local
+	_, err := readJSON(localPath(db), &l)
+	return Workspace{DB: db, Roots: l.Roots, Key: l.Key}.rootedAt(root), err
+}
+
+func (w Workspace) rootedAt(root string) Workspace {
+	if w.Root = root; root != "" && !slices.Contains(w.Roots, root) {
+		w.Roots = append(slices.Clip(w.Roots), root)
+	}
+	return w
+}
+
+// Within reports whether path is root or lies under it, by their spelling.
+func Within(root, path string) bool {
+	relative, err := filepath.Rel(root, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func realDir(dir string) (string, error) {
+	resolved, err := filepath.Abs(dir)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil {
+		return "", errors.WithHint(err, "name a folder that exists")
+	}
+	return resolved, nil
+}
+
+func readJSON[T any](path string, into *T) (found bool, err error) {
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(content, into)
+	}
+	return err == nil, errors.WithHint(errors.Wrapf(err, "reading %s", path), "repair or remove that file, then run `kgov link --db FILE` in the workspace")
+}

@@ -64,9 +64,9 @@ func (h *hearing) activeAccount(id statement.AccountID) (graph.Account, bool) {
 	account, known := h.graph.Account(id)
 	switch {
 	case !known:
-		return account, h.deny(statement.CauseAccount, "`kgov account list` shows the accounts", string(id)+" is not an account here")
+		return account, h.deny(statement.CauseNoAccount, "`kgov account list` shows the accounts", string(id)+" is not an account here")
 	case account.Status != graph.Active:
-		return account, h.deny(statement.CauseAccount, "an admin can run `kgov account resume "+string(id)+"`", string(id)+" is suspended")
+		return account, h.deny(statement.CauseSuspended, "an admin can run `kgov account resume "+string(id)+"`", string(id)+" is suspended")
 	}
 	return account, true
 }

@@ -73,10 +73,10 @@ func humansRow(role string, id statement.AccountID) string {
 	return humanRows + role + separator + string(id)
 }
 
-// Roles yields the name of every role that was ever granted.
-func (g *Graph) Roles() iter.Seq[string] {
+// Roles yields the name of every role that was ever granted, starting at from.
+func (g *Graph) Roles(from string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for name := range g.rows.Scan(roleRows, "") {
+		for name := range g.rows.Scan(roleRows, from) {
 			if !yield(name) {
 				return
 			}

@@ -134,12 +134,12 @@ func (r *replay) compare(ctx context.Context, store *storage.Store) error {
 					return err
 				}
 			}
-			err := store.View(ctx, func(stored *storage.Tx) error {
-				var tail [][]byte
-				if behind = readBatch(audit.In(stored), r.report.Records, &tail); behind {
-					return nil
-				}
-				return r.store.Update(ctx, func(derived *storage.Tx) (err error) {
+			err := r.store.Update(ctx, func(derived *storage.Tx) error {
+				return store.View(ctx, func(stored *storage.Tx) (err error) {
+					var tail [][]byte
+					if behind = readBatch(audit.In(stored), r.report.Records, &tail); behind {
+						return nil
+					}
 					if err = r.foldAll(derived, openRecords(tail)); err == nil {
 						from, more, err = compareRows(table, stored, derived, from)
 					}

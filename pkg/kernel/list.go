@@ -3,6 +3,7 @@ package kernel
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/zqk-governance/kgov/internal/audit"
 	"github.com/zqk-governance/kgov/internal/governor"
@@ -54,6 +55,18 @@ func (k *Kernel) Accounts(ctx context.Context, after statement.AccountID) iter.S
 		page, more := take(g.Accounts(after+"\x00"), size)
 		if more {
 			after = page[size-1].ID
+		}
+		return page, more
+	})
+}
+
+// Keys yields every key, revoked ones included, in order of account.
+func (k *Kernel) Keys(ctx context.Context) iter.Seq2[graph.Key, error] {
+	var after statement.AccountID
+	return paged(ctx, k, func(g *graph.Graph, _ audit.Log, size int) (page []graph.Key, more bool) {
+		accounts, more := take(g.Accounts(after+"\x00"), size)
+		for _, account := range accounts {
+			page, after = slices.AppendSeq(page, g.KeysOf(account.ID)), account.ID
 		}
 		return page, more
 	})

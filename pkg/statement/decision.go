@@ -20,7 +20,8 @@ type Cause string
 
 // The causes.
 const (
-	CauseAccount      Cause = "account"       // an account is unknown or suspended
+	CauseNoAccount    Cause = "no_account"    // the request names an account that does not exist
+	CauseSuspended    Cause = "suspended"     // or one that is suspended
 	CauseEntryRevoked Cause = "entry_revoked" // the admins revoked the entry
 	CauseSignature    Cause = "signature"     // the entry's signature is not valid
 	CauseForbid       Cause = "forbid"        // a forbid matches

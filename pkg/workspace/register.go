@@ -36,7 +36,7 @@ func Link(dir string, other Workspace) (Workspace, error) {
 	if err != nil {
 		return Workspace{}, err
 	}
-	w := other.rootedAt(root)
+	w := other.Registered().rootedAt(root)
 	return w, w.Register()
 }
 
@@ -48,7 +48,7 @@ func claim(dir string) (root, state string, err error) {
 	if state, err = StateDir(); err != nil {
 		return "", "", err
 	}
-	if Within(root, resolveExisting(state)) {
+	if Within(root, Resolve(state)) {
 		return "", "", fault.New(ErrTaken, "use the project's own folder, or set XDG_STATE_HOME to a folder outside it",
 			"stores are kept in %s, and whoever can write to %s could change them there", state, root)
 	}
@@ -78,14 +78,6 @@ func claim(dir string) (root, state string, err error) {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// resolveExisting follows the links in as much of a path as exists.
-func resolveExisting(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
-		return resolved
-	}
-	return filepath.Join(resolveExisting(filepath.Dir(path)), filepath.Base(path))
 }
 
 // Save writes the roots and the key beside the store. That is all that a store

@@ -30,6 +30,8 @@ type Workspace struct {
 	DB string
 	// Roots are all the folders that share the store, such as git worktrees.
 	Roots []string
+	// Assumed is set if Root is only the folder in which a store was named.
+	Assumed bool
 	// Key is the key file that was given or made at init, if any.
 	Key string
 }
@@ -78,6 +80,19 @@ func Find(dir string) (Workspace, error) {
 	if err != nil {
 		return Workspace{}, err
 	}
+	return findFrom(start)
+}
+
+// FindRoot is Find for a folder that may since have been moved or removed.
+func FindRoot(dir string) (Workspace, error) {
+	start, err := filepath.Abs(dir)
+	if err != nil {
+		return Workspace{}, err
+	}
+	return findFrom(Resolve(start))
+}
+
+func findFrom(start string) (Workspace, error) {
 	state, err := StateDir()
 	if err != nil {
 		return Workspace{}, err
@@ -110,7 +125,8 @@ func At(db, dir string) (Workspace, error) {
 		db = resolved
 	}
 	w, err := load(db, "")
-	if i := slices.IndexFunc(w.Roots, func(root string) bool { return Within(root, start) }); i >= 0 {
+	i := slices.IndexFunc(w.Roots, func(root string) bool { return Within(root, start) })
+	if w.Assumed = i < 0; !w.Assumed {
 		start = w.Roots[i]
 	}
 	return w.rootedAt(start), err
@@ -122,28 +138,20 @@ func load(db, root string) (Workspace, error) {
 	return Workspace{DB: db, Roots: l.Roots, Key: l.Key}.rootedAt(root), err
 }
 
+// Registered returns the workspace without a root that is only assumed.
+func (w Workspace) Registered() Workspace {
+	if w.Assumed {
+		w.Roots = slices.DeleteFunc(slices.Clone(w.Roots), func(root string) bool { return root == w.Root })
+		w.Root, w.Assumed = "", false
+	}
+	return w
+}
+
 func (w Workspace) rootedAt(root string) Workspace {
 	if w.Root = root; root != "" && !slices.Contains(w.Roots, root) {
 		w.Roots = append(slices.Clip(w.Roots), root)
 	}
 	return w
-}
-
-// Within reports whether path is root or lies under it, by their spelling.
-func Within(root, path string) bool {
-	relative, err := filepath.Rel(root, path)
-	return err == nil && filepath.IsLocal(relative)
-}
-
-func realDir(dir string) (string, error) {
-	resolved, err := filepath.Abs(dir)
-	if err == nil {
-		resolved, err = filepath.EvalSymlinks(resolved)
-	}
-	if err != nil {
-		return "", errors.WithHint(err, "name a folder that exists")
-	}
-	return resolved, nil
 }
 
 func readJSON[T any](path string, into *T) (found bool, err error) {

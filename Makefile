@@ -1,0 +1,44 @@
+GO      ?= go
+PREFIX  ?= $(HOME)/.local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+# Without cgo the binary is static, and starts sooner.
+BUILD   := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X github.com/zqk-governance/kgov/internal/cli.release=$(VERSION)'
+TARGETS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+
+.PHONY: build install demo test soak bench docs dist clean
+
+build:
+	$(BUILD) -o bin/ ./cmd/kgov
+
+install: build
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install -m 0755 bin/kgov '$(DESTDIR)$(PREFIX)/bin/kgov'
+
+demo: build
+	@bin/kgov demo
+
+# RACE=1 adds the race detector, which needs a C compiler.
+test:
+	$(GO) test $(if $(RACE),-race) ./...
+
+soak:
+	KGOV_SOAK=1 $(GO) test -count=1 -timeout 2h -v ./internal/evidence/...
+
+bench: build
+	cd bench && $(GO) run . -kgov ../bin/kgov $(BENCHFLAGS)
+
+docs:
+	$(GO) test ./internal/cli -run TestReference -update
+
+dist: $(TARGETS:%=dist-%)
+	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS
+
+dist-%:
+	rm -rf dist/kgov-$(VERSION)-$*
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(BUILD) -o dist/kgov-$(VERSION)-$*/ ./cmd/kgov
+	cp -R README.md CHANGELOG.md docs dist/kgov-$(VERSION)-$*/
+	tar -C dist -czf dist/kgov-$(VERSION)-$*.tar.gz kgov-$(VERSION)-$*
+	rm -rf dist/kgov-$(VERSION)-$*
+
+clean:
+	rm -rf bin dist

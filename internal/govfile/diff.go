@@ -1,0 +1,143 @@
+package govfile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// A ChangeSet is what it takes to make a store agree with a file.
+type ChangeSet struct {
+	// Notes say where the store will still differ from the file.
+	Notes []string
+	file  *File
+	items []item
+}
+
+// Changes returns the changes, in an order in which they apply.
+func (c *ChangeSet) Changes() []statement.Change {
+	changes := make([]statement.Change, len(c.items))
+	for i, item := range c.items {
+		changes[i] = item.Change
+	}
+	return changes
+}
+
+// Locate adds the file and line to an error about one of the changes.
+func (c *ChangeSet) Locate(err error) error { return c.file.locate(c.items, err) }
+
+func (c *ChangeSet) add(line int, change statement.Change) {
+	c.items = append(c.items, item{Change: change, line: line})
+}
+
+// Founding returns the changes that set up a new store as the file says.
+func (f *File) Founding() *ChangeSet {
+	c := &ChangeSet{file: f, items: slices.Concat(f.settings, f.policies)}
+	for _, a := range f.accounts {
+		c.account(a, graph.Account{}, nil, false)
+	}
+	return c
+}
+
+// Diff returns only what is not true already. With prune, it also suspends the
+// accounts, and removes the roles, keys and policies, that the file leaves out.
+func (f *File) Diff(g *graph.Graph, prune bool) *ChangeSet {
+	c := &ChangeSet{file: f}
+	settings := g.Settings()
+	for _, setting := range f.settings {
+		if differs, _ := settings.Set(setting.Name, setting.Value); differs {
+			c.items = append(c.items, setting)
+		}
+	}
+	listed := map[string]bool{}
+	for _, a := range f.accounts {
+		listed[string(a.Account)] = true
+		stored, exists := g.Account(a.Account)
+		var keys []graph.Key
+		if exists {
+			keys = slices.Collect(g.KeysOf(a.Account))
+		}
+		c.account(a, stored, keys, prune)
+	}
+	for _, p := range f.policies {
+		listed[string(p.Policy)] = true
+		if stored, exists := g.Policy(p.Policy); !exists || stored.Cedar != p.Cedar {
+			c.items = append(c.items, p)
+		}
+	}
+	if !prune {
+		return c
+	}
+	for stored := range g.Accounts("") {
+		if !listed[string(stored.ID)] && stored.Status == graph.Active {
+			c.add(0, statement.Change{Op: statement.SuspendAccount, Account: stored.ID})
+		}
+	}
+	for stored := range g.Policies("") {
+		if !listed[string(stored.ID)] {
+			c.add(0, statement.Change{Op: statement.RemovePolicy, Policy: stored.ID})
+		}
+	}
+	return c
+}
+
+// account takes away before it adds, which is the order that a change of kind needs.
+func (c *ChangeSet) account(a account, stored graph.Account, keys []graph.Key, prune bool) {
+	// A list of roles is the whole list: striking out "admin" must take effect.
+	var roles []string
+	if a.roles != nil {
+		roles = *a.roles
+	}
+	for _, role := range stored.Roles {
+		if (prune || a.roles != nil) && !slices.Contains(roles, role) {
+			c.add(a.line, statement.Change{Op: statement.UngrantRole, Account: a.Account, Role: role})
+		}
+	}
+	for _, held := range keys {
+		if held.Revoked || slices.ContainsFunc(a.keys, func(k key) bool { return k.fingerprint == held.Fingerprint }) {
+			continue
+		}
+		// Revoking is for ever, so it waits to be asked for.
+		if prune {
+			c.add(a.line, statement.Change{Op: statement.RevokeKey, Fingerprint: held.Fingerprint})
+		} else {
+			c.notef(a.line, "%s keeps the key %s, which the file leaves out; --prune revokes it", a.Account, held.Fingerprint)
+		}
+	}
+
+	if !a.named {
+		a.Name = stored.Name
+	}
+	if stored.ID == "" || stored.Kind != a.Kind || stored.Name != a.Name {
+		c.items = append(c.items, a.item)
+	}
+	switch suspended := stored.Status == graph.Suspended; {
+	case a.status == graph.Suspended && !suspended:
+		c.add(a.line, statement.Change{Op: statement.SuspendAccount, Account: a.Account})
+	case a.status == graph.Active && suspended:
+		c.add(a.line, statement.Change{Op: statement.ResumeAccount, Account: a.Account})
+	case a.status == "" && suspended:
+		// A routine apply must not undo an emergency suspension.
+		c.notef(a.line, "%s stays suspended; status: active resumes it", a.Account)
+	}
+	for _, role := range roles {
+		if !stored.HasRole(role) {
+			c.add(a.line, statement.Change{Op: statement.GrantRole, Account: a.Account, Role: role})
+		}
+	}
+	for _, k := range a.keys {
+		i := slices.IndexFunc(keys, func(held graph.Key) bool { return held.Fingerprint == k.fingerprint })
+		switch {
+		case i >= 0 && keys[i].Revoked:
+			c.notef(k.line, "the key %s was revoked, and stays so; remove it from the file", k.fingerprint)
+		case i < 0 || keys[i].Public != k.Key || !keys[i].Expires.Equal(k.Expires) || keys[i].EntriesOnly != k.EntriesOnly:
+			c.items = append(c.items, k.item)
+		}
+	}
+}
+
+func (c *ChangeSet) notef(line int, format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf("%s:%d: ", c.file.name, line)+fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,118 @@
+package govfile
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"slices"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/zqk-governance/kgov/internal/yamlfile"
+	"github.com/zqk-governance/kgov/pkg/graph"
+)
+
+// A Snapshot is a store's governance at one moment, without its revoked keys.
+type Snapshot struct {
+	Settings []graph.Setting `json:"settings"`
+	Accounts []Member        `json:"accounts"`
+	Policies []graph.Policy  `json:"policies"`
+}
+
+// A Member is an account with its keys.
+type Member struct {
+	graph.Account
+	Keys []graph.Key `json:"keys"`
+}
+
+// Take copies the governance out of a graph.
+func Take(g *graph.Graph) Snapshot {
+	s := Snapshot{Settings: g.Settings().List(), Policies: slices.Collect(g.Policies(""))}
+	for account := range g.Accounts("") {
+		keys := slices.DeleteFunc(slices.Collect(g.KeysOf(account.ID)), func(k graph.Key) bool { return k.Revoked })
+		s.Accounts = append(s.Accounts, Member{account, keys})
+	}
+	return s
+}
+
+// Write writes the governance file that, applied, would change nothing.
+func (s Snapshot) Write(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	for _, setting := range s.Settings {
+		_, _ = out.WriteString(setting.Name + ": " + setting.Value + "\n") // Flush reports errors
+	}
+	if err := writeList(out, "accounts", s.Accounts, accountNode); err != nil {
+		return err
+	}
+	err := writeList(out, "policies", s.Policies, func(p graph.Policy) *yaml.Node {
+		return mapping(pair("id", string(p.ID)), pair("cedar", p.Cedar))
+	})
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// writeList encodes a few items at a time, so that memory does not hold the
+// whole file as nodes.
+func writeList[T any](out *bufio.Writer, key string, items []T, node func(T) *yaml.Node) error {
+	if len(items) == 0 {
+		_, err := out.WriteString(key + ": []\n")
+		return err
+	}
+	heading := []byte(nil)
+	for chunk := range slices.Chunk(items, 100) {
+		list := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, item := range chunk {
+			list.Content = append(list.Content, node(item))
+		}
+		encoded, err := yamlfile.Encode(mapping([]*yaml.Node{yamlfile.Text(key), list}))
+		if err == nil {
+			_, err = out.Write(bytes.TrimPrefix(encoded, heading))
+		}
+		if err != nil {
+			return err
+		}
+		heading = []byte(key + ":\n")
+	}
+	return nil
+}
+
+func accountNode(m Member) *yaml.Node {
+	fields := [][]*yaml.Node{pair("id", string(m.ID)), pair("kind", string(m.Kind))}
+	if m.Name != "" {
+		fields = append(fields, pair("name", m.Name))
+	}
+	if m.Status != graph.Active {
+		fields = append(fields, pair("status", string(m.Status)))
+	}
+	fields = append(fields, []*yaml.Node{yamlfile.Text("roles"), yamlfile.Texts(m.Roles, true)})
+	keys := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, key := range m.Keys {
+		keys.Content = append(keys.Content, keyNode(key))
+	}
+	return mapping(append(fields, []*yaml.Node{yamlfile.Text("keys"), keys})...)
+}
+
+func keyNode(key graph.Key) *yaml.Node {
+	fields := [][]*yaml.Node{pair("key", key.Public)}
+	if !key.Expires.IsZero() {
+		fields = append(fields, pair("expires", key.Expires.Format(time.RFC3339)))
+	}
+	if key.EntriesOnly {
+		fields = append(fields, []*yaml.Node{yamlfile.Text("entries_only"), {Kind: yaml.ScalarNode, Value: "true"}})
+	}
+	if len(fields) == 1 {
+		return yamlfile.Text(key.Public)
+	}
+	return mapping(fields...)
+}
+
+func pair(key, value string) []*yaml.Node {
+	return []*yaml.Node{yamlfile.Text(key), yamlfile.Text(value)}
+}
+
+func mapping(pairs ...[]*yaml.Node) *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Content: slices.Concat(pairs...)}
+}

@@ -1,0 +1,99 @@
+package present
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/validation"
+)
+
+// Changes describes every field of every change, with no store to compare to.
+func Changes(changes []statement.Change) (f Fields) {
+	var lines []Line
+	for _, c := range changes {
+		lines = append(lines, Line{c.Summary(), Strong})
+		for _, detail := range details(c) {
+			lines = append(lines, Line{Text: "  " + detail})
+		}
+	}
+	f.AddLines("Changes", lines)
+	return f
+}
+
+func details(c statement.Change) (lines []string) {
+	if c.Name != "" && c.Op != statement.SetSetting {
+		lines = append(lines, "name: "+text.Line(c.Name))
+	}
+	if c.Key != "" {
+		lines = append(lines, text.Line(c.Key))
+	}
+	if key, err := validation.ParseKeyLine(c.Key); err == nil {
+		lines = append(lines, string(validation.Fingerprint(key)))
+	}
+	if !c.Expires.IsZero() {
+		lines = append(lines, "expires "+Time(c.Expires))
+	}
+	if c.EntriesOnly {
+		lines = append(lines, "signs tray entries only")
+	}
+	if c.Cedar != "" {
+		lines = append(lines, text.Lines(c.Cedar)...)
+	}
+	if c.Entry != nil {
+		for _, field := range Entry(*c.Entry) {
+			for _, line := range field.Lines {
+				lines = append(lines, field.Label+": "+line.Text)
+			}
+		}
+	}
+	return lines
+}
+
+// Plan describes a change set as a diff against the store, then what follows.
+func Plan(plan kernel.Plan, changes []statement.Change) (f Fields) {
+	// A diff has only the digest of an adopted entry, which nobody can judge.
+	f = Changes(slices.DeleteFunc(slices.Clone(changes), func(c statement.Change) bool { return c.Op != statement.AdoptEntry }))
+	var lines []Line
+	for _, diff := range plan.Diffs {
+		lines = append(append(lines, Line{string(diff.Node), Strong}), diffLines(diff.Before, diff.After)...)
+	}
+	if len(lines) == 0 {
+		lines = []Line{{Text: "none: all of it is true already"}}
+	}
+	f.AddLines("Diff", lines)
+	f.Add("Consequences", Warning, plan.Consequences...)
+	return f
+}
+
+func diffLines(before, after []string) (lines []Line) {
+	if len(before) == 0 || len(after) == 0 || slices.Equal(before, after) {
+		for _, line := range before {
+			lines = append(lines, Line{"- " + line, Removed})
+		}
+		for _, line := range after {
+			lines = append(lines, Line{"+ " + line, Added})
+		}
+		return lines
+	}
+	old := strings.Join(before, "\n") + "\n"
+	// The edits are of this very text, so they fit it.
+	unified, _ := udiff.ToUnifiedDiff("", "", old, udiff.Lines(old, strings.Join(after, "\n")+"\n"), len(before))
+	for _, hunk := range unified.Hunks {
+		for _, line := range hunk.Lines {
+			switch content := strings.TrimSuffix(line.Content, "\n"); line.Kind {
+			case udiff.Insert:
+				lines = append(lines, Line{"+ " + content, Added})
+			case udiff.Delete:
+				lines = append(lines, Line{"- " + content, Removed})
+			default:
+				lines = append(lines, Line{Text: "  " + content})
+			}
+		}
+	}
+	return lines
+}

@@ -1,0 +1,82 @@
+// Package present says what requests, tickets and records are, in words that
+// the terminal, the browser and the MCP server share. All that it returns is
+// escaped as package text escapes, and whole.
+package present
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Tone says how a line should stand out.
+type Tone string
+
+// The tones.
+const (
+	Plain   Tone = ""
+	Strong  Tone = "strong"
+	Warning Tone = "warning"
+	Added   Tone = "added"
+	Removed Tone = "removed"
+)
+
+// A Line is one line of a field.
+type Line struct {
+	Text string
+	Tone Tone
+}
+
+// A Field is a label and its lines.
+type Field struct {
+	Label string
+	Lines []Line
+}
+
+// Fields describe one thing.
+type Fields []Field
+
+// Add appends a field, unless it has nothing to say.
+func (f *Fields) Add(label string, tone Tone, texts ...string) {
+	var lines []Line
+	for _, text := range texts {
+		if text != "" || len(texts) > 1 {
+			lines = append(lines, Line{text, tone})
+		}
+	}
+	f.AddLines(label, lines)
+}
+
+// AddLines is Add for lines that differ in tone.
+func (f *Fields) AddLines(label string, lines []Line) {
+	if len(lines) > 0 {
+		*f = append(*f, Field{label, lines})
+	}
+}
+
+// Time shows a moment in UTC, as the log has it.
+func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05Z") }
+
+// Span shows a length of time in its two largest units.
+func Span(d time.Duration) string {
+	seconds := int64(max(0, d.Round(time.Second).Seconds()))
+	switch {
+	case seconds < 60:
+		return fmt.Sprintf("%ds", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%dm %ds", seconds/60, seconds%60)
+	case seconds < 48*3600:
+		return fmt.Sprintf("%dh %dm", seconds/3600, seconds%3600/60)
+	}
+	return fmt.Sprintf("%dd %dh", seconds/86400, seconds%86400/3600)
+}
+
+// Join lists ids, which hold nothing that needs escaping.
+func Join[ID ~string](ids []ID) (list string) {
+	for i, id := range ids {
+		if i > 0 {
+			list += ", "
+		}
+		list += string(id)
+	}
+	return list
+}

@@ -1,0 +1,130 @@
+package present
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/vqx"
+)
+
+// Statement describes all that signing a statement would say. It needs no store.
+func Statement(s *statement.Statement) (f Fields) {
+	f.Add("Signed by", Plain, string(s.SignedBy))
+	f.Add("Store", Plain, string(s.Store))
+	f.Add("Valid", Plain, Time(s.IssuedAt)+" to "+Time(s.ExpiresAt))
+	f.Add("After", Plain, text.Count(s.Head.Size, "record")+", root "+string(s.Head.Root))
+	switch b := s.Body; {
+	case b.Request != nil:
+		f = append(f, Request(b.Request, nil)...)
+	case b.Change != nil:
+		f = append(f, Proposal(b.Change)...)
+	case b.Vote != nil:
+		f.Add("Asked by", Strong, string(b.Vote.Subject.Account))
+		if b.Vote.Subject.Request != nil {
+			f = append(f, Request(b.Vote.Subject.Request, nil)...)
+		} else {
+			f = append(f, Proposal(b.Vote.Subject.Proposal)...)
+		}
+		f.Add("Comment", Plain, text.Line(b.Vote.Comment))
+		f.Add("Vote", Strong, string(b.Vote.Stance)+" "+string(b.Vote.Ticket))
+	case b.Withdraw != nil:
+		f.Add("Withdraw", Strong, string(b.Withdraw.Ticket))
+	case b.Ingest != nil:
+		f = append(f, ingest(b.Ingest)...)
+	default:
+		f.Add("Session", Plain, b.Negotiate.Session)
+		f.Add("Offer", Plain, text.Lines(b.Negotiate.Offer)...)
+	}
+	return f
+}
+
+func ingest(in *statement.Ingest) (f Fields) {
+	if in.Session != "" {
+		f.Add("Session", Plain, fmt.Sprintf("%s, number %d", in.Session, in.Seq))
+	}
+	frames := make([]string, len(in.Frames))
+	for i, frame := range in.Frames {
+		if frames[i] = vqx.FormatHex(frame); in.Codec == "json" {
+			frames[i] = text.Line(string(frame))
+		}
+	}
+	f.Add("Codec", Plain, in.Codec+", "+in.Mode)
+	f.Add("Frames", Plain, frames...)
+	if in.About != nil {
+		f = append(f, Request(in.About, nil)...)
+	}
+	return f
+}
+
+// Record describes all of one log entry.
+func Record(e kernel.LogEntry) (f Fields) {
+	f.Add("Record", Plain, fmt.Sprintf("%d, %s, at %s", e.Seq, e.Kind, Time(e.Time)))
+	if e.Statement != nil {
+		f = append(f, Statement(e.Statement)...)
+	} else {
+		f.Add("Signed by", Warning, "nobody: this is the store's own word")
+		switch o := e.Observation; {
+		case o.Guest != nil:
+			f = append(f, Request(o.Guest, nil)...)
+		case o.Genesis != nil:
+			f = append(f, Changes(o.Genesis.Changes)...)
+		default:
+			f.Add("Says", Plain, Summary(e))
+		}
+	}
+	if request := e.Request(); request != nil && request.Command != nil && request.Resource != "" {
+		f.Add("Entry digest", Plain, string(request.Command.Entry.Digest()))
+	}
+	f.Add("Policies", Plain, Join(e.Policies))
+	f.Add("Outcome", Strong, Outcome(e))
+	return f
+}
+
+// Summary says in one short line what a log entry is about.
+func Summary(e kernel.LogEntry) string {
+	if request := e.Request(); request != nil {
+		return statement.Subject{Request: request}.Brief().String()
+	}
+	if e.Statement == nil {
+		switch o := e.Observation; {
+		case o.Genesis != nil:
+			return "created the store of " + text.Word(o.Genesis.Project)
+		case o.Finish != nil:
+			return fmt.Sprintf("record %d ended: %s", o.Finish.Start, finish(o.Finish))
+		case o.Restore != nil:
+			return "restored from " + o.Restore.From
+		default:
+			return "expired " + Join(o.Expire)
+		}
+	}
+	switch b := e.Statement.Body; {
+	case b.Change != nil:
+		return statement.Subject{Proposal: b.Change}.Brief().String()
+	case b.Vote != nil:
+		return string(b.Vote.Stance) + ": " + b.Vote.Subject.Brief().String()
+	case b.Withdraw != nil:
+		return "withdrew " + b.Withdraw.Ticket.Short()
+	case b.Ingest != nil:
+		return text.Count(len(b.Ingest.Frames), b.Ingest.Codec+" frame")
+	default:
+		return "session " + b.Negotiate.Session
+	}
+}
+
+// Outcome says in a few words what the rules made of a log entry.
+func Outcome(e kernel.LogEntry) string {
+	var parts []string
+	if e.Verdict != "" {
+		parts = append(parts, fmt.Sprintf("%s (%s)", e.Verdict, e.Cause))
+	}
+	if e.Ticket != "" {
+		parts = append(parts, strings.TrimSpace("ticket "+e.Ticket.Short()+" "+string(e.Status)))
+	}
+	if e.Unfinished {
+		parts = append(parts, "outcome unknown")
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,47 @@
+package yamlfile
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/zqk-governance/kgov/internal/text"
+)
+
+// oldBooleans are text to YAML 1.2 and not to YAML 1.1, which others still read.
+var oldBooleans = []string{"y", "n", "yes", "no", "on", "off"}
+
+// Text returns a node that any YAML reader takes for exactly this text.
+func Text(s string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
+	visible := strings.ReplaceAll(s, "\n", "")
+	if text.Escape(visible) != visible || strings.TrimLeft(s, " \n") != s || strings.HasSuffix(s, "\n\n") ||
+		slices.Contains(oldBooleans, strings.ToLower(s)) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
+}
+
+// Texts returns a list, on one line or with one item to a line.
+func Texts(texts []string, oneLine bool) *yaml.Node {
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	if oneLine {
+		list.Style = yaml.FlowStyle
+	}
+	for _, s := range texts {
+		list.Content = append(list.Content, Text(s))
+	}
+	return list
+}
+
+// Encode writes a node with an indent of two.
+func Encode(node *yaml.Node) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err := errors.CombineErrors(encoder.Encode(node), encoder.Close())
+	return out.Bytes(), errors.Wrap(err, "writing YAML")
+}

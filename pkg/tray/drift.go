@@ -1,0 +1,70 @@
+package tray
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// ChangedFiles returns the paths whose pins in a command no longer hold. It
+// looks only in the store's own roots: a request can claim any.
+func (t *Tray) ChangedFiles(command *statement.Command) ([]string, error) {
+	if !slices.Contains(t.workspace.Roots, command.Root) {
+		return nil, errors.Newf("%s is not one of this store's folders on this machine", text.Word(command.Root))
+	}
+	there := *t
+	there.workspace.Root = command.Root
+	now, err := there.resolve(command.Entry, command.Args)
+	if err != nil {
+		return nil, err
+	}
+	return differingPins(command, now), nil
+}
+
+func differingPins(a, b *statement.Command) (paths []string) {
+	sides := map[statement.Pin]int{}
+	for i, command := range []*statement.Command{a, b} {
+		for _, pin := range command.AllPins() {
+			sides[pin] |= 1 << i
+		}
+	}
+	for pin, on := range sides {
+		if on != 0b11 {
+			paths = append(paths, pin.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// explainNewTicket says why an open ticket for the same command line was of no
+// use, which is the first thing that its requester will want to know.
+func (t *Tray) explainNewTicket(ctx context.Context, request kernel.Request, decision *kernel.Decision) {
+	current, err := t.kernel.Ticket(ctx, decision.Ticket)
+	if err != nil {
+		return // the decision stands without the explanation
+	}
+	for other, err := range t.kernel.Tickets(ctx, kernel.TicketFilter{Open: true, Requester: current.Requester}) {
+		if err != nil || other.ID == current.ID || other.Governance() || !slices.Equal(other.Brief.Words, current.Brief.Words) {
+			continue
+		}
+		earlier, err := t.kernel.Ticket(ctx, other.ID)
+		if err != nil || earlier.Subject.Request.Command == nil {
+			continue
+		}
+		command, covers := earlier.Subject.Request.Command, "the "+string(other.Status)+" ticket "+other.ID.Short()
+		if changed := differingPins(command, request.Command); len(changed) > 0 {
+			decision.Reason = text.Words(changed) + " changed since " + covers + " was opened, so a new one is needed; " + decision.Reason
+			return
+		}
+		if command.Root != request.Command.Root {
+			decision.Reason = covers + " is for " + text.Word(command.Root) + ", so a new one is needed; " + decision.Reason
+			return
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package tray
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/workspace"
+)
+
+// Request returns the request to run an entry here and now, with extra
+// arguments. For a command that has no entry, pass one without a Name.
+func (t *Tray) Request(entry statement.Entry, args []string, reason string) (kernel.Request, error) {
+	command, err := t.resolve(entry, args)
+	if err != nil {
+		return kernel.Request{}, err
+	}
+	request := kernel.Request{Action: statement.ActionRun, Resource: entry.Name, Command: command, Reason: reason}
+	return request, request.Check()
+}
+
+// Pin returns the entry with the digests of what it pins, as they are now.
+func (t *Tray) Pin(entry statement.Entry) (statement.Entry, error) {
+	r, err := t.newResolver(entry)
+	if err != nil {
+		return entry, err
+	}
+	return r.command.Entry, nil
+}
+
+func (t *Tray) resolve(entry statement.Entry, args []string) (*statement.Command, error) {
+	r, err := t.newResolver(entry)
+	if err != nil {
+		return nil, err
+	}
+	named, err := r.named(append(ownWords(entry), args...))
+	if err != nil {
+		return nil, err
+	}
+	r.command.Args = args
+	r.command.Pins, err = r.pins(slices.DeleteFunc(named, func(p place) bool { return r.covered[p.name] }))
+	return &r.command, err
+}
+
+// A resolver turns an entry into the command that it is on this machine.
+type resolver struct {
+	workspace.Workspace
+	// dir is the real path of the command's folder.
+	dir     string
+	command statement.Command
+	// covered holds the names of the files that the entry pins.
+	covered map[string]bool
+	// files, bytes and visits count against the limits on pinning.
+	files, visits int
+	bytes         int64
+}
+
+func (t *Tray) newResolver(entry statement.Entry) (*resolver, error) {
+	entry.Pins = nil
+	if err := cmp.Or(t.checkRoot(), entry.Check()); err != nil {
+		return nil, err
+	}
+	r := &resolver{Workspace: t.workspace, covered: map[string]bool{}}
+	r.command.Root, r.command.Entry = r.Root, entry
+	places, err := r.enterDir(entry.Dir)
+	if err != nil {
+		return nil, err
+	}
+	program, err := r.findProgram(cmp.Or(entry.Program, statement.DefaultProgram))
+	if err != nil {
+		return nil, err
+	}
+	// An argument that has become a link out of the workspace changes what the
+	// entry does, so its signature must not outlast that.
+	named, err := r.named(ownWords(entry))
+	if err != nil {
+		return nil, err
+	}
+	places = slices.Concat(places, program, slices.DeleteFunc(named, func(p place) bool { return !p.escapes }))
+	pins, err := r.pins(places)
+	if err != nil {
+		return nil, err
+	}
+	for _, pattern := range entry.Files {
+		more, err := r.pinPattern(pattern)
+		if err != nil {
+			return nil, err
+		}
+		pins = append(pins, more...)
+	}
+	r.command.Entry.Pins = sortPins(pins)
+	return r, nil
+}
+
+// ownWords are the entry's texts that could name a file.
+func ownWords(entry statement.Entry) []string {
+	return slices.Concat(slices.Sorted(maps.Values(entry.Env)), entry.Argv)
+}
+
+// enterDir finds the command's folder, and returns it if a link leads there.
+func (r *resolver) enterDir(dir string) ([]place, error) {
+	p, err := r.locate(r.Root, dir)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.info == nil || !p.info.IsDir():
+		return nil, fault.New(statement.ErrMalformed, "make the folder, or correct dir", "dir: %q is not a folder", dir)
+	case !workspace.Within(r.Root, p.real):
+		return nil, fault.New(statement.ErrMalformed, "use a folder inside the workspace", "dir: %q leads out of the workspace, to %s", dir, p.real)
+	}
+	if r.dir = p.real; p.link != "" {
+		return []place{p}, nil
+	}
+	return nil, nil
+}
+
+// findProgram sets the command's path and first word, and returns the program if
+// it is the workspace's own. A program that is not installed keeps its bare name.
+func (r *resolver) findProgram(program string) ([]place, error) {
+	path := program
+	if bare := !strings.ContainsAny(program, "/"+string(filepath.Separator)); bare {
+		if path = lookPath(r.Workspace, program); path == "" {
+			r.command.Path, r.command.Program = program, program
+			return nil, nil
+		}
+	}
+	p, err := r.locate(r.dir, path)
+	if err != nil {
+		return nil, err
+	}
+	r.command.Path, r.command.Program = p.path, p.path
+	if !p.ours {
+		// /usr/bin/git is git to a policy, however it is spelled.
+		if name := filepath.Base(p.path); path != program {
+			r.command.Program = program
+		} else if found := lookPath(r.Workspace, name); found != "" && workspace.Resolve(found) == p.real {
+			r.command.Program = name
+		}
+		return nil, nil
+	}
+	if p.info == nil || !p.info.Mode().IsRegular() {
+		return nil, fault.New(statement.ErrMalformed, "a program with a slash is found from the command's folder", "the program %q is not a file", program)
+	}
+	if !filepath.IsAbs(p.name) {
+		r.command.Program = "./" + p.name
+	}
+	return []place{p}, nil
+}
+
+// searchPath returns PATH without the parts that the workspace has a say in.
+func searchPath(w workspace.Workspace) (dirs []string) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if filepath.IsAbs(dir) && !w.Touches(dir) {
+			dirs = append(dirs, filepath.Clean(dir))
+		}
+	}
+	if len(dirs) == 0 {
+		return defaultPath // to a shell, an empty PATH is the current folder
+	}
+	return dirs
+}
+
+func lookPath(w workspace.Workspace, name string) string {
+	for _, dir := range searchPath(w) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path
+		}
+	}
+	return ""
+}

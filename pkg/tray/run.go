@@ -1,0 +1,184 @@
+package tray
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/cockroachdb/errors"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// RunOptions adjust one run. The zero value asks once, and gives the command no
+// input and discards its output.
+type RunOptions struct {
+	// Args are added to the entry's own. No signature covers them.
+	Args   []string
+	Reason string
+	// Wait waits for approval, and calls Waiting, if set, when it starts to.
+	Wait    bool
+	Waiting func(kernel.Decision)
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Signals, if set, is called just before the start, and returns the signals
+	// to pass on to the command.
+	Signals func() <-chan os.Signal
+}
+
+// The exit codes of commands that did not choose their own. One that a signal
+// ended has 128 plus the signal's number.
+const (
+	ExitTimedOut   = 124
+	ExitNotStarted = 127
+)
+
+// A Result is what came of asking to run a command.
+type Result struct {
+	Decision kernel.Decision
+	// Started is set if the command ran. Only then do the others mean anything.
+	Started  bool
+	ExitCode int
+	TimedOut bool
+}
+
+// Run runs the manifest's entry if the signer may; a nil signer is the guest.
+// When it may not, the result has the decision and the error is nil. The end of
+// ctx stops the command and what it started.
+func (t *Tray) Run(ctx context.Context, signer ssh.Signer, name string, options RunOptions) (Result, error) {
+	return t.run(ctx, signer, options, func() (statement.Entry, error) {
+		entry, err := t.Entry(name)
+		return entry.Entry, err
+	})
+}
+
+// Exec is Run for a command that has no entry. Its Dir and Files start at the
+// workspace root.
+func (t *Tray) Exec(ctx context.Context, signer ssh.Signer, command statement.Entry, options RunOptions) (Result, error) {
+	return t.run(ctx, signer, options, func() (statement.Entry, error) { return command, nil })
+}
+
+func (t *Tray) run(ctx context.Context, signer ssh.Signer, options RunOptions, load func() (statement.Entry, error)) (result Result, err error) {
+	var request kernel.Request
+	build := func() (kernel.Request, error) {
+		entry, err := load()
+		if err == nil {
+			request, err = t.Request(entry, options.Args, options.Reason)
+		}
+		if err == nil {
+			err = t.checkStartable(ctx, signer, request)
+		}
+		return request, err
+	}
+	if options.Wait {
+		result.Decision, err = t.kernel.Await(ctx, signer, build, func(waiting kernel.Decision) {
+			if t.explainNewTicket(ctx, request, &waiting); options.Waiting != nil {
+				options.Waiting(waiting)
+			}
+		})
+	} else if _, err = build(); err == nil {
+		result.Decision, err = t.kernel.Authorize(ctx, signer, request)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return t.carryOut(ctx, request, result.Decision, options)
+}
+
+// RunSigned submits a request to run that was signed elsewhere, and runs the
+// command if it is allowed and is still exactly what was signed.
+func (t *Tray) RunSigned(ctx context.Context, envelope statement.Envelope, options RunOptions) (Result, error) {
+	s, err := statement.Parse([]byte(envelope.Statement))
+	if err != nil {
+		return Result{}, err
+	}
+	request := s.Body.Request
+	if request == nil || request.Command == nil {
+		return Result{}, fault.New(statement.ErrMalformed, "", "the statement is not a request to run a command")
+	}
+	if err := errors.CombineErrors(t.checkUnchanged(*request), startable(request.Command)); err != nil {
+		return Result{}, err
+	}
+	decision, err := t.kernel.Submit(ctx, envelope)
+	if err != nil {
+		return Result{}, err
+	}
+	return t.carryOut(ctx, *request, decision, options)
+}
+
+// checkStartable keeps a ticket from being opened or spent on a program that
+// cannot start. A denial is the more important news, and goes ahead to be logged.
+func (t *Tray) checkStartable(ctx context.Context, signer ssh.Signer, request kernel.Request) error {
+	missing := startable(request.Command)
+	if missing == nil {
+		return nil
+	}
+	as := statement.Guest
+	if signer != nil {
+		account, err := t.kernel.AccountOf(ctx, signer.PublicKey())
+		if err != nil {
+			return err
+		}
+		as = account.ID
+	}
+	if decision, err := t.kernel.Check(ctx, as, request); err != nil || decision.Verdict == statement.Deny {
+		return err
+	}
+	return missing
+}
+
+func startable(command *statement.Command) error {
+	if !filepath.IsAbs(command.Path) {
+		return fault.New(exec.ErrNotFound, "install it; kgov leaves out the parts of PATH that are relative or inside the workspace, whose own programs are named like ./tool",
+			"the program %q is not on PATH", command.Path)
+	}
+	_, err := exec.LookPath(command.Path)
+	return errors.WithHint(err, "check that the program exists and is executable")
+}
+
+// checkUnchanged hashes a request's files again, and finds its program again.
+func (t *Tray) checkUnchanged(request kernel.Request) error {
+	now, err := t.Request(request.Command.Entry, request.Command.Args, "")
+	if err != nil {
+		return err
+	}
+	now.Params, now.For = request.Params, request.For
+	if (statement.Subject{Request: &now}).Match() == (statement.Subject{Request: &request}).Match() {
+		return nil
+	}
+	what := "its folder or program"
+	if changed := differingPins(request.Command, now.Command); len(changed) > 0 {
+		what = text.Words(changed)
+	}
+	return fault.New(kernel.ErrRefused, "ask again", "the command was not started: %s changed after it was asked for", what)
+}
+
+// carryOut runs an allowed command and logs how it ended.
+func (t *Tray) carryOut(ctx context.Context, request kernel.Request, decision kernel.Decision, options RunOptions) (Result, error) {
+	result := Result{Decision: decision, ExitCode: ExitNotStarted}
+	if !decision.Allowed() {
+		if decision.Ticket != "" && decision.Verdict == statement.NeedsApproval {
+			t.explainNewTicket(ctx, request, &result.Decision)
+		}
+		return result, nil
+	}
+	// Deciding can take as long as a passphrase or a busy store, and files can
+	// be swapped in that time.
+	err := errors.CombineErrors(t.checkUnchanged(request), startable(request.Command))
+	if err == nil {
+		err = t.execute(ctx, request.Command, options, &result)
+	}
+	failure := err
+	if result.TimedOut {
+		failure = errors.Newf("timed out after %s", request.Command.Entry.Timeout)
+	}
+	logged := t.kernel.Finish(ctx, decision, result.ExitCode, failure)
+	return result, errors.CombineErrors(err, errors.Wrap(logged, "the command's outcome is not logged"))
+}

@@ -1,0 +1,155 @@
+package tray
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/validation"
+	"github.com/zqk-governance/kgov/pkg/workspace"
+)
+
+// A Tray is the commands of one workspace, under its store. It reads the
+// manifest afresh on every call, and is safe for concurrent use.
+type Tray struct {
+	kernel    *kernel.Kernel
+	workspace workspace.Workspace
+}
+
+// Open returns the tray of a kernel from kernel.Find or kernel.OpenWorkspace.
+func Open(k *kernel.Kernel) *Tray { return &Tray{k, k.Workspace()} }
+
+func (t *Tray) checkRoot() error {
+	if t.workspace.Root == "" {
+		return fault.New(workspace.ErrNone, "open it with kernel.Find or kernel.OpenWorkspace", "the store was opened without a workspace")
+	}
+	return nil
+}
+
+// Load reads the workspace's manifest.
+func (t *Tray) Load() (*Manifest, error) {
+	if err := t.checkRoot(); err != nil {
+		return nil, err
+	}
+	return Load(t.workspace.Root)
+}
+
+// Entry returns the manifest's entry with a name.
+func (t *Tray) Entry(name string) (Entry, error) {
+	m, err := t.Load()
+	if err != nil {
+		return Entry{}, err
+	}
+	return m.Entry(name)
+}
+
+// Verify checks an entry, with its files as they are now, against the graph.
+// Go by the result's Trusted method.
+func (t *Tray) Verify(ctx context.Context, name string) (validation.Trust, error) {
+	entry, err := t.Entry(name)
+	if err != nil {
+		return validation.Trust{}, err
+	}
+	pinned, err := t.Pin(entry.Entry)
+	if err != nil {
+		return validation.Trust{}, err
+	}
+	return t.kernel.Trust(ctx, pinned)
+}
+
+// Cover returns the entry, pinned, with the workspace files that its arguments
+// name added to its Files. Without that, trusting `sh deploy.sh` would trust
+// whatever deploy.sh comes to hold.
+func (t *Tray) Cover(entry statement.Entry) (statement.Entry, error) {
+	command, err := t.resolve(entry, nil)
+	if err != nil {
+		return entry, err
+	}
+	entry.Files = slices.Clone(entry.Files)
+	for _, pin := range command.Pins {
+		if pin.SHA256 != "" && fs.ValidPath(pin.Path) {
+			entry.Files = append(entry.Files, pin.Path)
+		}
+	}
+	return t.Pin(entry)
+}
+
+// Add puts a new entry in the manifest. It is untrusted until it is signed or
+// adopted. Only a built-in entry can be replaced this way.
+func (t *Tray) Add(entry Entry) error {
+	err := errors.CombineErrors(statement.CheckEntryName(entry.Name), entry.Check())
+	if err != nil {
+		return err
+	}
+	return t.edit(entry.Name, func(current Entry, exists bool) (Entry, error) {
+		if exists && !current.BuiltIn {
+			return entry, fault.New(fs.ErrExist, "choose another name, or edit "+ManifestPath, "there is already a tray entry %s", entry.Name)
+		}
+		return entry, nil
+	})
+}
+
+// Save writes an entry's Files and signature to the manifest, provided that the
+// rest of it is still what the manifest says.
+func (t *Tray) Save(entry statement.Entry) error {
+	return t.edit(entry.Name, func(current Entry, exists bool) (Entry, error) {
+		next := Entry{Entry: entry, Description: current.Description}
+		unchanged := current
+		unchanged.Files, unchanged.SignedBy, unchanged.Signature = entry.Files, entry.SignedBy, entry.Signature
+		if n := len(current.Files); !exists || !sameEntry(unchanged, next) || n > len(entry.Files) || !slices.Equal(current.Files, entry.Files[:n]) {
+			return next, errors.WithHint(errors.Newf("the entry %s changed while it was being reviewed", entry.Name), "look at it again")
+		}
+		return next, nil
+	})
+}
+
+// A Format is a kind of entry signature.
+type Format int
+
+// The formats.
+const (
+	// FormatKgov covers every field, the pinned files and the project's name.
+	FormatKgov Format = iota
+	// FormatZQK covers name and argv, and is what ZQK's own tray verifies.
+	FormatZQK
+)
+
+// Sign signs a pinned entry exactly as it is given, so pass what was shown to
+// the signer, and saves the signature. It refuses a signature that is not valid.
+// The trust that it returns may still be short of Trusted.
+func (t *Tray) Sign(ctx context.Context, signer ssh.Signer, entry statement.Entry, format Format) (statement.Entry, validation.Trust, error) {
+	account, err := t.kernel.AccountOf(ctx, signer.PublicKey())
+	if err != nil {
+		return entry, validation.Trust{}, err
+	}
+	var project string
+	if err := t.kernel.View(ctx, func(g *graph.Graph) error { project = g.Settings().Project; return nil }); err != nil {
+		return entry, validation.Trust{}, err
+	}
+	if entry.SignedBy = account.ID; format == FormatZQK {
+		entry.Signature, err = validation.SignEntryForZQK(signer, entry)
+	} else {
+		entry.Signature, err = validation.SignEntry(signer, entry, project)
+	}
+	if err != nil {
+		return entry, validation.Trust{}, err
+	}
+	trust, err := t.kernel.Trust(ctx, entry)
+	if err != nil {
+		return entry, trust, err
+	}
+	// ZQK's tray accepts its own key's signature even where kgov does not.
+	if !trust.Trusted() && (format != FormatZQK || trust.State != validation.TrustNotSigner) {
+		return entry, trust, fault.New(kernel.ErrRefused,
+			"the admins can trust it with `kgov tray adopt "+entry.Name+"`, or let a person sign entries with `kgov account grant ACC-ID signer`",
+			"the entry %s would not be trusted, and was left unsigned: %s", entry.Name, trust.Reason)
+	}
+	return entry, trust, t.Save(entry)
+}

@@ -1,0 +1,117 @@
+package tray
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/cockroachdb/errors"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// maxVisits bounds the names that a command's folders and globs look through.
+const maxVisits = 5 * MaxPinnedFiles
+
+// Escapes reports whether a pin is a link that leads out of the workspace.
+func Escapes(pin statement.Pin) bool {
+	return pin.Link != "" && !fs.ValidPath(pin.Link) || filepath.IsAbs(pin.Link)
+}
+
+// pinPattern pins one item of an entry's files: a file, a folder or a glob.
+func (r *resolver) pinPattern(pattern string) ([]statement.Pin, error) {
+	pattern = path.Clean(pattern)
+	w := walk{resolver: r}
+	start := r.placeAt(filepath.Join(r.Root, pattern))
+	if start.info == nil { // a name that exists is taken as it is, whatever it holds
+		if !doublestar.ValidatePattern(pattern) {
+			return nil, fault.New(statement.ErrMalformed, "globs use *, **, ?, [abc] and {a,b}", "files: %q is neither a file nor a valid glob", pattern)
+		}
+		base, _ := doublestar.SplitPattern(pattern)
+		w.glob, start = pattern, r.placeAt(filepath.Join(r.Root, base))
+	}
+	if start.escapes && start.info != nil && start.info.IsDir() {
+		return nil, fault.New(statement.ErrMalformed, "pin files inside the workspace", "files: %q leads out of the workspace, to %s", pattern, start.real)
+	}
+	if err := w.visit(start, w.glob == ""); err != nil {
+		return nil, err
+	}
+	if w.glob != "" && !w.matched {
+		return nil, fault.New(fs.ErrNotExist, "put the file back, or correct files; its paths start at the workspace root", "the pinned %q matches no file", pattern)
+	}
+	pins, err := r.pins(w.found)
+	if err != nil || len(pins) > 0 && len(pins) <= maxListedFiles {
+		return pins, err
+	}
+	return merge(pattern, pins), nil
+}
+
+// A walk gathers what a folder or a glob covers. It follows links, as the
+// command would, except round in a circle or out of the workspace.
+type walk struct {
+	*resolver
+	glob    string
+	matched bool
+	found   []place
+	inside  []string // the real folders from the start down to here
+}
+
+func (w *walk) visit(p place, covered bool) error {
+	if w.visits++; w.visits > maxVisits || len(w.found) > MaxPinnedFiles {
+		return tooMuch(p.name)
+	}
+	if !covered && doublestar.MatchUnvalidated(w.glob, p.name) && (p.info != nil || p.link != "") {
+		covered, w.matched = true, true
+	}
+	if p.info == nil || !p.info.IsDir() {
+		// The manifest holds the signature, so it cannot be under it.
+		if covered && (p.name != ManifestPath || len(w.inside) == 0) {
+			w.found = append(w.found, p)
+		}
+		return nil
+	}
+	if !covered && !w.mayHoldMatch(p.name) {
+		return nil
+	}
+	if p.link != "" {
+		w.found = append(w.found, p)
+	}
+	if p.escapes || slices.Contains(w.inside, p.real) {
+		return nil
+	}
+	return w.enter(p, covered)
+}
+
+func (w *walk) mayHoldMatch(dir string) bool {
+	return dir == "." || strings.Contains(w.glob, "**") || strings.Count(dir, "/") < strings.Count(w.glob, "/")
+}
+
+func (w *walk) enter(dir place, covered bool) error {
+	children, err := os.ReadDir(dir.real)
+	if err != nil {
+		return errors.Wrapf(err, "pinning %q", dir.name)
+	}
+	w.inside = append(w.inside, dir.real)
+	defer func() { w.inside = w.inside[:len(w.inside)-1] }()
+	for _, child := range children {
+		if err := w.visit(w.child(dir, child), covered); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// child is placeAt without its look-ups, for what is known to be no link.
+func (w *walk) child(dir place, entry fs.DirEntry) place {
+	spelled := filepath.Join(dir.path, entry.Name())
+	info, err := entry.Info()
+	if err != nil || dir.link != "" || !entry.Type().IsRegular() && !entry.IsDir() {
+		return w.placeAt(spelled)
+	}
+	return place{path: spelled, real: spelled, info: info, ours: true, name: path.Join(dir.name, entry.Name())}
+}

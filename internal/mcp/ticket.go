@@ -1,0 +1,113 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+type ticketInput struct {
+	Ticket statement.TicketID `json:"ticket" jsonschema:"the ticket's id, or at least its last 8 characters"`
+}
+
+type waitSeconds int
+
+type waitInput struct {
+	ticketInput
+	Timeout waitSeconds `json:"timeout_seconds,omitempty" jsonschema:"how long to wait; 45 if left out"`
+}
+
+// A ticketResult leaves out the request's paths and pins, and why a run failed:
+// those describe the server's machine.
+type ticketResult struct {
+	ID        statement.TicketID     `json:"ticket"`
+	Status    statement.TicketStatus `json:"status"`
+	Summary   string                 `json:"summary" jsonschema:"the start of what it asks for"`
+	Approvals statement.Tallies      `json:"approvals,omitempty" jsonschema:"how many approvals each role must give, and has given"`
+	Votes     []vote                 `json:"votes,omitempty"`
+	Awaiting  []statement.AccountID  `json:"awaiting,omitempty" jsonschema:"the people who could still approve it"`
+	ExpiresAt time.Time              `json:"expires_at,omitzero" jsonschema:"the end of the time to vote, or, once approved, to use it"`
+	ExitCode  *int                   `json:"exit_code,omitempty" jsonschema:"how the run that used it ended"`
+	TimedOut  bool                   `json:"timed_out,omitempty" jsonschema:"set if the wait ended before the ticket was decided"`
+	advice
+}
+
+type vote struct {
+	Account statement.AccountID `json:"account"`
+	Stance  statement.Stance    `json:"stance" jsonschema:"approve or reject"`
+	Comment string              `json:"comment,omitempty"`
+}
+
+func (s *server) ticketStatus(ctx context.Context, in ticketInput) (ticketResult, error) {
+	ticket, err := s.ownTicket(ctx, in.Ticket)
+	if err != nil {
+		return ticketResult{}, err
+	}
+	return s.newTicketResult(ticket), nil
+}
+
+func (s *server) ticketWait(ctx context.Context, in waitInput) (ticketResult, error) {
+	ticket, err := s.ownTicket(ctx, in.Ticket)
+	if err != nil {
+		return ticketResult{}, err
+	}
+	bounded, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(in.Timeout, defaultWaitSeconds))*time.Second)
+	defer cancel()
+	_, err = s.kernel.Wait(bounded, ticket.ID)
+	if err != nil && bounded.Err() == nil {
+		return ticketResult{}, err
+	}
+	result, err := s.ticketStatus(ctx, ticketInput{ticket.ID})
+	result.TimedOut = bounded.Err() != nil && result.Status == statement.Pending
+	return result, err
+}
+
+// ownTicket answers alike for another account's ticket and for none. A short
+// ending is refused, since it could be used to feel for other accounts' ids.
+func (s *server) ownTicket(ctx context.Context, id statement.TicketID) (kernel.Ticket, error) {
+	ticket, err := s.kernel.Ticket(ctx, id)
+	if errors.IsAny(err, kernel.ErrNotFound, kernel.ErrMalformed) || err == nil && (ticket.Requester != s.account || len(id) < len(ticket.ID.Short())) {
+		return kernel.Ticket{}, fault.New(kernel.ErrNotFound, "give the whole id; check shows the open ticket for a request", "%s has no ticket %q", s.account, string(id))
+	}
+	return ticket, err
+}
+
+func (s *server) newTicketResult(t kernel.Ticket) ticketResult {
+	result := ticketResult{ID: t.ID, Status: t.Status, Summary: t.Brief.String(), Approvals: t.Approvals, Awaiting: t.Awaiting, advice: s.adviseOn(t)}
+	for _, v := range t.Votes {
+		if !v.Lapsed {
+			result.Votes = append(result.Votes, vote{v.Account, v.Stance, text.Clip(v.Comment, maxProse)})
+		}
+	}
+	if t.Status.Open() {
+		result.ExpiresAt = t.Deadline()
+	}
+	if t.Finish != nil {
+		result.ExitCode = &t.Finish.ExitCode
+	}
+	return result
+}
+
+func (s *server) adviseOn(t kernel.Ticket) advice {
+	tool := toolFor(t.Subject.Request)
+	switch {
+	case t.Today.Verdict == statement.Deny:
+		return denied(t.Today)
+	case t.Today.Allowed():
+		return advice{Next: "the request no longer needs approval: call " + tool + " with the same arguments"}
+	case t.Status == statement.Pending:
+		return s.pending(t.ID, t.Approvals, tool)
+	case t.Status == statement.Approved:
+		return approved(tool)
+	case t.Status == statement.Rejected:
+		return advice{Next: "the approvers said no, and votes has their comments; do not ask again unless your person says so"}
+	}
+	return advice{Next: "the ticket is " + string(t.Status) + ", and allows nothing more; calling " + tool + " again makes a new request"}
+}

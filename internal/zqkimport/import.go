@@ -1,0 +1,73 @@
+// Package zqkimport fits what a ZQK workspace says to a store, as one change set.
+//
+// Agents can write the workspace, so an import only adds, and suspends. It never
+// touches a person, and never undoes a suspension or a revocation.
+package zqkimport
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/zqk"
+)
+
+// An Import is a change set with what its reviewer must know.
+type Import struct {
+	// Changes holds nothing that is true already.
+	Changes []statement.Change `json:"changes"`
+	// Entries are the tray's, each with its fate once the changes apply.
+	Entries []Fate         `json:"entries"`
+	LeftOut []zqk.Omission `json:"left_out"`
+	// Warnings are what the changes would grant that a diff does not show.
+	Warnings []string `json:"warnings"`
+}
+
+// Prepare works out the import of the kernel's workspace, and writes nothing.
+// Fates are decided for the account as; if that is empty, for an agent with no role.
+func Prepare(ctx context.Context, k *kernel.Kernel, as statement.AccountID) (*Import, error) {
+	source, err := zqk.Read(k.Workspace().Root)
+	if err != nil {
+		return nil, err
+	}
+	key, err := auditorKey(source)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := readTray(k, key)
+	if err != nil {
+		return nil, err
+	}
+	im := &Import{LeftOut: source.LeftOut}
+	for _, path := range source.Edited {
+		im.warnf("%s was edited after ZQK wrote it: its name is not its digest", path)
+	}
+	err = k.View(ctx, func(g *graph.Graph) error {
+		policies, err := policiesByRole(g)
+		if err != nil {
+			return err
+		}
+		for _, account := range source.Accounts {
+			im.addAccount(g, account, policies)
+		}
+		keyStands := key != nil && im.addAuditor(g, *key, source.Accounts, k.Now())
+		im.addEntries(g, entries, keyStands, k.Now())
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return im, im.foretell(ctx, k, entries, as)
+}
+
+func (im *Import) add(changes ...statement.Change) { im.Changes = append(im.Changes, changes...) }
+
+func (im *Import) leaveOut(what, path, why string) {
+	im.LeftOut = append(im.LeftOut, zqk.Omission{What: what, Path: path, Why: why})
+}
+
+func (im *Import) warnf(format string, args ...any) {
+	im.Warnings = append(im.Warnings, fmt.Sprintf(format, args...))
+}

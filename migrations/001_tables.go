@@ -11,9 +11,9 @@ import (
 // under the key 0x00 so that every other key has a row before it.
 func createTables(tx *bbolt.Tx) error {
 	first := []byte{0}
-	sum := crc32.Checksum(first, crc32.MakeTable(crc32.Castagnoli))
-	row := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, sum), sum)
 	for _, name := range []string{"graph", "records", "tree"} {
+		sum := crc32.Checksum(append([]byte(name), first...), crc32.MakeTable(crc32.Castagnoli))
+		row := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, sum), sum)
 		table, err := tx.CreateBucket([]byte(name))
 		if err != nil {
 			return err

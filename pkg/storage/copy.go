@@ -62,14 +62,18 @@ func copyTo(tx *bbolt.Tx, path string, check func(copied string) error) error {
 	return refuseOverwrite(atomicfile.Publish(file.Name(), path), path)
 }
 
+// Check reads the whole store, and returns ErrDamaged if any of it is unsound.
+// Other processes cannot write meanwhile.
+func (s *Store) Check(ctx context.Context) error { return s.View(ctx, (*Tx).checkRows) }
+
 // checkCopy blames the original for damage in its copy.
 func (s *Store) checkCopy(ctx context.Context, path string) error {
 	copied := newStore(path, archive)
 	copied.steps = s.steps
 	defer func() { _ = copied.Close() }()
-	err := copied.View(ctx, (*Tx).checkRows)
+	err := copied.Check(ctx)
 	if errors.Is(err, ErrDamaged) {
-		return damaged(s.path, "some of its rows fail their checksums")
+		return damaged(s.path, "some of its pages or rows fail their checks")
 	}
 	return err
 }
@@ -77,6 +81,9 @@ func (s *Store) checkCopy(ctx context.Context, path string) error {
 // Compact rewrites the file without its free pages, and returns its size
 // before and after. Everyone else waits until it is done.
 func (s *Store) Compact(ctx context.Context) (before, after int64, err error) {
+	if s.isClosed() {
+		return 0, 0, ErrClosed
+	}
 	s.retire(nil)
 	waiting, cancel := withLockWait(ctx)
 	defer cancel()
@@ -85,6 +92,10 @@ func (s *Store) Compact(ctx context.Context) (before, after int64, err error) {
 		return 0, 0, err
 	}
 	defer l.close()
+	// bbolt's walk would give damage a clean new file to hide in.
+	if err := s.transact(l, false, (*Tx).checkRows); err != nil {
+		return 0, 0, err
+	}
 	d, packed, err := newDraftFile(filepath.Dir(s.path))
 	if err != nil {
 		return 0, 0, err

@@ -8,25 +8,29 @@ import (
 	"github.com/cockroachdb/errors"
 )
 
-// Offsets in bbolt's file, which is in the machine's byte order.
+// Offsets in the two meta pages that bbolt's file starts with.
 const (
-	pageFlags    = 8
-	pageCount    = 10
-	pageOverflow = 12
-	pageBody     = 16
-
 	metaPageSize  = pageBody + 8
+	metaCatalog   = pageBody + 16
 	metaFreelist  = pageBody + 32
 	metaHighWater = pageBody + 40
 	metaTxID      = pageBody + 48
 	metaChecksum  = pageBody + 56
 	metaEnd       = pageBody + 64
-
-	freelistFlag  = 0x10
-	freelistLarge = 0xFFFF
 )
 
 var native = binary.NativeEndian
+
+// A meta is the start of a meta page, which describes one commit.
+type meta [metaEnd]byte
+
+func (m *meta) field(offset int) uint64 { return native.Uint64(m[offset:]) }
+
+func (m *meta) sound() bool {
+	sum := fnv.New64a()
+	sum.Write(m[pageBody:metaChecksum])
+	return sum.Sum64() == m.field(metaChecksum)
+}
 
 // checkHeader refuses what bbolt would take in silence or die of. It treats an
 // empty file as a new database. When one of its two meta pages is broken it
@@ -38,49 +42,74 @@ func checkHeader(file *os.File, size int64, write bool) error {
 		return err
 	}
 	pageSize := int64(native.Uint32(first[metaPageSize:]))
-	meta, err := readMeta(file, pageSize)
+	latest, err := readMeta(file, pageSize)
 	if err != nil {
 		return err
 	}
-	if native.Uint64(first[metaTxID:]) > native.Uint64(meta[metaTxID:]) {
-		meta = first
+	if first.field(metaTxID) > latest.field(metaTxID) {
+		latest = first
 	}
-	pages := int64(native.Uint64(meta[metaHighWater:]))
+	pages := int64(latest.field(metaHighWater))
 	if size < pages*pageSize {
 		return errors.Newf("it is cut short: %d bytes of at least %d", size, pages*pageSize)
 	}
 	if !write {
 		return nil
 	}
-	return checkFreelist(file, int64(native.Uint64(meta[metaFreelist:])), pageSize, pages)
-}
-
-func readMeta(file *os.File, offset int64) ([]byte, error) {
-	meta := make([]byte, metaEnd)
-	if _, err := file.ReadAt(meta, offset); err != nil {
-		return nil, errors.Wrap(err, "its header cannot be read")
-	}
-	sum := fnv.New64a()
-	sum.Write(meta[pageBody:metaChecksum])
-	if sum.Sum64() != native.Uint64(meta[metaChecksum:]) {
-		return nil, errors.New("a header page fails its checksum, or this is not a kgov store")
-	}
-	return meta, nil
-}
-
-func checkFreelist(file *os.File, page, pageSize, pages int64) error {
+	id := int64(latest.field(metaFreelist))
 	head := make([]byte, pageBody+8)
-	if _, err := file.ReadAt(head, page*pageSize); err != nil {
+	if _, err := file.ReadAt(head, id*pageSize); err != nil {
 		return errors.Wrap(err, "its list of free pages cannot be read")
 	}
-	count := uint64(native.Uint16(head[pageCount:]))
-	if count == freelistLarge {
-		count = native.Uint64(head[pageBody:])
-	}
 	span := int64(native.Uint32(head[pageOverflow:])) + 1
-	if int64(native.Uint64(head)) != page || native.Uint16(head[pageFlags:]) != freelistFlag ||
-		page+span > pages || count > uint64(span*pageSize/8) {
-		return errors.New("its list of free pages is corrupt")
+	if _, _, ok := freeBounds(head, uint64(span*pageSize), uint64(pageSize)); !ok || int64(native.Uint64(head)) != id || id+span > pages {
+		return errors.New(corruptFreelist)
 	}
 	return nil
+}
+
+func readMeta(file *os.File, offset int64) (*meta, error) {
+	m := new(meta)
+	if _, err := file.ReadAt(m[:], offset); err != nil {
+		return nil, errors.Wrap(err, "its header cannot be read")
+	}
+	if !m.sound() {
+		return nil, errors.New("a header page fails its checksum, or this is not a kgov store")
+	}
+	return m, nil
+}
+
+const corruptFreelist = "its list of free pages is corrupt"
+
+// freeBounds returns where the page numbers lie in a freelist of this size.
+func freeBounds(head []byte, size, pageSize uint64) (start, end uint64, ok bool) {
+	start, count := uint64(pageBody), uint64(native.Uint16(head[pageCount:]))
+	if count == freelistLarge {
+		start, count = start+8, native.Uint64(head[pageBody:])
+	}
+	end = start + 8*count
+	// bbolt sizes the list before taking the list's own pages out of it.
+	mostSpare := pageSize + 8*(size/pageSize+1)
+	return start, end, native.Uint16(head[pageFlags:]) == freelistFlag && count <= size/8 && end <= size && size-end <= mostSpare
+}
+
+func (s *snapshot) readFreelist(id uint64) {
+	list := s.span(id)
+	start, end, ok := freeBounds(list, uint64(len(list)), s.pageSize)
+	if !ok {
+		Abort(corruptFreelist)
+	}
+	s.free = list[start:end]
+}
+
+// checkFreelist vouches for the pages that bbolt will write to.
+func (s *snapshot) checkFreelist() {
+	previous := uint64(1)
+	for i := 0; i < len(s.free); i += 8 {
+		id := native.Uint64(s.free[i:])
+		if id <= previous || id >= uint64(len(s.file))/s.pageSize {
+			Abort(corruptFreelist)
+		}
+		previous = id
+	}
 }

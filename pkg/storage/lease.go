@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -19,7 +20,11 @@ type lease struct {
 	db       *bbolt.DB
 	lock     *flock.Flock
 	writable bool
-	users    int // guarded by Store.mu; being the current lease counts as one
+	users    int   // guarded by Store.mu; being the current lease counts as one
+	readable int64 // where a file that may be cut short ends
+
+	beginning sync.Mutex
+	commit    *meta // guarded by beginning; what the latest transaction saw
 }
 
 // enter returns a lease for one transaction, which must leave it.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
+	"syscall"
 
 	"github.com/cockroachdb/errors"
 	"go.etcd.io/bbolt"
@@ -14,9 +16,10 @@ import (
 	"github.com/zqk-governance/kgov/migrations"
 )
 
-// openLease locks the store and opens its file at the current format.
+// openLease locks the store and opens its file at the current format. A backup
+// is never migrated: it is read for its log, and stays as it was made.
 func (s *Store) openLease(ctx context.Context, write bool) (*lease, error) {
-	l := &lease{writable: write}
+	l := &lease{writable: write, readable: math.MaxInt64}
 	var err error
 	if s.use == shared {
 		if l.lock, err = lockStore(ctx, s.path, write); err != nil {
@@ -24,7 +27,7 @@ func (s *Store) openLease(ctx context.Context, write bool) (*lease, error) {
 		}
 	}
 	var format int
-	if l.db, format, err = s.openFile(write); err == nil && format < len(s.steps) {
+	if format, err = s.openFile(l); err == nil && s.use == shared && format < len(s.steps) {
 		if !write {
 			l.close()
 			return s.openLease(ctx, true)
@@ -38,9 +41,10 @@ func (s *Store) openLease(ctx context.Context, write bool) (*lease, error) {
 	return l, nil
 }
 
-// openFile may return an open database beside an error; the caller closes it.
-func (s *Store) openFile(write bool) (db *bbolt.DB, format int, err error) {
+// openFile may leave the file open beside an error; the caller closes the lease.
+func (s *Store) openFile(l *lease) (format int, err error) {
 	var size int64
+	write := l.writable
 	options := &bbolt.Options{
 		ReadOnly: !write, Timeout: LockWait, NoStatistics: true,
 		NoSync: s.use == draft, NoGrowSync: s.use == draft,
@@ -50,15 +54,27 @@ func (s *Store) openFile(write bool) (db *bbolt.DB, format int, err error) {
 		},
 	}
 	err = guard(s.path, func() error {
-		if db, err = bbolt.Open(s.path, fileMode, options); err != nil {
+		if l.db, err = bbolt.Open(s.path, fileMode, options); err != nil {
 			return s.explain(err)
 		}
-		// Growing by an eighth keeps the file close to what it holds.
-		db.AllocSize = int(min(size/8, 16<<20))
-		format, err = s.readFormat(db)
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	// Growing by an eighth keeps the file close to what it holds.
+	l.db.AllocSize = int(min(size/8, 16<<20))
+	if s.use == salvage {
+		l.readable = size
+	}
+	err = s.transact(l, false, func(tx *Tx) error {
+		if write {
+			tx.pages.checkFreelist()
+		}
+		format, err = s.readFormat(tx.bolt)
 		return err
 	})
-	return db, format, err
+	return format, err
 }
 
 func (s *Store) openChecked(path string, flag int, write bool) (*os.File, int64, error) {
@@ -81,6 +97,7 @@ func (s *Store) openChecked(path string, flag int, write bool) (*os.File, int64,
 
 func (s *Store) explain(err error) error {
 	var refused *fs.PathError
+	var failed syscall.Errno // such as no memory to map it: no fault of the file's
 	switch {
 	case errors.Is(err, ErrDamaged):
 		return err
@@ -88,7 +105,7 @@ func (s *Store) explain(err error) error {
 		return noStore(s.path)
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return fault.New(ErrBusy, "close the other program and try again", "another program has %s open", s.path)
-	case errors.As(err, &refused):
+	case errors.As(err, &refused), errors.As(err, &failed):
 		return errors.Wrap(err, "opening the store")
 	}
 	return damaged(s.path, err)
@@ -99,12 +116,7 @@ func noStore(path string) error {
 		"there is no store at %s", path)
 }
 
-func (s *Store) readFormat(db *bbolt.DB) (int, error) {
-	tx, err := db.Begin(false)
-	if err != nil {
-		return 0, err
-	}
-	defer rollback(tx)
+func (s *Store) readFormat(tx *bbolt.Tx) (int, error) {
 	format, ok := migrations.Format(tx)
 	if !ok {
 		return 0, damaged(s.path, "it names no format, or is not a kgov store")

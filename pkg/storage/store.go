@@ -88,6 +88,12 @@ func (s *Store) Close() error {
 	return nil
 }
 
+func (s *Store) isClosed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.closed
+}
+
 // View runs fn on a consistent view of the store. Rows that fn writes are seen
 // by fn alone and then dropped. Other processes cannot write meanwhile, so fn
 // must not wait for anything.
@@ -97,12 +103,5 @@ func (s *Store) View(ctx context.Context, fn func(*Tx) error) error {
 		return err
 	}
 	defer s.leave(l)
-	return guard(s.path, func() error {
-		bolt, err := l.db.Begin(false)
-		if err != nil {
-			return err
-		}
-		defer rollback(bolt)
-		return fn(&Tx{bolt: bolt})
-	})
+	return s.transact(l, false, fn)
 }

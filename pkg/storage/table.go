@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/btree"
-	"go.etcd.io/bbolt"
 )
 
 // A Table is rows in key order. Keys start with a byte above 0x01. The values
@@ -13,7 +12,9 @@ import (
 type Table struct {
 	tx      *Tx
 	name    TableName
-	bucket  *bbolt.Bucket
+	nameSum uint32
+	root    page
+	careful bool                      // every page that is read is checked whole
 	pending btree.Map[string, []byte] // a nil value is a deletion
 }
 
@@ -22,8 +23,8 @@ func (t *Table) Get(key string) ([]byte, bool) {
 	if value, ok := t.pending.Get(key); ok {
 		return value, value != nil
 	}
-	wanted := []byte(key)
-	found := t.seek(t.bucket.Cursor(), wanted)
+	c := cursor{table: t}
+	found := c.seek([]byte(key))
 	if string(found.key) != key {
 		return nil, false
 	}
@@ -53,8 +54,8 @@ func (t *Table) set(key string, value []byte) {
 func (t *Table) Scan(prefix, from string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		start := max(prefix+from, "\x01")
-		cursor := t.bucket.Cursor()
-		stored := t.seek(cursor, []byte(start))
+		c := cursor{table: t}
+		stored := c.seek([]byte(start))
 		written := t.pending.Iter()
 		more := written.Seek(start)
 		for stored.key != nil || more {
@@ -79,7 +80,7 @@ func (t *Table) Scan(prefix, from string) iter.Seq2[string, []byte] {
 				return
 			}
 			if string(stored.key) == key {
-				stored = t.next(cursor, stored)
+				stored = c.next(stored)
 			}
 		}
 	}

@@ -1,6 +1,10 @@
 package storage
 
-import "go.etcd.io/bbolt"
+import (
+	"hash/crc32"
+
+	"go.etcd.io/bbolt"
+)
 
 // A TableName is one of the store's tables.
 type TableName int
@@ -21,10 +25,12 @@ func (n TableName) String() string { return tableNames[n] }
 // in memory until the commit, because bbolt has no savepoints and takes
 // quadratic time over many keys that are not in order.
 type Tx struct {
-	bolt   *bbolt.Tx
-	tables [tableCount]Table
-	undo   []undoStep
-	depth  int
+	bolt    *bbolt.Tx
+	pages   snapshot
+	checked map[*byte]bool // pages that passed checkWhole
+	tables  [tableCount]Table
+	undo    []undoStep
+	depth   int
 }
 
 type undoStep struct {
@@ -38,10 +44,8 @@ type undoStep struct {
 func (tx *Tx) Table(name TableName) *Table {
 	t := &tx.tables[name]
 	if t.tx == nil {
-		t.tx, t.name = tx, name
-		if t.bucket = tx.bolt.Bucket([]byte(name.String())); t.bucket == nil {
-			Abort("its %s table is missing", name)
-		}
+		t.root = tx.pages.root(name.String())
+		t.tx, t.name, t.nameSum = tx, name, crc32.Checksum([]byte(name.String()), castagnoli)
 	}
 	return t
 }
@@ -81,12 +85,29 @@ func (tx *Tx) flush() (changed bool, err error) {
 		}
 		changed = true
 	}
+	if changed {
+		tx.checkWhole(tx.pages.catalog)
+	}
 	return changed, nil
 }
 
-// checkRows reads every row of every table, which verifies its checksums.
+func (tx *Tx) checkWhole(p page) {
+	if tx.checked[&p[0]] {
+		return
+	}
+	tx.pages.checkWhole(p)
+	if tx.checked == nil {
+		tx.checked = map[*byte]bool{}
+	}
+	tx.checked[&p[0]] = true
+}
+
+// checkRows reads every page and row of every table, which verifies them.
 func (tx *Tx) checkRows() error {
+	tx.pages.checkFreelist()
+	tx.checkWhole(tx.pages.catalog)
 	for name := range tableCount {
+		tx.Table(name).careful = true
 		for range tx.Table(name).Scan("", "") {
 			continue
 		}

@@ -88,7 +88,7 @@ func (s *Store) commitQueue(ctx context.Context, own *write) error {
 			close(w.done)
 		}
 	}()
-	failure = guard(s.path, func() error { return commit(l, batch) })
+	failure = s.transact(l, true, func(tx *Tx) error { return commit(tx, batch) })
 	if failure != nil {
 		// bbolt's memory may no longer match the file.
 		s.retire(l)
@@ -96,19 +96,13 @@ func (s *Store) commitQueue(ctx context.Context, own *write) error {
 	return nil
 }
 
-func commit(l *lease, batch []*write) error {
-	bolt, err := l.db.Begin(true)
-	if err != nil {
-		return err
-	}
-	defer rollback(bolt)
-	tx := &Tx{bolt: bolt}
+func commit(tx *Tx, batch []*write) error {
 	for _, w := range batch {
 		w.err = tx.Try(func() error { return w.fn(tx) })
 	}
 	changed, err := tx.flush()
 	if err == nil && changed {
-		err = bolt.Commit()
+		err = tx.bolt.Commit()
 	}
 	return errors.WithHint(errors.Wrap(err, "writing to the store"), "check the disk and its free space, then try again")
 }

@@ -1,0 +1,62 @@
+package storage
+
+import (
+	"unsafe"
+
+	"go.etcd.io/bbolt"
+)
+
+// transact runs fn in a transaction, which it rolls back unless fn commits.
+func (s *Store) transact(l *lease, write bool, fn func(*Tx) error) error {
+	return guard(s.path, func() error {
+		tx := new(Tx)
+		defer func() {
+			if tx.bolt != nil {
+				rollback(tx.bolt)
+			}
+		}()
+		commit, err := l.begin(tx, write)
+		if err != nil {
+			return err
+		}
+		// A salvage trusts nothing that it reads, and can do without the list.
+		if s.use != salvage {
+			tx.pages.readFreelist(commit.field(metaFreelist))
+		}
+		if tx.pages.catalog = tx.pages.page(commit.field(metaCatalog)); !tx.pages.catalog.leaf() {
+			corrupt()
+		}
+		return fn(tx)
+	})
+}
+
+// begin starts tx, and returns the commit that it sees. A writer notes that
+// commit before it can overwrite a meta page, so no reader meets one half written.
+func (l *lease) begin(tx *Tx, write bool) (commit *meta, err error) {
+	l.beginning.Lock()
+	defer l.beginning.Unlock()
+	if tx.bolt, err = l.db.Begin(write); err != nil {
+		return nil, err
+	}
+	tx.pages = mapped(tx.bolt, l.readable)
+	id := uint64(tx.bolt.ID())
+	if write {
+		id--
+	}
+	for offset := uint64(0); l.commit == nil || l.commit.field(metaTxID) != id; offset += tx.pages.pageSize {
+		if offset > tx.pages.pageSize {
+			Abort("its header changed while it was open")
+		}
+		if m := meta(tx.pages.file[offset:]); m.sound() {
+			l.commit = &m
+		}
+	}
+	return l.commit, nil
+}
+
+// mapped returns bbolt's own mapping, which stays in place until tx ends.
+func mapped(tx *bbolt.Tx, readable int64) snapshot {
+	info := tx.DB().Info()
+	start := *(**byte)(unsafe.Pointer(&info.Data))
+	return snapshot{file: unsafe.Slice(start, min(tx.Size(), readable)), pageSize: uint64(info.PageSize)}
+}

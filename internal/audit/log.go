@@ -34,6 +34,10 @@ type Log struct {
 // In returns the log of a transaction.
 func In(tx *storage.Tx) Log { return Log{tx, tx.Table(storage.Tree)} }
 
+// RecordsIn returns a log that only yields records. It reads no other table, so
+// it works whatever has become of them.
+func RecordsIn(tx *storage.Tx) Log { return Log{tx: tx} }
+
 func number(n uint64) string { return string(binary.BigEndian.AppendUint64(nil, n)) }
 
 func digest(hash []byte) statement.Digest { return statement.Digest(hex.EncodeToString(hash)) }
@@ -127,14 +131,16 @@ func (l Log) Records(from uint64) iter.Seq[[]byte] {
 		next := from
 		for key, record := range l.tx.Table(storage.Records).Scan(recordRows, number(from)) {
 			if key != number(next) {
-				break
+				missing(next)
 			}
 			if next++; !yield(record) {
 				return
 			}
 		}
-		if next < l.Size() {
-			storage.Abort("record %d of its log is missing", next)
+		if l.tree != nil && next < l.Size() {
+			missing(next)
 		}
 	}
 }
+
+func missing(position uint64) { storage.Abort("record %d of its log is missing", position) }

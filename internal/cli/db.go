@@ -53,7 +53,8 @@ func (a *app) restoreCommand() *cobra.Command {
 	command := a.command(spec{
 		use: "restore FILE", short: "Rebuild the store from a backup, an export or its own log",
 		long: `FILE is verified first, and the old file is kept. A restore never drops records
-that the old store can still read. It is logged, and ends every open ticket.`,
+of a sound store, and carries over a damaged one's as far as they can be read.
+It is logged, and ends every open ticket.`,
 		example: "kgov db restore ~/backups/app.db --checkpoint checkpoint.txt",
 		run: func(args []string) error {
 			w, err := a.workspace()
@@ -100,6 +101,9 @@ func (a *app) reportRestore(db string, restored kernel.Restored) error {
 		f := reportFields(restored.Report)
 		if restored.Salvaged > 0 {
 			f.Add("Salvaged", present.Plain, text.Count(restored.Salvaged, "later record")+" from the damaged store")
+		}
+		if restored.Lost > 0 {
+			f.Add("Lost", present.Warning, text.Count(restored.Lost, "record")+", from the damage on")
 		}
 		f.Add("Store", present.Added, text.Line(db))
 		f.Add("Old file", present.Plain, text.Line(restored.Kept))

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"os"
 
@@ -18,14 +20,17 @@ type Restored struct {
 	// Salvaged counts the records after the copy's end that were still sound in
 	// the damaged store, and were carried over.
 	Salvaged uint64 `json:"salvaged"`
+	// Lost counts the records that the damaged store is known to have had beyond those.
+	Lost uint64 `json:"lost"`
 	// Kept is the name that the old file now has, if there was one.
 	Kept string `json:"kept,omitempty"`
 }
 
 // Restore rebuilds the store at path from the log in a backup, an export or the
 // store's own file. The log is verified and the graph derived anew; only then
-// does the new file take the old one's place. It refuses to drop records that
-// the old store can still read. The restore is logged, and ends every open ticket.
+// does the new file take the old one's place. It refuses to drop records of a
+// sound store, and carries over a damaged one's as far as they can be read. The
+// restore is logged, and ends every open ticket.
 func Restore(ctx context.Context, path, from string, options AuditOptions, kernelOptions ...Option) (Restored, error) {
 	draft, err := newDraftFor(path)
 	if err != nil {
@@ -42,7 +47,7 @@ func Restore(ctx context.Context, path, from string, options AuditOptions, kerne
 	if err != nil {
 		return Restored{Report: r.report}, err
 	}
-	restored := Restored{Report: r.report, Salvaged: r.report.Records - copied}
+	restored := Restored{Report: r.report, Salvaged: r.report.Records - copied, Lost: before.Size - min(before.Size, r.report.Records)}
 	if _, err := r.observe(ctx, statement.Observation{Restore: &statement.Restore{From: kind}}); err != nil {
 		return restored, err
 	}
@@ -57,11 +62,14 @@ func Restore(ctx context.Context, path, from string, options AuditOptions, kerne
 
 // runCopy replays the file to restore from, and says what kind it was.
 func (r *replay) runCopy(ctx context.Context, path, from string) (kind string, err error) {
-	kind, openStore := "backup", storage.OpenArchive
 	if sameFile(path, from) {
-		kind, openStore = "itself", storage.OpenSalvage
+		store, err := storage.OpenSalvage(path)
+		if err != nil {
+			return "", err
+		}
+		return "itself", r.runStore(ctx, store)
 	}
-	export, store, err := openCopy(from, openStore)
+	export, store, err := openCopy(from, storage.OpenArchive)
 	if err != nil {
 		return "", err
 	}
@@ -69,11 +77,34 @@ func (r *replay) runCopy(ctx context.Context, path, from string) (kind string, e
 		defer func() { _ = export.Close() }()
 		return "export", r.runExport(ctx, export)
 	}
+	return "backup", r.runStore(ctx, store)
+}
+
+// runStore replays a store's log, and closes the store.
+func (r *replay) runStore(ctx context.Context, store *storage.Store) error {
 	defer func() { _ = store.Close() }()
-	if err := r.run(ctx, recordsOf(store, 0)); err != nil {
-		return "", err
+	err := r.run(ctx, recordsLeftIn(store, 0))
+	if errors.Is(err, storage.ErrDamaged) {
+		// Its own hint would send the user back to this same file.
+		return fault.New(storage.ErrDamaged, "run `kgov db restore FILE` with a sound backup or export, however old: the store's later records are carried over as far as they can be read",
+			"the log cannot be read from record %d on: %v", r.report.Records, err.Error())
 	}
-	return kind, r.conclude()
+	if err != nil {
+		return err
+	}
+	return r.conclude()
+}
+
+// recordsLeftIn is recordsOf for a store whose other tables may be damaged.
+func recordsLeftIn(store *storage.Store, from uint64) source {
+	return func(ctx context.Context) (lines [][]byte, err error) {
+		err = store.View(ctx, func(tx *storage.Tx) error {
+			readBatch(audit.RecordsIn(tx), from, &lines)
+			return nil
+		})
+		from += uint64(len(lines))
+		return lines, err
+	}
 }
 
 func sameFile(a, b string) bool {
@@ -82,42 +113,68 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
+const wouldLoseHint = "restore from a later copy, or from the store's own file; to drop its log all the same, move the store's file away first"
+
 // reconcile holds the replayed copy against the store that it is to replace, and
-// returns that store's head. If the old log reads to its end, the copy must hold
-// all of it. If not, whatever sound records follow the copy's are added.
+// returns that store's head. The two must agree as far as both can be read. The
+// copy must hold all of a sound store; a damaged one's later records are added.
 func (r *replay) reconcile(ctx context.Context, path string) (statement.Head, error) {
 	head, err := salvageHead(ctx, path)
 	if errors.Is(err, storage.ErrNoStore) {
 		return head, nil
 	}
-	old, openErr := storage.OpenSalvage(path)
-	if openErr != nil {
-		return head, openErr
-	}
-	defer func() { _ = old.Close() }()
-	for next, lines := recordsOf(old, 0), [][]byte{nil}; err == nil && len(lines) > 0; {
-		lines, err = next(ctx)
-	}
-	if errors.Is(err, storage.ErrDamaged) {
-		// The salvage ends at the first record that is unreadable or bad.
-		if err := r.run(ctx, recordsOf(old, r.report.Records)); !errors.IsAny(err, storage.ErrDamaged, ErrTampered) {
-			return head, err
-		}
-		return head, nil
-	}
+	old, err := storage.OpenSalvage(path)
 	if err != nil {
 		return head, err
 	}
-	return head, r.store.View(ctx, func(tx *storage.Tx) error {
-		const hint = "restore from a later copy, or from the store's own file; to drop its log all the same, move the store's file away first"
-		switch root, ok := audit.In(tx).RootAt(head.Size); {
-		case !ok:
-			return fault.New(ErrWouldLose, hint, "the store can still read %d records, and the copy has only %d", head.Size, r.report.Records)
-		case root != head.Root:
-			return fault.New(ErrWouldLose, hint, "the copy's history is not that of the store at %s", path)
+	defer func() { _ = old.Close() }()
+	longer, err := r.compareLog(ctx, old)
+	if err == nil && longer {
+		if err = checkStore(ctx, path); err == nil {
+			return head, fault.New(ErrWouldLose, wouldLoseHint, "the store can still read %d records, and the copy has only %d", head.Size, r.report.Records)
 		}
-		return nil
-	})
+	}
+	if errors.Is(err, storage.ErrDamaged) {
+		// The salvage ends at the first record that is unreadable or bad.
+		if err = r.run(ctx, recordsLeftIn(old, r.report.Records)); errors.IsAny(err, storage.ErrDamaged, ErrTampered) {
+			err = nil
+		}
+	}
+	return head, err
+}
+
+// compareLog reads the old log as far as the copy goes, and reports whether it
+// goes further.
+func (r *replay) compareLog(ctx context.Context, old *storage.Store) (longer bool, err error) {
+	next, position := recordsLeftIn(old, 0), uint64(0)
+	for {
+		lines, unread := next(ctx)
+		err := r.store.View(ctx, func(tx *storage.Tx) error {
+			for _, line := range lines {
+				copied, ok := audit.In(tx).Record(position)
+				if longer = !ok; longer {
+					break
+				}
+				if !bytes.Equal(line, copied) {
+					return fault.New(ErrWouldLose, wouldLoseHint, "the copy's history is not that of the store at %s: they differ at record %d", old.Path(), position)
+				}
+				position++
+			}
+			return nil
+		})
+		if err = cmp.Or(err, unread); err != nil || longer || len(lines) == 0 {
+			return longer, err
+		}
+	}
+}
+
+func checkStore(ctx context.Context, path string) error {
+	store, err := storage.OpenArchive(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = store.Close() }()
+	return store.Check(ctx)
 }
 
 // ErrWouldLose means that a restore would drop records that can still be read.

@@ -1,0 +1,223 @@
+package web_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+var screenshots = flag.String("screenshots", "", "save a picture of every page in this `folder`")
+
+// A tab is a page of a real Chromium.
+type tab struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func newTab(t *testing.T, dark bool) tab {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(kgovtest.Need(t, "chromium")), chromedp.DisableGPU,
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("force-dark-mode", dark), chromedp.WindowSize(1200, 900))
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
+	ctx, _ = chromedp.NewContext(ctx)
+	t.Cleanup(func() {
+		_ = chromedp.Cancel(ctx)
+		stop()
+		cancel()
+	})
+	b := tab{t, ctx}
+	b.do()
+	return b
+}
+
+func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	require.NoError(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+func eval[T any](b tab, script string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+	require.NoError(b.t, err, script)
+	return value
+}
+
+// until waits for a condition, through any navigation.
+func (b tab) until(condition string) {
+	b.t.Helper()
+	require.Eventually(b.t, func() bool {
+		met, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState === "complete" && Boolean(`+condition+`)`))
+		return met
+	}, time.Minute, 20*time.Millisecond, condition)
+}
+
+// enter opens a link, and returns the address that pages are under.
+func (b tab) enter(link string) (home string) {
+	b.t.Helper()
+	eval[chromedp.Void](b, fmt.Sprintf("location.href = %q", link))
+	b.until(`document.getElementById("inbox")`)
+	return strings.TrimSuffix(eval[string](b, "location.href"), "inbox")
+}
+
+// tabTo presses Tab until the focus is on an element, where it must be visible.
+func (b tab) tabTo(selector string) {
+	b.t.Helper()
+	for presses := 0; !eval[bool](b, fmt.Sprintf("document.activeElement.matches(%q)", selector)); presses++ {
+		require.Less(b.t, presses, 30, "Tab does not reach %s", selector)
+		b.do(chromedp.KeyEvent(kb.Tab))
+	}
+	assert.Equal(b.t, "solid", eval[string](b, "getComputedStyle(document.activeElement).outlineStyle"))
+}
+
+const overflow = "Math.max(0, document.documentElement.scrollWidth - document.documentElement.clientWidth)"
+
+func TestBrowserVotesByKeyboardThroughTheBinary(t *testing.T) {
+	w := kgovtest.New(t)
+	b := newTab(t, false)
+	b.enter(startUI(t, w.Command("ana", "ui")).link())
+	b.until(`document.body.innerText.includes("Nothing waits for you")`)
+
+	first := ask(w, "bot", "first")
+	b.until(`document.title === "(1) Inbox · kgov"`)
+	b.do(chromedp.KeyEvent(kb.Tab))
+	assert.Equal(t, "Skip to the content", eval[string](b, "document.activeElement.textContent"))
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.tabTo("#mine a")
+	eval[chromedp.Void](b, "void (window.focused = document.activeElement)")
+	ask(w, "bot", "second")
+	b.until(`document.querySelectorAll("#mine li").length === 2`)
+	assert.True(t, eval[bool](b, "window.focused === document.activeElement"), "the focus stays on its ticket")
+
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.until(`document.querySelector(".approve")`)
+	b.do(chromedp.KeyEvent(kb.Enter + "ay "))
+	b.tabTo("textarea")
+	b.do(chromedp.KeyEvent("looks" + kb.Enter + "right"))
+	b.tabTo(".approve")
+	require.Empty(t, w.Show(first).Votes, "no key votes by itself")
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.until(`document.querySelector(".notice.added")`)
+	assert.Equal(t, statement.Approved, w.Show(first).Status)
+	assert.Equal(t, "looks\nright", w.Show(first).Votes[0].Comment)
+}
+
+func TestBrowserTicketPageHoldsStillUntilItLocks(t *testing.T) {
+	s := newShop(t)
+	b := newTab(t, false)
+	b.do(chromedp.EmulateViewport(1200, 1400), chromedp.Navigate(b.enter(serve(s.World, "ana").NewLink())+"ticket?id="+s.deploy.Short()))
+	const place = `(({x, y}) => [x, y])(document.querySelector(".approve").getBoundingClientRect())`
+	before := eval[[2]float64](b, place)
+	b.do(chromedp.MouseClickXY(before[0]+9, before[1]+9, chromedp.ClickCount(2)), chromedp.SendKeys("textarea", "half a thought"))
+	b.until(`performance.getEntriesByType("resource").some((entry) => entry.name.includes("pulse"))`)
+	assert.True(t, eval[bool](b, `document.getElementById("changed").hidden`))
+	assert.Len(t, s.Show(s.deploy).Votes, 1, "the second half of a double click is no vote")
+
+	s.Approve(s.deploy, "cy")
+	b.until(`!document.getElementById("changed").hidden`)
+	assert.Equal(t, before, eval[[2]float64](b, place))
+	assert.Equal(t, "half a thought", eval[string](b, "document.activeElement.value"))
+
+	s.Advance(idle)
+	b.until(`document.querySelector("h1").textContent === "Locked"`)
+}
+
+func TestBrowserShowsTextAsText(t *testing.T) {
+	padding := strings.Repeat(" ", 10<<10)
+	const markup = `</p><img src=x onerror="document.title='ran'"><script>document.title='ran'</script>`
+	hostile := "\x1b[2J\u202e" + markup
+	w := kgovtest.New(t, []statement.Change{{Op: statement.PutAccount, Account: "ACC-odd", Kind: statement.Agent, Name: hostile}},
+		kgovtest.Policy("POL-odd", `forbid (principal, action == Action::"x", resource); // `+markup))
+	id := w.Ask("bot", kernel.Request{
+		Action: "object.delete", Resource: hostile, Reason: hostile + padding + "end", Params: map[string]string{"word": strings.Repeat("w", 10<<10)},
+	}).Ticket
+	b := newTab(t, false)
+	home := b.enter(serve(w, "ana").NewLink())
+	b.do(chromedp.EmulateViewport(380, 800))
+	for _, page := range []string{"inbox", "tickets", "log", "record?seq=1", "accounts", "account?id=ACC-odd", "policies", "policy?id=POL-odd", "ticket?id=" + string(id)} {
+		b.do(chromedp.Navigate(home + page))
+		text := eval[string](b, "document.body.innerText")
+		assert.Contains(t, text, "</p><img src=x", page)
+		assert.False(t, strings.ContainsAny(text, "\x1b\u202e"), page)
+		assert.Zero(t, eval[int](b, `document.querySelectorAll("main :is(img, script)").length`), page)
+		assert.Zero(t, eval[int](b, overflow), page)
+	}
+	text := eval[string](b, "document.body.innerText")
+	assert.Contains(t, text, `\x1b[2J\u202e</p>`)
+	assert.Contains(t, text, padding+"end")
+	assert.Contains(t, text, "word="+strings.Repeat("w", 10<<10))
+	assert.True(t, eval[bool](b, `[...document.querySelectorAll("dd p")].every((line) => line.scrollWidth <= line.clientWidth)`), "every line wraps")
+	assert.False(t, eval[bool](b, `document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"})), "ran" in window`),
+		"the content policy stops an inline script")
+}
+
+func TestBrowserGivesAnotherLocalServerNothing(t *testing.T) {
+	w := kgovtest.New(t)
+	id := ask(w, "bot", "q3")
+	var seen sync.Map
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		seen.Store(r.Header.Get("Cookie")+r.Referer(), true)
+		fmt.Fprint(w, "<!doctype html><h1>Other</h1>")
+	}))
+	t.Cleanup(other.Close)
+	b := newTab(t, false)
+	b.do(chromedp.Navigate(b.enter(serve(w, "ana").NewLink()) + "ticket?id=" + string(id)))
+	form := eval[string](b, `(form => (form.action = form.action, form.outerHTML))(document.querySelector(".ballot"))`)
+	eval[chromedp.Void](b, fmt.Sprintf("location.href = %q", other.URL))
+	b.until(`document.querySelector("h1").textContent === "Other"`)
+	for secret := range seen.Range {
+		assert.Contains(t, []string{"", other.URL + "/"}, secret)
+	}
+
+	// Even a page that had the path and the token could not send the form.
+	eval[chromedp.Void](b, fmt.Sprintf(`document.body.innerHTML = %q, document.querySelector(".approve").click()`, form))
+	b.until(`document.body.innerText.includes("cross-origin request")`)
+	assert.Empty(t, w.Show(id).Votes)
+}
+
+func TestBrowserLayout(t *testing.T) {
+	s := newShop(t)
+	site := serve(s.World, "ana")
+	backgrounds := map[string]bool{}
+	for _, look := range []struct {
+		name  string
+		dark  bool
+		width int64
+	}{{"light", false, 1200}, {"dark", true, 1200}, {"narrow", false, 380}} {
+		b := newTab(t, look.dark)
+		home := b.enter(site.NewLink())
+		b.do(chromedp.EmulateViewport(look.width, 640))
+		backgrounds[eval[string](b, "getComputedStyle(document.documentElement).backgroundColor")] = true
+		for name, page := range map[string]string{
+			"inbox": "inbox", "command": "ticket?id=" + string(s.deploy), "change": "ticket?id=" + string(s.change), "applied": "ticket?id=" + string(s.applied),
+			"tickets": "tickets", "accounts": "accounts", "account": "account?id=ACC-cy", "policies": "policies", "policy": "policy?id=POL-deploy",
+			"log": "log", "record": "record?seq=3", "locked": "locked",
+		} {
+			b.do(chromedp.Navigate(home + page))
+			assert.Zero(t, eval[int](b, overflow), "%s, %s", name, look.name)
+			if *screenshots != "" {
+				picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+				require.NoError(t, err)
+				require.NoError(t, os.WriteFile(filepath.Join(*screenshots, name+"-"+look.name+".png"), picture, 0o644))
+			}
+		}
+	}
+	assert.Len(t, backgrounds, 2, "dark differs from light")
+}

@@ -1,0 +1,99 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+const (
+	cookieName    = "kgov"
+	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	// maxFormBytes has room for the longest comment, with every byte a line break.
+	maxFormBytes = 6*statement.MaxReasonBytes + 1<<10
+)
+
+// guard stands before everything that is served.
+func (s *Server) guard(next http.Handler) http.Handler {
+	next = http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(next, maxFormBytes))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("Cache-Control", "no-store")
+		header.Set("Referrer-Policy", "no-referrer")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		// A site that points its own name at 127.0.0.1 still sends that name.
+		if r.Host != s.host {
+			http.Error(w, "kgov ui answers only at the address that it printed", http.StatusMisdirectedRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// A visit is a request from inside a session.
+type visit struct {
+	*http.Request
+	writer  http.ResponseWriter
+	session *session
+}
+
+// A handler answers a visit, or returns an error for the page to explain.
+type handler func(visit) error
+
+// inside lets through only the session's own requests.
+func (s *Server) inside(active activity, handle handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		v := visit{Request: r, writer: w}
+		// Another server on this host can plant a cookie of the same name.
+		for _, cookie := range r.CookiesNamed(cookieName) {
+			if v.session = s.door.admit(r.PathValue("session"), cookie.Value, active); v.session != nil {
+				break
+			}
+		}
+		switch err := v.ParseForm(); {
+		case v.session == nil:
+			s.locked(w, r)
+		case err != nil:
+			s.fail(v, malformed("go back and send less, or reload the page", "the request cannot be read: %v", err))
+		case r.Method == http.MethodPost && !sameSecret(r.PostFormValue("token"), v.session.token):
+			http.Error(w, "this form is not from this session; reload the page", http.StatusForbidden)
+		default:
+			if err := handle(v); err != nil {
+				s.fail(v, err)
+			}
+		}
+	}
+}
+
+func (s *Server) enter(w http.ResponseWriter, r *http.Request) {
+	// A link checker or a browser's guess at the next page must not spend the link.
+	if r.Method != http.MethodGet || r.Header.Get("Sec-Purpose") != "" {
+		s.locked(w, r)
+		return
+	}
+	entered := s.door.enter(r.URL.Query().Get("code"))
+	if entered == nil {
+		s.outside(w, http.StatusForbidden, "spent")
+		return
+	}
+	home := "/" + entered.path + "/"
+	http.SetCookie(w, &http.Cookie{Name: cookieName, Value: entered.cookie, Path: home, HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	// After a redirect, a link clicked in a web terminal would arrive without its
+	// strict cookie. A refresh is this site's own navigation.
+	w.Header().Set("Refresh", "0; url="+home+"inbox")
+	s.outside(w, http.StatusOK, "entering")
+}
+
+func (s *Server) locked(w http.ResponseWriter, _ *http.Request) {
+	s.outside(w, http.StatusForbidden, "locked")
+}
+
+func (s *Server) lock(v visit) error {
+	s.door.lock()
+	http.Redirect(v.writer, v.Request, "/", http.StatusSeeOther)
+	return nil
+}

@@ -1,0 +1,145 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/zqk-governance/kgov/internal/governor"
+	"github.com/zqk-governance/kgov/internal/present"
+	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// inboxReach is how many open tickets one page of the inbox looks through. Each
+// has to be decided afresh, and the page is asked for again and again.
+const inboxReach = 500
+
+type inboxView struct {
+	Account      statement.AccountID
+	Mine, Others []graph.Ticket
+	// MoreOthers is set if Others was cut short.
+	MoreOthers bool
+	// Next links to the open tickets that this page did not look at, and Later
+	// is set on a page reached that way.
+	Next  string
+	Later bool
+}
+
+// Title puts the count where a tab in the background shows it.
+func (i inboxView) Title() string {
+	if len(i.Mine) == 0 {
+		return "Inbox"
+	}
+	return fmt.Sprintf("(%s) Inbox", i.Count())
+}
+
+// Count says how many tickets wait, as far as this page knows.
+func (i inboxView) Count() string {
+	if i.Next != "" {
+		return fmt.Sprintf("%d+", len(i.Mine))
+	}
+	return strconv.Itoa(len(i.Mine))
+}
+
+func (s *Server) readInbox(v visit) (inboxView, error) {
+	before, err := v.position("before")
+	if err != nil {
+		return inboxView{}, err
+	}
+	open, more, err := firstOf(s.kernel.Tickets(v.Context(), kernel.TicketFilter{Open: true, Before: before}), inboxReach)
+	if err != nil {
+		return inboxView{}, err
+	}
+	inbox := inboxView{Account: s.options.Account, Later: before > 0}
+	err = s.kernel.View(v.Context(), func(g *graph.Graph) error {
+		for _, ticket := range open {
+			switch mine := s.awaited(g, ticket); {
+			case mine && len(inbox.Mine) == pageRows:
+				more = true
+				return nil
+			case mine:
+				inbox.Mine = append(inbox.Mine, ticket)
+			case len(inbox.Others) == pageRows:
+				inbox.MoreOthers = true
+			default:
+				inbox.Others = append(inbox.Others, ticket)
+			}
+			before = ticket.Record
+		}
+		return nil
+	})
+	if more {
+		inbox.Next = v.linkWith("before", fmt.Sprint(before))
+	}
+	return inbox, err
+}
+
+// awaited reports whether a ticket waits for the vote of this inbox's account.
+func (s *Server) awaited(g *graph.Graph, ticket graph.Ticket) bool {
+	me, _ := g.Account(s.options.Account)
+	return governor.Awaits(g, ticket, me, s.kernel.Now())
+}
+
+func (s *Server) inbox(v visit) error {
+	inbox, err := s.readInbox(v)
+	if err != nil {
+		return err
+	}
+	return s.page(v, http.StatusOK, frame{Title: inbox.Title(), Section: "inbox", Pulse: "inbox-now?" + v.Form.Encode()}, view{"inbox", inbox})
+}
+
+// inboxNow is the part of the inbox that its script keeps fresh.
+func (s *Server) inboxNow(v visit) error {
+	inbox, err := s.readInbox(v)
+	if err == nil {
+		s.send(v.writer, http.StatusOK, view{"inbox-now", inbox})
+	}
+	return err
+}
+
+type historyView struct {
+	listing[graph.Ticket]
+	Status   statement.TicketStatus
+	Statuses []statement.TicketStatus
+}
+
+func (s *Server) tickets(v visit) (err error) {
+	const open = "open"
+	history := historyView{
+		Status:   statement.TicketStatus(v.FormValue("status")),
+		Statuses: []statement.TicketStatus{open, statement.Used, statement.Rejected, statement.Withdrawn, statement.Expired},
+	}
+	filter := kernel.TicketFilter{Open: history.Status == open}
+	if history.Status != "" && !slices.Contains(history.Statuses, history.Status) {
+		return malformed("use one of "+present.Join(history.Statuses), "%q is not a status to list", history.Status)
+	}
+	if !filter.Open {
+		filter.Status = history.Status
+	}
+	if filter.Before, err = v.position("before"); err != nil {
+		return err
+	}
+	var more bool
+	if history.Rows, more, err = firstOf(s.kernel.Tickets(v.Context(), filter), pageRows); err != nil {
+		return err
+	}
+	if more {
+		history.Next = v.linkWith("before", fmt.Sprint(history.Rows[pageRows-1].Record))
+	}
+	return s.page(v, http.StatusOK, frame{Title: "Tickets", Section: "tickets"}, view{"tickets", history})
+}
+
+// position reads a log position from the query; zero if it is absent.
+func (v visit) position(name string) (uint64, error) {
+	if v.FormValue(name) == "" {
+		return 0, nil
+	}
+	position, err := strconv.ParseUint(v.FormValue(name), 10, 64)
+	if err != nil {
+		return 0, malformed("the audit log shows the numbers", "%q is not the number of a record", v.FormValue(name))
+	}
+	return position, nil
+}

@@ -1,0 +1,114 @@
+package web_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+func TestApproveTakeBackAndReject(t *testing.T) {
+	w := kgovtest.New(t)
+	id := ask(w, "bot", "q3")
+	s := serve(w, "ana")
+	c := s.enter()
+	assert.Equal(t, []string{"approve", "reject"}, c.ticket(id).stances())
+
+	form := c.ballot(id, statement.Approve)
+	form.Set("comment", "read it\r\ntwice\r\n")
+	page := c.vote(form)
+	assert.Contains(t, page.text(), id.Short()+" is approved; approvals: 1 of 1 from admin")
+	assert.Equal(t, []string{"reject", "retract"}, page.stances())
+	assert.NotContains(t, c.ticket(id).text(), " is approved;", "a notice is shown once")
+	votes := w.Show(id).Votes
+	require.Len(t, votes, 1)
+	assert.Equal(t, kgovtest.ID("ana"), votes[0].Account)
+	assert.Equal(t, "read it\ntwice", votes[0].Comment)
+	assert.Contains(t, s.announced(), "signed a vote to approve "+string(id))
+
+	c.vote(c.ballot(id, statement.Retract))
+	assert.Equal(t, statement.Pending, w.Show(id).Status)
+	assert.Empty(t, c.vote(c.ballot(id, statement.Reject)).stances())
+	assert.Equal(t, statement.Rejected, w.Show(id).Status)
+}
+
+func TestVoteIsOnWhatWasShown(t *testing.T) {
+	w := kgovtest.New(t)
+	shown, other := ask(w, "bot", "harmless"), ask(w, "bot", "everything")
+	c := serve(w, "ana").enter()
+	form := c.ballot(shown, statement.Approve)
+	assert.EqualValues(t, w.Show(shown).Subject.Digest(), form.Get("digest"))
+	form.Set("id", string(other))
+	page := c.vote(form)
+	assert.Equal(t, http.StatusConflict, page.status)
+	assert.Contains(t, page.text(), "not the one that the page showed")
+	form.Del("digest")
+	assert.Equal(t, http.StatusConflict, c.vote(form).status)
+	assert.Empty(t, w.Show(other).Votes)
+}
+
+func TestRefusedVoteKeepsItsComment(t *testing.T) {
+	w := kgovtest.New(t)
+	id := ask(w, "bot", "q3")
+	c := serve(w, "ana").enter()
+	for stance, comment := range map[statement.Stance]string{"maybe": "my </textarea> words", statement.Reject: strings.Repeat("long ", 14<<10)} {
+		form := c.ballot(id, stance)
+		form.Set("comment", comment)
+		page := c.vote(form)
+		assert.Equal(t, http.StatusBadRequest, page.status)
+		assert.Equal(t, []string{comment}, page.all(`<textarea[^>]*>([^<]*)</textarea>`))
+	}
+
+	form := c.ballot(id, statement.Approve)
+	_, err := w.Cast("ben", id, statement.Reject)
+	require.NoError(t, err)
+	page := c.vote(form)
+	assert.Equal(t, http.StatusConflict, page.status)
+	assert.Contains(t, page.text(), "Your vote was not cast")
+	assert.Len(t, w.Show(id).Votes, 1)
+}
+
+func TestThoseWhoCannotVoteAreToldWhy(t *testing.T) {
+	w := kgovtest.New(t, kgovtest.Human("dee"))
+	id := ask(w, "ana", "q3")
+	for name, why := range map[string]string{
+		"": "Read-only: no key is named", "ana": "cannot vote on their own request", "dee": "holds no role", "bot": "only people vote",
+	} {
+		c := serve(w, name).enter()
+		page := c.ticket(id)
+		assert.Empty(t, page.stances(), name)
+		assert.Contains(t, page.text(), why)
+		form := c.ballot(id, statement.Approve)
+		form.Set("id", string(id))
+		form.Set("digest", string(w.Show(id).Digest))
+		assert.Equal(t, http.StatusConflict, c.vote(form).status, name)
+	}
+	assert.Empty(t, w.Show(id).Votes)
+}
+
+func TestWhatDoesNotFitCannotBeApproved(t *testing.T) {
+	w := kgovtest.New(t, kgovtest.Setting("quorum", "2"))
+	c := serve(w, "ana").enter()
+	long := propose(w, "", agents(700)...)
+	page := c.ticket(long)
+	assert.Contains(t, page.text(), "leaves out 100 lines")
+	assert.Contains(t, page.text(), "kgov ticket approve "+long.Short())
+	assert.Equal(t, []string{"reject"}, page.stances())
+	assert.Equal(t, http.StatusConflict, c.vote(c.ballot(long, statement.Approve)).status)
+	assert.Len(t, w.Show(long).Votes, 1)
+
+	var wide []statement.Change
+	for _, letter := range "abcdefghijklmnopqr" {
+		wide = append(wide, kgovtest.Policy("POL-"+statement.PolicyID(letter), "forbid (principal, action, resource); //"+strings.Repeat("x", 60<<10))...)
+	}
+	assert.Equal(t, []string{"reject"}, c.ticket(propose(w, "", wide...)).stances())
+
+	fits := propose(w, "", agents(600)...)
+	assert.Contains(t, c.ticket(fits).text(), "ACC-n000599")
+	assert.Contains(t, c.vote(c.ballot(fits, statement.Approve)).text(), "used: applied")
+}

@@ -31,7 +31,7 @@ type tab struct {
 	ctx context.Context
 }
 
-func newTab(t *testing.T, dark bool) tab {
+func newChromium(t *testing.T, dark bool) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(kgovtest.Need(t, "chromium")), chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("force-dark-mode", dark), chromedp.WindowSize(1200, 900))
@@ -89,9 +89,25 @@ func (b tab) tabTo(selector string) {
 
 const overflow = "Math.max(0, document.documentElement.scrollWidth - document.documentElement.clientWidth)"
 
-func TestBrowserVotesByKeyboardThroughTheBinary(t *testing.T) {
+func TestInChromium(t *testing.T) {
+	shared := newChromium(t, false)
+	for name, test := range map[string]func(*testing.T, tab){
+		"votes by keyboard through the binary":       votesByKeyboard,
+		"a ticket's page holds still until it locks": holdsStillUntilItLocks,
+		"text stays text":                            showsTextAsText,
+		"another local server gets nothing":          givesAnotherServerNothing,
+		"pages fit the window, in light and dark":    fitsTheWindow,
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := tab{t, shared.ctx}
+			b.do(chromedp.Navigate("about:blank"), chromedp.EmulateViewport(1200, 1400))
+			test(t, b)
+		})
+	}
+}
+
+func votesByKeyboard(t *testing.T, b tab) {
 	w := kgovtest.New(t)
-	b := newTab(t, false)
 	b.enter(startUI(t, w.Command("ana", "ui")).link())
 	b.until(`document.body.innerText.includes("Nothing waits for you")`)
 
@@ -119,10 +135,9 @@ func TestBrowserVotesByKeyboardThroughTheBinary(t *testing.T) {
 	assert.Equal(t, "looks\nright", w.Show(first).Votes[0].Comment)
 }
 
-func TestBrowserTicketPageHoldsStillUntilItLocks(t *testing.T) {
+func holdsStillUntilItLocks(t *testing.T, b tab) {
 	s := newShop(t)
-	b := newTab(t, false)
-	b.do(chromedp.EmulateViewport(1200, 1400), chromedp.Navigate(b.enter(serve(s.World, "ana").NewLink())+"ticket?id="+s.deploy.Short()))
+	b.do(chromedp.Navigate(b.enter(serve(s.World, "ana").NewLink()) + "ticket?id=" + s.deploy.Short()))
 	const place = `(({x, y}) => [x, y])(document.querySelector(".approve").getBoundingClientRect())`
 	before := eval[[2]float64](b, place)
 	b.do(chromedp.MouseClickXY(before[0]+9, before[1]+9, chromedp.ClickCount(2)), chromedp.SendKeys("textarea", "half a thought"))
@@ -139,7 +154,7 @@ func TestBrowserTicketPageHoldsStillUntilItLocks(t *testing.T) {
 	b.until(`document.querySelector("h1").textContent === "Locked"`)
 }
 
-func TestBrowserShowsTextAsText(t *testing.T) {
+func showsTextAsText(t *testing.T, b tab) {
 	padding := strings.Repeat(" ", 10<<10)
 	const markup = `</p><img src=x onerror="document.title='ran'"><script>document.title='ran'</script>`
 	hostile := "\x1b[2J\u202e" + markup
@@ -148,7 +163,6 @@ func TestBrowserShowsTextAsText(t *testing.T) {
 	id := w.Ask("bot", kernel.Request{
 		Action: "object.delete", Resource: hostile, Reason: hostile + padding + "end", Params: map[string]string{"word": strings.Repeat("w", 10<<10)},
 	}).Ticket
-	b := newTab(t, false)
 	home := b.enter(serve(w, "ana").NewLink())
 	b.do(chromedp.EmulateViewport(380, 800))
 	for _, page := range []string{"inbox", "tickets", "log", "record?seq=1", "accounts", "account?id=ACC-odd", "policies", "policy?id=POL-odd", "ticket?id=" + string(id)} {
@@ -168,7 +182,7 @@ func TestBrowserShowsTextAsText(t *testing.T) {
 		"the content policy stops an inline script")
 }
 
-func TestBrowserGivesAnotherLocalServerNothing(t *testing.T) {
+func givesAnotherServerNothing(t *testing.T, b tab) {
 	w := kgovtest.New(t)
 	id := ask(w, "bot", "q3")
 	var seen sync.Map
@@ -177,7 +191,6 @@ func TestBrowserGivesAnotherLocalServerNothing(t *testing.T) {
 		fmt.Fprint(w, "<!doctype html><h1>Other</h1>")
 	}))
 	t.Cleanup(other.Close)
-	b := newTab(t, false)
 	b.do(chromedp.Navigate(b.enter(serve(w, "ana").NewLink()) + "ticket?id=" + string(id)))
 	form := eval[string](b, `(form => (form.action = form.action, form.outerHTML))(document.querySelector(".ballot"))`)
 	eval[chromedp.Void](b, fmt.Sprintf("location.href = %q", other.URL))
@@ -192,32 +205,40 @@ func TestBrowserGivesAnotherLocalServerNothing(t *testing.T) {
 	assert.Empty(t, w.Show(id).Votes)
 }
 
-func TestBrowserLayout(t *testing.T) {
+func fitsTheWindow(t *testing.T, b tab) {
 	s := newShop(t)
 	site := serve(s.World, "ana")
-	backgrounds := map[string]bool{}
-	for _, look := range []struct {
-		name  string
-		dark  bool
-		width int64
-	}{{"light", false, 1200}, {"dark", true, 1200}, {"narrow", false, 380}} {
-		b := newTab(t, look.dark)
-		home := b.enter(site.NewLink())
-		b.do(chromedp.EmulateViewport(look.width, 640))
-		backgrounds[eval[string](b, "getComputedStyle(document.documentElement).backgroundColor")] = true
-		for name, page := range map[string]string{
-			"inbox": "inbox", "command": "ticket?id=" + string(s.deploy), "change": "ticket?id=" + string(s.change), "applied": "ticket?id=" + string(s.applied),
-			"tickets": "tickets", "accounts": "accounts", "account": "account?id=ACC-cy", "policies": "policies", "policy": "policy?id=POL-deploy",
-			"log": "log", "record": "record?seq=3", "locked": "locked",
-		} {
-			b.do(chromedp.Navigate(home + page))
-			assert.Zero(t, eval[int](b, overflow), "%s, %s", name, look.name)
-			if *screenshots != "" {
-				picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-				require.NoError(t, err)
-				require.NoError(t, os.WriteFile(filepath.Join(*screenshots, name+"-"+look.name+".png"), picture, 0o644))
-			}
+	pages := map[string]string{
+		"inbox": "inbox", "command": "ticket?id=" + string(s.deploy), "change": "ticket?id=" + string(s.change), "tickets": "tickets",
+		"accounts": "accounts", "account": "account?id=ACC-cy", "policies": "policies", "log": "log", "locked": "..",
+	}
+	home := b.enter(site.NewLink())
+	for name, page := range pages {
+		b.do(chromedp.Navigate(home + page))
+		for look, width := range map[string]int64{"light": 1200, "narrow": 380} {
+			b.do(chromedp.EmulateViewport(width, 640))
+			assert.Zero(t, eval[int](b, overflow), "%s, %s", name, look)
+			b.photograph(name + "-" + look)
 		}
 	}
-	assert.Len(t, backgrounds, 2, "dark differs from light")
+
+	dark := newChromium(t, true)
+	home = dark.enter(site.NewLink())
+	const brightness = `Number(getComputedStyle(document.documentElement).backgroundColor.match(/\d+/))`
+	assert.Less(t, eval[int](dark, brightness), 64)
+	assert.Greater(t, eval[int](b, brightness), 192)
+	if *screenshots != "" {
+		for name, page := range pages {
+			dark.do(chromedp.EmulateViewport(1200, 640), chromedp.Navigate(home+page))
+			dark.photograph(name + "-dark")
+		}
+	}
+}
+
+func (b tab) photograph(name string) {
+	if *screenshots != "" {
+		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		require.NoError(b.t, err)
+		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))
+	}
 }

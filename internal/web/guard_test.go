@@ -125,7 +125,7 @@ func TestForgedVotesAreRefused(t *testing.T) {
 		forged.Set("token", token)
 		assert.Equal(t, http.StatusForbidden, c.vote(forged).status)
 	}
-	assert.Equal(t, http.StatusForbidden, c.get("vote?"+form.Encode()).status)
+	assert.Equal(t, http.StatusNotFound, c.get("vote?"+form.Encode()).status)
 	assert.Equal(t, http.StatusForbidden, c.send(http.MethodPost, "vote?"+form.Encode(), nil).status)
 	huge := c.ballot(id, statement.Approve)
 	huge.Set("padding", strings.Repeat("x", 400<<10))

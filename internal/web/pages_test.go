@@ -106,7 +106,7 @@ func TestApprovalGraph(t *testing.T) {
 	assert.Contains(t, page.all(nodes)[0], "INT-")
 	page = c.ticket(s.applied)
 	assert.Equal(t, []string{"proposed", "approved", "approved", "modified", "modified"}, page.all(edges))
-	assert.Equal(t, []string{"ACC-ben", "ACC-ben", "ACC-cy", "ACC-ci", "SHA256:"}, page.all(nodes))
+	assert.Equal(t, []string{"ACC-ben", "ACC-cy", "ACC-ci", "SHA256:"}, page.all(nodes))
 	assert.Equal(t, []string{"proposed", "rejected"}, c.ticket(s.rejected).all(edges))
 	assert.Contains(t, c.ticket(s.change).all(edges), "would modify")
 	assert.Contains(t, c.ticket(propose(s.World, "", agents(7)...)).text(), "and more")
@@ -201,7 +201,7 @@ func TestBadQueriesAreExplained(t *testing.T) {
 	for path, status := range map[string]int{
 		"ticket": http.StatusNotFound, "ticket?id=%1b<b>": http.StatusNotFound, "account?id=ACC-nobody": http.StatusNotFound,
 		"policy?id=%ff": http.StatusNotFound, "record?seq=9": http.StatusNotFound, "log?account=ACC-nobody": http.StatusNotFound,
-		"log?ticket=0": http.StatusNotFound, "record?seq=-1": http.StatusBadRequest, "inbox?before=x": http.StatusBadRequest,
+		"log?ticket=0": http.StatusNotFound, "elsewhere": http.StatusNotFound, "record?seq=-1": http.StatusBadRequest, "inbox?before=x": http.StatusBadRequest,
 		"tickets?status=x": http.StatusBadRequest, "log?kind=x": http.StatusBadRequest, "log?since=soon": http.StatusBadRequest, "log?a=%zz": http.StatusBadRequest,
 	} {
 		page := c.get(path)

@@ -26,7 +26,9 @@ type box struct {
 	Label, Detail, Link string
 	// Edge is the edge's label, and Style its class in the style sheet.
 	Edge, Style string
-	Y           int
+	// Also labels a second edge: a proposer's own vote.
+	Also string
+	Y    int
 }
 
 const (
@@ -42,6 +44,7 @@ func draw(g *graph.Graph, r present.Review) (p picture) {
 
 	intents, more := upTo(g.Incoming(id, graph.EdgeOpened), groupBoxes)
 	p.Sources = group(intents, more, func(e graph.Edge) box { return node(e.From, "opened", "plain") })
+	requester := len(p.Sources)
 	p.Sources = append(p.Sources, node(graph.NodeID(r.Requester), "proposed", "plain"))
 	for _, vote := range r.Votes {
 		edge := "approved"
@@ -50,7 +53,11 @@ func draw(g *graph.Graph, r present.Review) (p picture) {
 		} else if vote.Stance == statement.Reject {
 			edge = "rejected"
 		}
-		p.Sources = append(p.Sources, node(graph.NodeID(vote.Account), edge, edge))
+		if vote.Account == r.Requester {
+			p.Sources[requester].Also, p.Sources[requester].Style = edge, edge
+		} else {
+			p.Sources = append(p.Sources, node(graph.NodeID(vote.Account), edge, edge))
+		}
 	}
 	p.Sources = append(p.Sources, group(r.Awaiting, false, func(a statement.AccountID) box { return node(graph.NodeID(a), "can vote", "future") })...)
 
@@ -105,6 +112,7 @@ func boxOf(g *graph.Graph, id graph.NodeID, edge, style string) box {
 	case "intent":
 		intent, _ := g.Intent(statement.IntentID(id))
 		b.Link, b.Detail = fmt.Sprintf("record?seq=%d", intent.Record), intent.Codec+" intent"
+		b.Label = "INT-…" + string(id[len(id)-8:]) // its start is only the time
 	case "settings":
 		b.Link = "policies"
 	}

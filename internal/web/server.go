@@ -18,6 +18,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -120,6 +121,9 @@ func (s *Server) routes() http.Handler {
 	} {
 		mux.Handle("GET /{session}/"+name, s.inside(byPerson, page))
 	}
+	mux.Handle("GET /{session}/{other...}", s.inside(byScript, func(visit) error {
+		return fault.New(kernel.ErrNotFound, "choose one from the menu", "there is no such page")
+	}))
 	mux.Handle("GET /{session}/inbox-now", s.inside(byScript, s.inboxNow))
 	mux.Handle("GET /{session}/pulse", s.inside(byScript, s.pulse))
 	mux.Handle("POST /{session}/vote", s.inside(byPerson, s.vote))

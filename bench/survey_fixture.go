@@ -17,6 +17,8 @@ import (
 	"github.com/zqk-governance/kgov/pkg/vqx"
 )
 
+const zqkObjects = ".zqk/process"
+
 // A fixture is a variant's own workspace, which probes may change.
 type fixture struct {
 	*site
@@ -73,7 +75,7 @@ func (f *fixture) tidy() error {
 		err = errors.Join(err, listErr, sendErr)
 	}
 	f.opened = nil
-	return errors.Join(err, k.Close(), os.RemoveAll(f.file("out")))
+	return errors.Join(err, k.Close(), os.RemoveAll(f.file("out")), os.RemoveAll(filepath.Join(f.root, zqkObjects)))
 }
 
 func (f *fixture) pendingTicket(k *kernel.Kernel) (kernel.Ticket, error) {
@@ -96,6 +98,9 @@ func (f *fixture) supply(k *kernel.Kernel, placeholder string) (string, error) {
 		return strconv.Itoa(1000 + f.names), nil
 	case "ROOT":
 		return f.root, nil
+	case "ZQKROOT":
+		account := "id: " + string(newAccount) + "\nkind: account\nstatus: active\n"
+		return f.root, writeFile(filepath.Join(f.root, zqkObjects, "accounts", string(newAccount)+".yaml"), account)
 	case "FILE":
 		return path, nil
 	case "FOLDER":

@@ -29,7 +29,8 @@ func (b *bench) describeMachine() (string, error) {
 	return fmt.Sprintf(`- Machine: %s, %d cores, %s/%s, run as %s. Syncing a 4 KiB write takes %s.
 - Versions: %s, %s, OPA %s, Casbin %s, cedar-go %s, %s, %s.
 - Sizes are accounts / policies. Times are medians of interleaved rounds unless marked.
-- Syncs are bbolt's count of commits, at %d a commit. Peak RSS is GNU time's, and includes mapped pages of the store.
+- Syncs are bbolt's count of commits, at %d a commit; the one more when the file grows is left out.
+- Peak RSS is GNU time's, and includes mapped pages of the store.
 `,
 		processor(), runtime.GOMAXPROCS(0), runtime.GOOS, runtime.GOARCH, user, duration(sync),
 		strings.TrimSpace(version), runtime.Version(), moduleVersion(opaModule), moduleVersion("github.com/casbin/casbin/v2"),

@@ -104,5 +104,5 @@ func commit(tx *Tx, batch []*write) error {
 	if err == nil && changed {
 		err = tx.bolt.Commit()
 	}
-	return errors.WithHint(errors.Wrap(err, "writing to the store"), "check the disk and its free space, then try again")
+	return errors.WithHint(errors.Wrap(err, "writing to the store"), "check the disk and its free space; `kgov audit log` shows whether the write was made")
 }

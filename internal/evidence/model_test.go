@@ -1,0 +1,366 @@
+package evidence
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// The rules again, in plain maps. This file imports nothing of kgov, so that a
+// mistake there cannot be repeated here by sharing code.
+
+type (
+	holder struct {
+		account string
+		revoked bool
+		expires time.Duration // zero for never
+	}
+	// A rule is a policy. An empty field matches anything.
+	rule struct {
+		forbid                  bool
+		account, role, resource string
+		approvals               int
+		from                    string
+	}
+	// An edit is a governance change.
+	edit struct {
+		op, account, role, key, policy string
+		rule                           rule
+		quorum                         int
+		expires                        time.Duration
+	}
+	ask    struct{ account, resource, behalf string }
+	ballot struct {
+		approves bool
+		key      string
+	}
+	ticket struct {
+		ask           ask // only the account, for a change
+		edit          edit
+		ended         string
+		approved      bool
+		needs         map[string]int
+		ballots       map[string]ballot
+		base          int // the changes that its proposer had seen
+		voteBy, useBy time.Duration
+	}
+	// An answer is "invalid", "refused" or a verdict, with the ticket concerned.
+	answer struct {
+		verdict string
+		ticket  *ticket
+	}
+)
+
+type governance struct {
+	quorum    int
+	denies    bool // the fallback
+	suspended map[string]bool
+	roles     map[[2]string]bool
+	keys      map[string]holder
+	rules     map[string]rule
+}
+
+type model struct {
+	governance
+	humans  []string
+	now     time.Duration
+	tickets []*ticket
+	changed []string // the target of each change applied
+}
+
+func (g governance) signs(key string, now time.Duration) bool {
+	h, ok := g.keys[key]
+	return ok && !h.revoked && (h.expires == 0 || now < h.expires) && !g.suspended[h.account]
+}
+
+// with returns the governance after an edit.
+func (g governance) with(e edit) governance {
+	g.suspended, g.roles, g.keys, g.rules = maps.Clone(g.suspended), maps.Clone(g.roles), maps.Clone(g.keys), maps.Clone(g.rules)
+	switch e.op {
+	case "suspend":
+		g.suspended[e.account] = true
+	case "resume":
+		delete(g.suspended, e.account)
+	case "grant":
+		g.roles[[2]string{e.account, e.role}] = true
+	case "ungrant":
+		delete(g.roles, [2]string{e.account, e.role})
+	case "add key":
+		g.keys[e.key] = holder{account: e.account, expires: e.expires}
+	case "revoke":
+		h := g.keys[e.key]
+		h.revoked = true
+		g.keys[e.key] = h
+	case "put":
+		g.rules[e.policy] = e.rule
+	case "remove":
+		delete(g.rules, e.policy)
+	case "quorum":
+		g.quorum = e.quorum
+	case "fallback":
+		g.denies = e.rule.forbid
+	}
+	return g
+}
+
+func (e edit) target() string {
+	switch {
+	case e.key != "":
+		return e.key + " key"
+	case e.account+e.policy != "":
+		return e.account + e.policy
+	}
+	return e.op
+}
+
+// able lists the people in a role who could vote on a request.
+func (m *model) able(g governance, role string, a ask) (people []string) {
+	for key, h := range g.keys {
+		if who := h.account; g.signs(key, m.now) && slices.Contains(m.humans, who) && g.roles[[2]string{who, role}] &&
+			who != a.account && who != a.behalf && !slices.Contains(people, who) {
+			people = append(people, who)
+		}
+	}
+	return people
+}
+
+// needs returns the approvals that a request takes from each role; nil if no
+// votes could help.
+func (m *model) needs(a ask) (needs map[string]int, denied bool) {
+	if m.suspended[a.account] || m.suspended[a.behalf] {
+		return nil, true
+	}
+	needs, permitted := map[string]int{}, false
+	for _, r := range m.rules {
+		if r.account != "" && r.account != a.account || r.resource != "" && r.resource != a.resource ||
+			r.role != "" && !m.roles[[2]string{a.account, r.role}] {
+			continue
+		}
+		if r.forbid {
+			return nil, true
+		}
+		if permitted = true; r.approvals > 0 {
+			needs[r.from] = max(needs[r.from], r.approvals)
+		}
+	}
+	if !permitted && m.denies {
+		return nil, true
+	}
+	if !permitted {
+		needs["admin"] = m.quorum
+	}
+	for role, need := range needs {
+		denied = denied || len(m.able(m.governance, role, a)) < need
+	}
+	return needs, denied
+}
+
+func (m *model) count(t *ticket, role string, approves bool) (n int) {
+	for who, b := range t.ballots {
+		if b.approves == approves && m.signs(b.key, m.now) && m.roles[[2]string{who, role}] {
+			n++
+		}
+	}
+	return n
+}
+
+// met reports whether a request's votes would let it go ahead now.
+func (m *model) met(t *ticket) bool {
+	needs, denied := m.needs(t.ask)
+	for role, need := range needs {
+		denied = denied || m.count(t, role, true) < need
+	}
+	return !denied && (t.useBy == 0 || m.now < t.useBy)
+}
+
+// touch notes where a request stands when a statement concerns it. Its first
+// approval starts the clock for using it.
+func (m *model) touch(t *ticket) {
+	if t.edit.op != "" {
+		return
+	}
+	t.needs = m.lastNeeds(t)
+	if t.approved = m.met(t); t.approved && t.useBy == 0 {
+		t.useBy = m.now + time.Hour
+	}
+}
+
+// lastNeeds lets people go on voting while a request is denied outright.
+func (m *model) lastNeeds(t *ticket) map[string]int {
+	if needs, _ := m.needs(t.ask); needs != nil {
+		return needs
+	}
+	return t.needs
+}
+
+// lapse ends the tickets whose time is up.
+func (m *model) lapse() {
+	for _, t := range m.tickets {
+		if t.ended == "" && (t.approved && m.now >= t.useBy || !t.approved && m.now >= t.voteBy) {
+			t.ended = "expired"
+		}
+	}
+}
+
+func (m *model) advance(by time.Duration) {
+	m.now += by
+	m.lapse()
+}
+
+func (m *model) find(same func(*ticket) bool) *ticket {
+	for _, t := range m.tickets {
+		if t.ended == "" && same(t) {
+			return t
+		}
+	}
+	return nil
+}
+
+func (m *model) open(a ask, e edit) *ticket {
+	t := &ticket{ask: a, edit: e, ballots: map[string]ballot{}, base: len(m.changed), voteBy: m.now + 24*time.Hour}
+	m.tickets = append(m.tickets, t)
+	return t
+}
+
+func (m *model) request(a ask) answer {
+	needs, denied := m.needs(a)
+	t := m.find(func(t *ticket) bool { return t.ask == a && t.edit.op == "" })
+	switch {
+	case denied:
+		return answer{verdict: "deny"}
+	case len(needs) == 0:
+		if t != nil {
+			t.ended = "withdrawn"
+		}
+		return answer{verdict: "allow"}
+	case t != nil && m.met(t):
+		t.ended = "used"
+		return answer{"allow", t}
+	case t != nil && m.now >= t.voteBy:
+		t.ended = "expired"
+		fallthrough
+	case t == nil:
+		t = m.open(a, edit{})
+	}
+	m.touch(t)
+	return answer{"needs_approval", t}
+}
+
+// applies reports whether an edit is possible, alters something, and leaves a quorum.
+func (m *model) applies(e edit) bool {
+	after := m.with(e)
+	_, known := m.keys[e.key]
+	return fmt.Sprint(after) != fmt.Sprint(m.governance) && known == (e.op == "revoke") &&
+		(e.role != "admin" || slices.Contains(m.humans, e.account)) &&
+		len(m.able(after, "admin", ask{})) >= after.quorum
+}
+
+func (m *model) outdated(t *ticket) bool { return slices.Contains(m.changed[t.base:], t.edit.target()) }
+
+func (m *model) apply(t *ticket) {
+	m.governance, m.changed, t.ended = m.with(t.edit), append(m.changed, t.edit.target()), "used"
+}
+
+func (m *model) propose(who, key string, e edit) answer {
+	h := m.keys[e.key]
+	ownKey := e.op == "revoke" && h.account == who && !h.revoked
+	if !ownKey && (!slices.Contains(m.humans, who) || !m.applies(e)) {
+		return answer{verdict: "refused"}
+	}
+	t := m.find(func(t *ticket) bool { return t.edit == e })
+	if t != nil && m.outdated(t) {
+		t.ended, t = "rejected", nil
+	}
+	if t == nil {
+		t = m.open(ask{account: who}, e)
+	}
+	if m.roles[[2]string{who, "admin"}] {
+		t.ballots[who] = ballot{true, key}
+	}
+	if !ownKey && m.count(t, "admin", true) < m.quorum {
+		return answer{"needs_approval", t}
+	}
+	m.apply(t)
+	return answer{"allow", t}
+}
+
+// settle applies or rejects a change, if the vote just cast is enough for either.
+func (m *model) settle(t *ticket, stance string) {
+	switch {
+	case stance == "reject" && len(m.able(m.governance, "admin", ask{}))-m.count(t, "admin", false) < m.quorum:
+		t.ended = "rejected"
+	case stance != "approve" || m.count(t, "admin", true) < m.quorum:
+	case m.outdated(t) || !m.applies(t.edit):
+		t.ended = "rejected"
+	default:
+		m.apply(t)
+	}
+}
+
+func (m *model) mayVote(who string, t *ticket) bool {
+	if t.edit.op != "" {
+		return m.roles[[2]string{who, "admin"}]
+	}
+	for role := range m.lastNeeds(t) {
+		if slices.Contains(m.able(m.governance, role, t.ask), who) {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *model) vote(who, key string, t *ticket, stance string) answer {
+	earlier, voted := t.ballots[who]
+	wasMet := t.edit.op == "" && m.met(t)
+	switch {
+	case t.ended != "", stance == "retract" && !voted:
+		return answer{verdict: "refused"}
+	case stance == "retract":
+		m.touch(t)
+		delete(t.ballots, who)
+	case !m.mayVote(who, t), stance == "approve" && m.now >= t.voteBy, stance == "reject" && earlier == ballot{false, key}:
+		return answer{verdict: "refused"}
+	default:
+		m.touch(t)
+		t.ballots[who] = ballot{stance == "approve", key}
+	}
+	switch {
+	case t.edit.op != "":
+		m.settle(t, stance)
+	case stance == "reject":
+		t.ended = "rejected"
+	default:
+		if stance == "approve" && !wasMet {
+			t.useBy = 0
+		}
+		m.touch(t)
+		m.lapse()
+	}
+	return answer{"recorded", t}
+}
+
+func (m *model) withdraw(who string, t *ticket) answer {
+	if t.ended != "" || t.ask.account != who {
+		return answer{verdict: "refused"}
+	}
+	for voter, b := range t.ballots {
+		if t.edit.op != "" && voter != who && b.approves && m.signs(b.key, m.now) {
+			return answer{verdict: "refused"}
+		}
+	}
+	t.ended = "withdrawn"
+	return answer{"recorded", t}
+}
+
+func (m *model) status(t *ticket) string {
+	switch {
+	case t.ended != "":
+		return t.ended
+	case t.edit.op == "" && m.met(t):
+		return "approved"
+	case m.now >= t.voteBy:
+		return "expired"
+	}
+	return "pending"
+}

@@ -62,7 +62,7 @@ func (a *app) addAgent(k *kernel.Kernel, id statement.AccountID, roles []string,
 	changes = append(changes, statement.Change{Op: statement.AddKey, Account: id, Key: key.Public.String()})
 	if a.prepare {
 		a.err.sayf("the agent's key is %s", key.Path)
-		return a.sendChanges(k, changes)
+		return a.sendChanges(k, changes, 0)
 	}
 	decision, err := a.sendAsPerson(k, statement.Body{Change: &statement.Proposal{Changes: changes, Reason: a.reason}})
 	if errors.Is(err, kernel.ErrUnchanged) {
@@ -95,6 +95,10 @@ func (a *app) agentKey(k *kernel.Kernel, id statement.AccountID, path string) (*
 			return nil, err
 		}
 		return validation.GenerateKeyFile(path, string(id), nil)
+	}
+	if k.Workspace().Registered().Touches(path) {
+		return nil, fault.New(kernel.ErrRefused, "choose another --out, or enrol it on purpose with `kgov key add`",
+			"%s exists already, inside the workspace, where anyone could have put it", path)
 	}
 	key, err := validation.OpenKeyFile(path, nil)
 	if err == nil {

@@ -54,7 +54,7 @@ func (a *app) diffFile(name string, prune bool) (set *govfile.ChangeSet, err err
 
 func (a *app) plan(k *kernel.Kernel, changes []statement.Change) (plan kernel.Plan, err error) {
 	err = a.while("planning "+text.Count(len(changes), "change"), func() (err error) {
-		plan, err = k.Plan(a.ctx, changes, kernel.PlanOptions{Entries: entriesAtStake(k, changes)})
+		plan, err = present.NewPlan(a.ctx, k, changes, 0)
 		return err
 	})
 	return plan, err
@@ -76,20 +76,21 @@ func (a *app) printPlan(k *kernel.Kernel, changes []statement.Change) error {
 // proposeAfterReview is for changes that the command line does not spell out: it
 // shows the plan and asks first.
 func (a *app) proposeAfterReview(k *kernel.Kernel, changes []statement.Change) error {
-	if len(changes) > 0 && !a.prepare && (!a.yes || len(changes) <= shownChanges) {
-		plan, err := a.plan(k, changes)
-		if err != nil {
-			return err
-		}
-		if len(plan.Diffs) == 0 {
-			return a.sendChanges(k, nil)
-		}
-		a.err.fields(present.Plan(plan, changes))
-		if err := a.confirm("Sign " + text.Count(len(changes), "change") + "?"); err != nil {
-			return err
-		}
+	if len(changes) == 0 || a.prepare || a.yes && len(changes) > shownChanges {
+		return a.sendChanges(k, changes, 0)
 	}
-	return a.sendChanges(k, changes)
+	plan, err := a.plan(k, changes)
+	if err != nil {
+		return err
+	}
+	if len(plan.Diffs) == 0 {
+		return a.sendChanges(k, nil, 0)
+	}
+	a.err.fields(present.Plan(plan, changes))
+	if err := a.confirm("Sign " + text.Count(len(changes), "change") + "?"); err != nil {
+		return err
+	}
+	return a.sendChanges(k, changes, plan.Base)
 }
 
 func (a *app) dumpCommand() *cobra.Command {

@@ -164,6 +164,9 @@ func reportFields(r kernel.Report) (f present.Fields) {
 		restores = append(restores, fmt.Sprintf("at record %d: later records of the old store may be lost", position))
 	}
 	f.Add("Restored", present.Warning, restores...)
+	if len(r.ClockSetBack) > 0 {
+		f.Add("Clock", present.Warning, fmt.Sprint("was set back before records ", r.ClockSetBack))
+	}
 	if r.GraphCompared {
 		f.Add("Graph", present.Plain, "matches the log")
 	}

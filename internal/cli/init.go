@@ -63,6 +63,12 @@ func (a *app) initialise(options initOptions) (err error) {
 		founding := file.Founding()
 		genesis.Changes, locate = founding.Changes(), founding.Locate
 	}
+	if options.from != "" && len(genesis.Changes) <= shownChanges {
+		a.err.fields(present.Changes(genesis.Changes))
+		if err := a.confirmAtTerminal("Start from this?"); err != nil {
+			return err
+		}
+	}
 	if a.db == "" {
 		// The store's folder is new, so nothing else is lost with it.
 		defer func() {

@@ -102,6 +102,11 @@ func (a *app) submit(k *kernel.Kernel, envelope statement.Envelope) error {
 		return err
 	}
 	if request := s.Body.Request; request != nil && request.Command != nil {
+		// Whoever can swap the file could otherwise run it with the submitter's secrets.
+		a.err.fields(present.Statement(s))
+		if err := a.confirm("Run it here, if it is allowed?"); err != nil {
+			return err
+		}
 		return a.reportRun(tray.Open(k).RunSigned(a.ctx, envelope, a.runOptions()))
 	}
 	decision, err := k.Submit(a.ctx, envelope)

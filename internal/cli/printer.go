@@ -18,6 +18,8 @@ import (
 type printer struct {
 	*bufio.Writer
 	terminal, colour bool
+	// columns is the terminal's width, or zero.
+	columns int
 	// ahead is set on standard error, which is not held back, to the printer
 	// whose lines must come out first.
 	ahead *printer
@@ -25,7 +27,12 @@ type printer struct {
 
 func newPrinter(file *os.File) *printer {
 	terminal := term.IsTerminal(int(file.Fd()))
-	return &printer{Writer: bufio.NewWriter(file), terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	p := &printer{Writer: bufio.NewWriter(file), terminal: terminal}
+	if terminal {
+		p.colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		p.columns, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return p
 }
 
 var colours = map[present.Tone]string{present.Strong: "1", present.Warning: "33", present.Added: "32", present.Removed: "31"}
@@ -60,10 +67,29 @@ func (p *printer) fields(fields present.Fields) {
 	for _, field := range fields {
 		label := field.Label
 		for _, line := range field.Lines {
-			p.raw(fmt.Sprintf("%-*s  %s\n", width, label, p.paint(line.Tone, line.Text)))
-			label = ""
+			for _, part := range wrap(text.Escape(line.Text), p.columns-width-2) {
+				p.raw(fmt.Sprintf("%-*s  %s\n", width, label, p.paint(line.Tone, part)))
+				label = ""
+			}
 		}
 	}
+}
+
+// wrap breaks a line before the terminal would. Left to the terminal, padded
+// text could start a row of its own and pass for a label.
+func wrap(line string, room int) (parts []string) {
+	const least = 10
+	used, start := 0, 0
+	for i, r := range line {
+		cells := 1
+		if r >= 0x1100 { // from here on, a character may be two cells wide
+			cells = 2
+		}
+		if used += cells; room >= least && used > room {
+			parts, start, used = append(parts, line[start:i]), i, cells
+		}
+	}
+	return append(parts, line[start:])
 }
 
 // A table aligns rows in columns. It prints them some at a time, so that a long

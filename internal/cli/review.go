@@ -50,6 +50,9 @@ func (a *app) review(k *kernel.Kernel, _ []string) error {
 	slices.Reverse(waiting)
 	for i, id := range waiting {
 		a.err.say(present.Strong, fmt.Sprintf("── %d of %d ──", i+1, len(waiting)))
+		if i > 0 {
+			a.discardTypeAhead() // an answer must follow its question
+		}
 		more, err := a.reviewOne(k, key, id)
 		if errors.Is(err, kernel.ErrRefused) { // someone else got there first
 			a.complain(err.Error(), fault.Hint(err))

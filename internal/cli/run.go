@@ -6,6 +6,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/ssh"
@@ -181,6 +182,9 @@ func (a *app) reportRun(result tray.Result, err error) error {
 	}
 	if err != nil {
 		a.complain(err.Error(), fault.Hint(err))
+	}
+	if result.ExitCode == 128+int(syscall.SIGINT) && a.keyboard() != nil {
+		dieInterrupted()
 	}
 	return exit(result.ExitCode)
 }

@@ -23,6 +23,16 @@ func (a *app) trayCommand() *cobra.Command {
 	a.asFlag(explain)
 	return group("tray", "Name, sign and run the workspace's commands",
 		a.trayAddCommand(), a.traySignCommand(), a.trayRunCommand(), explain, a.trayAdoptCommand(), a.trayRevokeCommand(),
+		a.command(spec{
+			use: "remove NAME", short: "Take an entry out of the manifest", example: "kgov tray remove deploy", complete: named,
+			long: "Its signature stays good for anyone who puts it back; \"kgov tray revoke\" ends that.",
+			run: a.withKernel(func(k *kernel.Kernel, args []string) error {
+				if err := tray.Open(k).Remove(args[0]); err != nil {
+					return err
+				}
+				return emit(a, map[string]string{"status": "removed", "name": args[0]}, func() { a.out.sayf("removed %s", args[0]) })
+			}),
+		}),
 		a.command(spec{use: "list", short: "List the entries", example: "kgov tray list", run: a.withKernel(a.listEntries)}),
 		a.command(spec{use: "show NAME", short: "Show an entry and what it pins", example: "kgov tray show deploy", complete: named, run: a.withKernel(a.showEntry)}),
 		a.command(spec{

@@ -24,11 +24,16 @@ func (p *pinning) add(command *cobra.Command) {
 	command.Flags().BoolVar(&p.skip, "no-auto-pin", false, "do not pin the files that arguments name, such as an output file")
 }
 
-func (p pinning) pin(t *tray.Tray, entry statement.Entry) (statement.Entry, error) {
-	if p.skip {
+// pin returns an entry as it is to be trusted: pinned, and without any old signature.
+func (p pinning) pin(a *app, t *tray.Tray, entry statement.Entry) (statement.Entry, error) {
+	if entry.SignedBy, entry.Signature = "", ""; p.skip {
 		return t.Pin(entry)
 	}
-	return t.Cover(entry)
+	covered, err := t.Cover(entry)
+	if added := covered.Files[min(len(entry.Files), len(covered.Files)):]; len(added) > 0 {
+		a.err.sayf("note: pinning %s, named in the arguments; if the command changes such a file, add --no-auto-pin", text.Words(added))
+	}
+	return covered, err
 }
 
 func (a *app) trayAddCommand() *cobra.Command {
@@ -50,7 +55,7 @@ arguments name. It needs approval each time until it is signed or adopted.`,
 				entry.Program = "" // as ZQK writes it
 			}
 			t := tray.Open(k)
-			if entry, err = auto.pin(t, entry); err != nil {
+			if entry, err = auto.pin(a, t, entry); err != nil {
 				return err
 			}
 			if err := t.Add(tray.Entry{Entry: entry, Description: description}); err != nil {
@@ -59,7 +64,11 @@ arguments name. It needs approval each time until it is signed or adopted.`,
 			if err := a.showEntry(k, args); err != nil {
 				return err
 			}
-			a.err.sayf("  next: `kgov tray sign %s` makes it trusted", entry.Name)
+			name := entry.Name
+			if auto.skip {
+				name += " --no-auto-pin"
+			}
+			a.err.sayf("  next: a signer trusts it with `kgov tray sign %s`, or the admins with `kgov tray adopt %[1]s`", name)
 			return nil
 		}),
 	})
@@ -105,8 +114,7 @@ func (a *app) signEntry(k *kernel.Kernel, name string, format tray.Format, auto 
 	if err != nil {
 		return err
 	}
-	entry.SignedBy, entry.Signature = "", ""
-	pinned, err := auto.pin(t, entry.Entry)
+	pinned, err := auto.pin(a, t, entry.Entry)
 	if err != nil {
 		return err
 	}
@@ -114,11 +122,18 @@ func (a *app) signEntry(k *kernel.Kernel, name string, format tray.Format, auto 
 	if err != nil {
 		return err
 	}
-	allows, err := a.signatureAllows(pinned)
+	account, err := k.AccountOf(a.ctx, key.PublicKey())
+	if err != nil {
+		return err
+	}
+	allows, err := a.signatureAllows(account, pinned, format)
 	if err != nil {
 		return err
 	}
 	fields := present.Entry(pinned)
+	if was, err := t.Verify(a.ctx, name); err == nil && was.State == validation.TrustInvalid {
+		fields.Add("Until now", present.Warning, "denied: "+was.Reason)
+	}
 	fields.Add("Signing allows", present.Warning, allows)
 	a.err.fields(fields)
 	if err := a.confirm("Sign " + name + "?"); err != nil {
@@ -142,8 +157,14 @@ func (a *app) signEntry(k *kernel.Kernel, name string, format tray.Format, auto 
 	return emit(a, result, func() { a.out.sayf("signed %s as %s", name, signed.SignedBy) })
 }
 
-func (a *app) signatureAllows(entry statement.Entry) (allows string, err error) {
+func (a *app) signatureAllows(signer graph.Account, entry statement.Entry, format tray.Format) (allows string, err error) {
 	err = a.view(func(g *graph.Graph) error {
+		if why := validation.WhyNotSigner(g, signer); why != "" {
+			if allows = "ZQK's own tray to run it, and nothing in kgov"; format == tray.FormatZQK {
+				return nil
+			}
+			return tray.NotTrustedError(entry.Name, string(signer.ID)+" "+why)
+		}
 		allows = "anyone, even with no key, to run exactly this with no approval"
 		if entry.Approvals > 0 {
 			allows = "any account to run exactly this after " + text.Count(entry.Approvals, "approval") + ", each time"
@@ -160,7 +181,7 @@ func (a *app) trayAdoptCommand() *cobra.Command {
 	var auto pinning
 	command := a.asks(a.command(spec{
 		use: "adopt NAME", short: "Have the admins trust an entry as it is now",
-		long:    "A governance change: the quorum trusts this exact content, whatever its signature.",
+		long:    "A governance change: the quorum trusts this exact content, whatever its signature.\nFiles that it newly pins are written into the manifest, with --prepare too.",
 		example: "kgov tray adopt deploy", complete: []completer{a.completeEntries},
 		run: a.withKernel(func(k *kernel.Kernel, args []string) error {
 			t := tray.Open(k)
@@ -168,16 +189,14 @@ func (a *app) trayAdoptCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			pinned, err := auto.pin(t, entry.Entry)
+			pinned, err := auto.pin(a, t, entry.Entry)
 			if err != nil {
 				return err
 			}
-			adopted := pinned
-			adopted.SignedBy, adopted.Signature = "", ""
-			err = a.proposeAfterReview(k, []statement.Change{{Op: statement.AdoptEntry, Entry: &adopted}})
+			err = a.proposeAfterReview(k, []statement.Change{{Op: statement.AdoptEntry, Entry: &pinned}})
 			// The manifest must list the files that the adopted digest covers.
 			if (err == nil || err == exit(exitNeedsApproval)) && !slices.Equal(pinned.Files, entry.Files) {
-				return cmp.Or(t.Save(adopted), err)
+				return cmp.Or(t.Save(pinned), err)
 			}
 			return err
 		}),
@@ -190,7 +209,8 @@ func (a *app) trayRevokeCommand() *cobra.Command {
 	return a.asks(a.command(spec{
 		use: "revoke NAME", short: "Have the admins deny an entry, whatever its signature",
 		long: `A governance change. It revokes the entry as it is now, and every version of it
-that was adopted. In place of NAME, give the digest of any other version.`,
+that was adopted, or asked for while signed. In place of NAME, give the digest of
+one version to revoke only that.`,
 		example: "kgov tray revoke deploy", complete: []completer{a.completeEntries},
 		run: a.withKernel(func(k *kernel.Kernel, args []string) error {
 			if digest := statement.Digest(args[0]); digest.Check() == nil {
@@ -199,8 +219,9 @@ that was adopted. In place of NAME, give the digest of any other version.`,
 			// The manifest may have been changed just to make this miss.
 			var digests []statement.Digest
 			err := a.view(func(g *graph.Graph) error {
+				digests = g.SignedVersions(args[0])
 				for known := range g.Entries() {
-					if known.Name == args[0] {
+					if known.Name == args[0] && !slices.Contains(digests, known.Digest) {
 						digests = append(digests, known.Digest)
 					}
 				}
@@ -213,8 +234,8 @@ that was adopted. In place of NAME, give the digest of any other version.`,
 			if err != nil && len(digests) == 0 {
 				return err
 			}
-			if trust.State == validation.TrustInvalid {
-				a.err.say(present.Warning, "note: the entry is not as it was signed, and the signed version is not revoked by this; `kgov audit show` gives the digest of one that ran")
+			if !trust.Trusted() && trust.State != validation.TrustRevoked && len(digests) == 0 {
+				a.err.say(present.Warning, "note: the entry is not trusted as it stands, and no trusted version is on record: one that was signed and never run is not revoked by this")
 			}
 			if err == nil && !slices.Contains(digests, trust.Digest) {
 				digests = append(digests, trust.Digest)

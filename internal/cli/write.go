@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -62,38 +63,41 @@ func (a *app) sendAsPerson(k *kernel.Kernel, body statement.Body) (decision kern
 	return decision, err
 }
 
-// propose asks for a small change that the command line spells out in full, and
-// says what follows from it.
+// propose asks for a small change, and says what follows from it. What the
+// command line does not spell out, because it came from a file that an agent may
+// have written, is shown first. That, and a revocation, which is for ever, is
+// confirmed if anyone is there to ask.
 func (a *app) propose(k *kernel.Kernel, changes ...statement.Change) error {
-	plan, err := k.Plan(a.ctx, changes, kernel.PlanOptions{Entries: entriesAtStake(k, changes)})
+	plan, err := a.plan(k, changes)
 	if err != nil {
 		return err
 	}
-	for _, consequence := range plan.Consequences {
-		a.err.say(present.Warning, "note: "+consequence)
-	}
-	// A revocation is for ever, and must also work where nobody can be asked.
-	if changes[0].Op == statement.RevokeKey && len(plan.Diffs) > 0 && !a.prepare && a.keyboard() != nil {
-		if err := a.confirm("Revoke " + string(changes[0].Fingerprint) + " for ever?"); err != nil {
+	if len(plan.Diffs) > 0 && slices.ContainsFunc(changes, func(c statement.Change) bool {
+		return c.Op == statement.AddKey || c.Op == statement.PutPolicy || c.Op == statement.RevokeKey || c.Op == statement.RevokeEntry
+	}) {
+		a.err.fields(present.Plan(plan, changes))
+		if err := a.confirmAtTerminal("Sign this?"); err != nil {
 			return err
 		}
-	}
-	return a.sendChanges(k, changes)
-}
-
-// entriesAtStake spares hashing the tray for changes that cannot touch its trust.
-func entriesAtStake(k *kernel.Kernel, changes []statement.Change) []statement.Entry {
-	for _, change := range changes {
-		if change.Op != statement.PutPolicy && change.Op != statement.RemovePolicy && change.Op != statement.PutAccount {
-			return present.TrayEntries(k)
+	} else {
+		for _, consequence := range plan.Consequences {
+			a.err.say(present.Warning, "note: "+consequence)
 		}
 	}
-	return nil
+	return a.sendChanges(k, changes, plan.Base)
 }
 
-// sendChanges proposes a change set, or prepares it.
-func (a *app) sendChanges(k *kernel.Kernel, changes []statement.Change) error {
-	body := statement.Body{Change: &statement.Proposal{Changes: changes, Reason: a.reason}}
+func (a *app) confirmAtTerminal(question string) error {
+	if a.prepare || a.keyboard() == nil {
+		return nil
+	}
+	return a.confirm(question)
+}
+
+// sendChanges proposes a change set, or prepares it. Base is that of the plan
+// that was shown, if one was.
+func (a *app) sendChanges(k *kernel.Kernel, changes []statement.Change, base uint64) error {
+	body := statement.Body{Change: &statement.Proposal{Changes: changes, Reason: a.reason, Base: base}}
 	switch {
 	case len(changes) == 0:
 		return a.reportChange(kernel.Decision{}, kernel.ErrUnchanged)

@@ -21,32 +21,41 @@ func defaultSettings(project string) graph.Settings {
 	}
 }
 
-// neverCapped reports whether a statement only takes something away. A flood
-// must not be able to hold off its own revocation.
-func (f *fold) neverCapped(body statement.Body) bool {
-	if body.Withdraw != nil || body.Vote != nil && body.Vote.Stance != statement.Approve {
-		return true
-	}
+// An allowance is how far past its account's caps a statement may go.
+type allowance struct{ records, bytes, tickets int64 }
+
+var (
+	// reserve is for statements that only take something away, so that a flood
+	// cannot hold off its own revocation. It is finite, or those would be a flood.
+	reserve = allowance{records: 1000, bytes: 32 << 20, tickets: 100}
+	// endless is for giving up one's own key, which can be done once a key.
+	endless = allowance{1 << 60, 1 << 60, 1 << 60}
+)
+
+func (f *fold) allowanceFor(body statement.Body) allowance {
 	proposal := body.Proposal()
-	if proposal == nil {
-		return false
+	switch {
+	case body.Change != nil && f.revokesOwnKeys(proposal) && len(f.record.Statement) <= statement.MaxReasonBytes:
+		return endless
+	case body.Withdraw != nil, body.Vote != nil && body.Vote.Stance != statement.Approve,
+		proposal != nil && f.actor.HasRole(statement.RoleAdmin) &&
+			!slices.ContainsFunc(proposal.Changes, func(c statement.Change) bool { return !c.Revokes() }):
+		return reserve
 	}
-	revokes := !slices.ContainsFunc(proposal.Changes, func(c statement.Change) bool { return !c.Revokes() })
-	return revokes && (f.actor.HasRole(statement.RoleAdmin) || f.revokesOwnKeys(proposal))
+	return allowance{}
 }
 
 // charge counts one record against the actor's hourly caps. The record that
 // crosses the byte cap still passes, so that no size is for ever too large.
-func (f *fold) charge(bytes int, exempt bool) error {
+func (f *fold) charge(bytes int, extra allowance) error {
 	settings, usage := f.Settings(), f.Usage(f.actor.ID)
 	if hour := f.now.Unix() / 3600; usage.Hour != hour {
 		usage.Hour, usage.Records, usage.Bytes = hour, 0, 0
 	}
 	switch {
-	case exempt:
-	case usage.Records >= settings.RecordsPerHour:
+	case usage.Records >= settings.RecordsPerHour+extra.records:
 		return f.capped("records_per_hour", settings.RecordsPerHour)
-	case usage.Bytes >= settings.BytesPerHour:
+	case usage.Bytes >= settings.BytesPerHour+extra.bytes:
 		return f.capped("bytes_per_hour", settings.BytesPerHour)
 	}
 	usage.Records++
@@ -61,7 +70,7 @@ func (f *fold) capped(setting string, limit int64) error {
 }
 
 func (f *fold) checkTicketCap() error {
-	if limit := f.Settings().MaxOpenTickets; f.Usage(f.actor.ID).OpenTickets >= int64(limit) {
+	if limit := f.Settings().MaxOpenTickets; f.Usage(f.actor.ID).OpenTickets >= int64(limit)+f.allowanceFor(f.statement.Body).tickets {
 		return refuse("end one with `kgov ticket withdraw ID`, or have an admin run `kgov config set max_open_tickets N`",
 			"%s has reached its cap of %d open tickets", f.actor.ID, limit)
 	}

@@ -16,6 +16,8 @@ import (
 
 var guest = graph.Account{ID: statement.Guest, Kind: "guest", Status: graph.Active}
 
+const withAKey = "run it with an account's key (--key FILE or KGOV_KEY); `kgov agent add ACC-ID` makes one"
+
 // A hearing is one request on its way to a decision.
 type hearing struct {
 	*Governor
@@ -32,12 +34,18 @@ type hearing struct {
 
 // Decide answers a checked request from policy alone, whatever its ticket says.
 func (gv *Governor) Decide(g *graph.Graph, as statement.AccountID, request *statement.Request, now time.Time) statement.Decision {
+	decision, _ := gv.hear(g, as, request, now)
+	return decision
+}
+
+// hear is Decide, with what was found about the entry's trust.
+func (gv *Governor) hear(g *graph.Graph, as statement.AccountID, request *statement.Request, now time.Time) (statement.Decision, validation.Trust) {
 	h := hearing{Governor: gv, graph: g, now: now, request: request}
-	if !h.identify(as) || !h.examineEntry() || !h.consultPolicies() {
-		return h.decision
+	if h.identify(as) && h.examineEntry() && h.consultPolicies() && h.screenGuest() {
+		h.addSafeguards()
+		h.conclude()
 	}
-	h.addSafeguards()
-	return h.conclude()
+	return h.decision, h.trust
 }
 
 func (h *hearing) deny(cause statement.Cause, next, reason string) bool {
@@ -54,6 +62,9 @@ func (h *hearing) identify(as statement.AccountID) bool {
 	}
 	if h.request.For == "" {
 		return true
+	}
+	if as == statement.Guest {
+		return h.deny(statement.CauseGuest, withAKey, "a caller with no key cannot act on anyone's behalf")
 	}
 	// A misspelt person would otherwise be free to vote on their own request.
 	_, active := h.activeAccount(h.request.For)
@@ -87,23 +98,39 @@ func (h *hearing) examineEntry() bool {
 	return true
 }
 
-// matches evaluates the request under its own resource, or as a nameless command.
-func (h *hearing) matches(named bool) []policy.Match {
+// query is the request under its own resource, or as a nameless command.
+func (h *hearing) query(named bool) policy.Query {
 	query := policy.Query{Account: h.account, Request: h.request}
 	if named {
 		query.Resource, query.Trusted = h.request.Resource, h.trust.Trusted()
 	}
-	return h.engine.Matches(h.graph, query)
+	return query
+}
+
+// find looks policies up for the request. An untrusted entry's name is whatever
+// its author chose: it earns nothing from a permit, though a forbid on it holds.
+func (h *hearing) find(lookUp func(*graph.Graph, policy.Query) []policy.Match) []policy.Match {
+	named := h.request.Command == nil || h.trust.Trusted()
+	matches := lookUp(h.graph, h.query(named))
+	if !named && h.request.Resource != "" {
+		matches = append(matches, slices.DeleteFunc(lookUp(h.graph, h.query(true)), func(m policy.Match) bool { return !m.Forbid })...)
+	}
+	return matches
+}
+
+// screenGuest denies the guest whatever a policy would stop or hold up for any
+// agent, since any agent can leave its key out.
+func (h *hearing) screenGuest() bool {
+	if h.account.ID != statement.Guest {
+		return true
+	}
+	restrictions := h.find(h.engine.Restrictions)
+	return len(restrictions) == 0 || h.deny(statement.CauseGuest, withAKey,
+		h.cite(restrictions, func(policy.Match) bool { return true })+" restricts this for some accounts, and a caller with no key could be one of them")
 }
 
 func (h *hearing) consultPolicies() bool {
-	// An untrusted entry's name is whatever its author chose. It earns nothing
-	// from a permit, though a forbid on that name still holds.
-	named := h.request.Command == nil || h.trust.Trusted()
-	matches := h.matches(named)
-	if !named && h.request.Resource != "" {
-		matches = append(matches, slices.DeleteFunc(h.matches(true), func(m policy.Match) bool { return !m.Forbid })...)
-	}
+	matches := h.find(h.engine.Matches)
 	if i := slices.IndexFunc(matches, func(m policy.Match) bool { return m.Error != "" }); i >= 0 {
 		h.cite(matches, func(m policy.Match) bool { return m.Error != "" })
 		return h.deny(statement.CausePolicyError, "an admin can correct it with `kgov policy put "+string(matches[i].Policy)+" FILE`",
@@ -151,7 +178,7 @@ func (h *hearing) cite(matches []policy.Match, chosen func(policy.Match) bool) s
 // view: it tests them, or it would allow the same words with no entry at all.
 func (h *hearing) extraArgsPermitted(permits []policy.Match) bool {
 	return slices.ContainsFunc(permits, func(m policy.Match) bool { return m.ReadsExtraArgs }) ||
-		!h.setsEnvironment() && onlyFreePermits(h.matches(false))
+		!h.setsEnvironment() && onlyFreePermits(h.engine.Matches(h.graph, h.query(false)))
 }
 
 func onlyFreePermits(matches []policy.Match) bool {
@@ -170,6 +197,15 @@ func (h *hearing) withoutPolicy() {
 		return
 	}
 	naming, named := h.graph.PermitNaming(name)
+	if !named {
+		// Being outside a strict permit must never mean fewer checks than being in it.
+		for _, strict := range h.find(h.engine.Restrictions) {
+			if !strict.Forbid {
+				naming, named = strict.Policy, true
+				break
+			}
+		}
+	}
 	free := !named && len(command.Args) == 0
 	switch {
 	case free && h.trust.Trusted():
@@ -220,25 +256,25 @@ func (h *hearing) require(role string, approvals int) {
 	h.decision.Approvals = needs
 }
 
-func (h *hearing) conclude() statement.Decision {
+func (h *hearing) conclude() {
 	if h.unsettled != "" {
 		settings := h.graph.Settings()
 		if settings.Fallback != graph.FallbackAsk {
 			h.deny(statement.CauseFallback, "an admin can permit it with `kgov policy put POL-ID FILE`", h.unsettled+", and the fallback is deny")
-			return h.decision
+			return
 		}
 		h.decision.Cause, h.decision.Reason = statement.CauseFallback, h.unsettled
 		h.require(statement.RoleAdmin, settings.Quorum)
 	}
 	if len(h.decision.Approvals) == 0 {
 		h.decision.Verdict = statement.Allow
-		return h.decision
+		return
 	}
 	h.decision.Verdict = statement.NeedsApproval
 	if h.account.ID == statement.Guest {
-		h.deny(statement.CauseGuest, "run it with an account's key (--key FILE or KGOV_KEY); `kgov agent add ACC-ID` makes one",
+		h.deny(statement.CauseGuest, withAKey,
 			h.decision.Reason+"; that needs approval, and a caller with no key cannot open a ticket")
-		return h.decision
+		return
 	}
 	for _, need := range h.decision.Approvals {
 		if able := len(approvers(h.graph, need.Role, h.now, need.Need, h.account.ID, h.request.For)); able < need.Need {
@@ -248,5 +284,4 @@ func (h *hearing) conclude() statement.Decision {
 			break
 		}
 	}
-	return h.decision
 }

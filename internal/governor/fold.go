@@ -16,10 +16,6 @@ import (
 	"github.com/zqk-governance/kgov/pkg/validation"
 )
 
-// RulesVersion is written into each record. A change that would derive anything
-// else from an old record needs a new version, with the old rules kept beside it.
-const RulesVersion = 1
-
 // A Governor holds only caches. Its zero value is ready, and it is safe for
 // concurrent use.
 type Governor struct {
@@ -46,7 +42,9 @@ type Input struct {
 // A Result is what a record came to.
 type Result struct {
 	Decision statement.Decision
-	Kind     statement.Kind
+	// Outcome is what the record keeps of the decision.
+	Outcome statement.Outcome
+	Kind    statement.Kind
 	// Account and Tickets are whom and what the record is about.
 	Account statement.AccountID
 	Tickets []statement.TicketID
@@ -71,10 +69,6 @@ type fold struct {
 // Apply folds one record into the graph. On error the caller must undo the
 // graph's changes and must not append the record.
 func (gv *Governor) Apply(w graph.Writer, in Input) (result Result, err error) {
-	if in.Record.Rules != RulesVersion {
-		return Result{}, fault.New(statement.ErrMalformed, "upgrade kgov",
-			"the record follows rules version %d; this kgov knows version %d", in.Record.Rules, RulesVersion)
-	}
 	genesis := in.Record.Observation != nil && in.Record.Observation.Genesis != nil
 	if genesis != (in.Record.Seq == 0) {
 		return Result{}, fault.New(statement.ErrMalformed, "", "a log starts with a genesis record, and has only one")
@@ -89,7 +83,10 @@ func (gv *Governor) Apply(w graph.Writer, in Input) (result Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result.Account, result.Tickets = f.actor.ID, f.tickets
+	result.Account, result.Tickets, result.Outcome = f.actor.ID, f.tickets, result.Decision.Outcome()
+	if result.Kind != statement.KindRequest && result.Kind != statement.KindGuest {
+		result.Outcome.Verdict = ""
+	}
 	return result, nil
 }
 
@@ -133,7 +130,7 @@ func (f *fold) admit(signed *validation.Signed, history History) (err error) {
 // act does what an admitted statement says.
 func (f *fold) act() (statement.Decision, error) {
 	body := f.statement.Body
-	if err := f.charge(len(f.record.Statement)+len(f.record.Signature), f.neverCapped(body)); err != nil {
+	if err := f.charge(len(f.record.Statement)+len(f.record.Signature), f.allowanceFor(body)); err != nil {
 		return statement.Decision{}, err
 	}
 	switch {

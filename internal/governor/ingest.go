@@ -1,6 +1,7 @@
 package governor
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/cockroachdb/errors"
@@ -45,8 +46,9 @@ func (f *fold) ingest(in *statement.Ingest) (statement.Decision, error) {
 	if in.Session != "" {
 		f.keepSession(session)
 	}
-	// No verdict here: in the log, an allow always means a start.
-	d := statement.Decision{Reason: "stored " + text.Count(len(intents), "intent"), Next: asked.Next, Ticket: asked.Ticket, Status: asked.Status}
+	// The verdict is the intents' own: a statement of frames allows nothing.
+	d := asked
+	d.Verdict, d.Reason = "", "stored "+text.Count(len(intents), "intent")
 	if asked.Reason != "" {
 		d.Reason += "; " + asked.Reason
 	}
@@ -68,10 +70,15 @@ func (f *fold) decodeFrames(in *statement.Ingest, session *graph.Session) (inten
 		return nil, nil, err
 	}
 	id := uuid.MustParse(f.record.ID)
+	expanded := 0
 	for i, frame := range in.Frames {
 		tokens, err := codec.Decode(frame, terms, &macros)
 		if err != nil {
 			return nil, nil, errors.Wrapf(err, "frame %d", i+1)
+		}
+		if expanded += len(tokens); expanded > statement.MaxBatchTokens {
+			return nil, nil, &vqx.Error{Code: vqx.ErrExpansionLimit, Hint: "split the batch",
+				Cause: fmt.Sprintf("with frame %d, the batch expands to more than %d tokens", i+1, statement.MaxBatchTokens)}
 		}
 		intent := graph.Intent{
 			ID: statement.IntentID("INT-" + id.String()), Sender: f.actor.ID, Record: f.record.Seq, Index: i, At: f.now,

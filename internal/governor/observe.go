@@ -19,7 +19,7 @@ func (f *fold) observe(o *statement.Observation) (kind statement.Kind, d stateme
 		_, err = f.applyChanges(o.Genesis.Changes, terms{keepQuorum: true, validate: !f.replay})
 	case statement.KindGuest:
 		f.actor = guest
-		if err = f.charge(o.Guest.Size(), false); err == nil {
+		if err = f.charge(o.Guest.Size(), allowance{}); err == nil {
 			d, err = f.request(o.Guest, true)
 		}
 	case statement.KindFinish:

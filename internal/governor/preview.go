@@ -1,6 +1,7 @@
 package governor
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -47,13 +48,20 @@ func Risks(g *graph.Graph, changes []statement.Change, now time.Time) (risks []s
 		case statement.AddKey:
 			if account, _ := g.Account(change.Account); account.HasRole(statement.RoleAdmin) {
 				risks = append(risks, fmt.Sprintf("whoever holds the new key acts as the admin %s", account.ID))
+				if !change.Expires.IsZero() {
+					risks = append(risks, fmt.Sprintf("that key stops at %s: if the quorum then lacks keys, governance can never change again", clock(change.Expires)))
+				}
 			}
 		case statement.PutPolicy:
 			risks = append(risks, unmeetable(g, change, now)...)
 		case statement.SetSetting:
 			touchesAdmins = touchesAdmins || change.Name == "quorum"
-		default:
-			touchesAdmins = touchesAdmins || change.Revokes() && change.Op != statement.RevokeEntry
+		case statement.UngrantRole:
+			touchesAdmins = touchesAdmins || change.Role == statement.RoleAdmin
+		case statement.SuspendAccount, statement.RevokeKey:
+			key, _ := g.Key(change.Fingerprint)
+			account, _ := g.Account(cmp.Or(change.Account, key.Account))
+			touchesAdmins = touchesAdmins || account.HasRole(statement.RoleAdmin)
 		}
 	}
 	quorum := g.Settings().Quorum

@@ -1,6 +1,8 @@
 package governor
 
 import (
+	"cmp"
+
 	"github.com/cockroachdb/errors"
 
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -20,7 +22,7 @@ func (f *fold) propose(proposal *statement.Proposal) (statement.Decision, error)
 	}
 	ticket.Approvals = quorumNeed(f.Graph)
 	if f.actor.HasRole(statement.RoleAdmin) {
-		if err := f.cast(ticket, statement.Approve, ""); err != nil {
+		if err := f.cast(&ticket, statement.Approve, ""); err != nil {
 			return statement.Decision{}, err
 		}
 	}
@@ -29,7 +31,7 @@ func (f *fold) propose(proposal *statement.Proposal) (statement.Decision, error)
 	// What is to wait for votes is tried out now, so that none are wasted on it.
 	var changed []graph.NodeID
 	apply := func() (err error) {
-		changed, err = f.applyChanges(proposal.Changes, terms{base: ticket.Base, keepQuorum: !ownKeys, validate: !f.replay})
+		changed, err = f.applyChanges(proposal.Changes, terms{base: min(ticket.Base, f.baseOf(proposal)), keepQuorum: !ownKeys, validate: !f.replay})
 		if err == nil && len(changed) == 0 {
 			err = ErrUnchanged
 		}
@@ -56,6 +58,11 @@ func (f *fold) propose(proposal *statement.Proposal) (statement.Decision, error)
 	return d, nil
 }
 
+// baseOf is how much of the log the actor had seen when they settled on a proposal.
+func (f *fold) baseOf(proposal *statement.Proposal) uint64 {
+	return min(f.statement.Head.Size, cmp.Or(proposal.Base, f.statement.Head.Size))
+}
+
 // ticketFor returns the open ticket for these changes if it can still apply,
 // and otherwise a new one.
 func (f *fold) ticketFor(proposal *statement.Proposal, ownKeys bool) (graph.Ticket, error) {
@@ -71,7 +78,7 @@ func (f *fold) ticketFor(proposal *statement.Proposal, ownKeys bool) (graph.Tick
 		f.close(ticket, statement.Rejected, statement.CauseChangeFailed)
 	}
 	appliesAtOnce := f.actor.HasRole(statement.RoleAdmin) && f.Settings().Quorum == 1
-	if !appliesAtOnce && !f.neverCapped(f.statement.Body) {
+	if !appliesAtOnce {
 		if err := f.checkTicketCap(); err != nil {
 			return graph.Ticket{}, err
 		}

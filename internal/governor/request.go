@@ -6,6 +6,7 @@ import (
 
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/validation"
 )
 
 // Check answers a checked request and changes nothing. An approved ticket does
@@ -28,7 +29,10 @@ func (gv *Governor) Check(g *graph.Graph, as statement.AccountID, request *state
 // request decides the actor's request and moves its ticket along. Unless the
 // caller is about to act, no ticket is spent and no start is noted.
 func (f *fold) request(request *statement.Request, acting bool) (statement.Decision, error) {
-	d := f.Decide(f.Graph, f.actor.ID, request, f.now)
+	d, trust := f.hear(f.Graph, f.actor.ID, request, f.now)
+	if trust.State == validation.TrustSigned {
+		f.NoteSigned(request.Resource, trust.Digest)
+	}
 	if d.Verdict == statement.Deny || d.Allowed() && !acting {
 		return d, nil
 	}

@@ -22,7 +22,7 @@ func (f *fold) open(subject statement.Subject, match statement.Digest) graph.Tic
 	if subject.Request != nil {
 		ticket.For = subject.Request.For
 	} else {
-		ticket.Base = f.statement.Head.Size
+		ticket.Base = f.baseOf(subject.Proposal)
 	}
 	return ticket
 }

@@ -18,7 +18,7 @@ func (f *fold) vote(vote *statement.Vote) (statement.Decision, error) {
 	}
 	if ticket.Governance() {
 		ticket.Approvals = quorumNeed(f.Graph)
-		if err := f.cast(ticket, vote.Stance, vote.Comment); err != nil {
+		if err := f.cast(&ticket, vote.Stance, vote.Comment); err != nil {
 			return statement.Decision{}, err
 		}
 		return f.countOnChange(ticket, vote), nil
@@ -26,7 +26,7 @@ func (f *fold) vote(vote *statement.Vote) (statement.Decision, error) {
 
 	today := f.Decide(f.Graph, ticket.Requester, vote.Subject.Request, f.now)
 	ticket = reassess(f.Graph, ticket, today, f.now)
-	if err := f.cast(ticket, vote.Stance, vote.Comment); err != nil {
+	if err := f.cast(&ticket, vote.Stance, vote.Comment); err != nil {
 		return statement.Decision{}, err
 	}
 	if vote.Stance == statement.Reject {
@@ -43,7 +43,7 @@ func (f *fold) vote(vote *statement.Vote) (statement.Decision, error) {
 }
 
 // cast records the actor's stance, in place of any earlier one.
-func (f *fold) cast(ticket graph.Ticket, stance statement.Stance, comment string) error {
+func (f *fold) cast(ticket *graph.Ticket, stance statement.Stance, comment string) error {
 	from, to := graph.NodeID(f.actor.ID), graph.NodeID(ticket.ID)
 	_, approved := f.Edge(from, graph.EdgeApproved, to)
 	earlier, rejected := f.Edge(from, graph.EdgeRejected, to)
@@ -53,12 +53,18 @@ func (f *fold) cast(ticket graph.Ticket, stance statement.Stance, comment string
 	case stance == statement.Reject && rejected && earlier.Vote.Key == f.key:
 		return refuse("", "%s has rejected %s already", f.actor.ID, ticket.ID)
 	case stance != statement.Retract:
-		if err := f.checkVoter(ticket, stance); err != nil {
+		if err := f.checkVoter(*ticket, stance); err != nil {
 			return err
 		}
 	}
 	f.DeleteEdge(from, graph.EdgeApproved, to)
 	f.DeleteEdge(from, graph.EdgeRejected, to)
+	if stance != statement.Approve {
+		if ticket.Withheld == nil {
+			ticket.Withheld = map[statement.AccountID]uint64{}
+		}
+		ticket.Withheld[f.actor.ID] = f.record.Seq
+	}
 	if stance == statement.Retract {
 		return nil
 	}
@@ -77,12 +83,15 @@ func (f *fold) checkVoter(ticket graph.Ticket, stance statement.Stance) error {
 	switch {
 	case !f.actor.ActiveHuman():
 		return refuse(who, "%s is an agent, and only people vote", f.actor.ID)
-	case slices.Contains(interested(ticket), f.actor.ID):
+	// Naming a person is only a host's claim, and must not take away their veto.
+	case slices.Contains(interested(ticket), f.actor.ID) && (stance == statement.Approve || f.actor.ID == ticket.Requester):
 		return refuse(who, "%s cannot vote on their own request", f.actor.ID)
 	case len(ticket.Approvals) == 0:
 		return refuse("the requester can go ahead", "%s no longer needs approval", ticket.ID)
 	case !holdsNeededRole(f.actor, ticket.Approvals):
 		return refuse(who, "%s holds no role that %s needs (%s)", f.actor.ID, ticket.ID, ticket.Approvals)
+	case stance == statement.Approve && f.statement.Head.Size <= ticket.Withheld[f.actor.ID]:
+		return refuse("to approve after all, vote again", "this approval was signed before %s changed their mind in record %d", f.actor.ID, ticket.Withheld[f.actor.ID])
 	case stance == statement.Approve && !f.now.Before(ticket.VoteBy):
 		return refuse("", "voting on %s ended at %s", ticket.ID, clock(ticket.VoteBy))
 	}

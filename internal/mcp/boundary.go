@@ -118,8 +118,9 @@ func leadsOut(pin statement.Pin) bool { return tray.Escapes(pin) || filepath.IsA
 
 // checkSpelling names the mistakes that show without a look outside.
 func (s *server) checkSpelling(entry statement.Entry, args []string, reason string) error {
-	unresolved := statement.Command{Root: ".", Path: ".", Program: ".", Entry: entry, Args: args}
-	if err := (&kernel.Request{Action: statement.ActionRun, Resource: entry.Name, Command: &unresolved, Reason: reason}).Check(); err != nil {
+	whole := entry
+	whole.Argv = slices.Concat(entry.Argv, args)
+	if err := errors.CombineErrors(whole.Check(), statement.CheckReason(reason)); err != nil {
 		return err
 	}
 	needed := slices.DeleteFunc(slices.Clone(entry.Files), func(name string) bool { return strings.ContainsAny(name, `*?[{\`) })

@@ -32,20 +32,59 @@ type Match struct {
 
 // Matches returns the rules that match the query or fail on it, in order of
 // policy. It loads only the policies whose scope fits.
-func (e *Engine) Matches(g *graph.Graph, q Query) []Match {
-	resource := resourceKey(q.resource())
-	refs := g.PoliciesFor(make([]graph.PolicyRef, 0, 8), q.Account, q.Request.Action, resource)
-	slices.SortFunc(refs, func(a, b graph.PolicyRef) int { return cmp.Compare(a.ID, b.ID) })
-	evaluation := evaluation{query: q}
-	var matches []Match
-	for _, ref := range slices.Compact(refs) {
+func (e *Engine) Matches(g *graph.Graph, q Query) (matches []Match) {
+	evaluation := evaluation{query: q, resources: q.resourceKeys(make([]string, 0, 2))}
+	for _, ref := range evaluation.candidates(g, make([]graph.PolicyRef, 0, 8), q.Request.Action, "") {
 		for _, rule := range e.rules(g, ref) {
-			if matched, failure := evaluation.test(rule, resource); matched || failure != "" {
+			if matched, failure := evaluation.test(rule); matched || failure != "" {
 				matches = append(matches, Match{ref.ID, rule, failure})
 			}
 		}
 	}
 	return matches
+}
+
+// Restrictions returns the forbids, and the permits with approvals, that would
+// match if the query came from the kind of account that each is about.
+func (e *Engine) Restrictions(g *graph.Graph, q Query) (matches []Match) {
+	anyone := evaluation{query: q, resources: q.resourceKeys(nil)}
+	for _, ref := range anyone.candidates(g, nil, forAnyone+q.Request.Action, forAnyone) {
+		for _, rule := range e.rules(g, ref) {
+			if rule.restrictsSome() && slices.ContainsFunc(rule.personas(), func(persona graph.Account) bool {
+				someone := anyone
+				someone.query.Account = persona
+				matched, failure := someone.test(rule)
+				return matched || failure != ""
+			}) {
+				matches = append(matches, Match{Policy: ref.ID, Rule: rule})
+			}
+		}
+	}
+	return matches
+}
+
+// personas returns agents that a rule could be about: each account that it
+// names and a stranger, with all of the roles that it names, each one, or none.
+func (r *Rule) personas() (personas []graph.Account) {
+	const most = 16
+	ids, roles := []statement.AccountID{statement.Guest + "-agent"}, []string{}
+	for _, entity := range r.entities {
+		if entity.Type == accountType && len(ids) < most {
+			ids = append(ids, statement.AccountID(entity.ID))
+		} else if entity.Type == roleType {
+			roles = append(roles, string(entity.ID))
+		}
+	}
+	roleSets := [][]string{nil, slices.Sorted(slices.Values(roles))}
+	for _, role := range roles[:min(len(roles), most)] {
+		roleSets = append(roleSets, []string{role})
+	}
+	for _, id := range ids {
+		for _, held := range roleSets {
+			personas = append(personas, graph.Account{ID: id, Kind: statement.Agent, Roles: held})
+		}
+	}
+	return personas
 }
 
 func (e *Engine) rules(g *graph.Graph, ref graph.PolicyRef) []*Rule {
@@ -63,16 +102,29 @@ func (e *Engine) rules(g *graph.Graph, ref graph.PolicyRef) []*Rule {
 
 // An evaluation builds Cedar's view of a query when a rule first needs it.
 type evaluation struct {
-	query     Query
+	query Query
+	// resources are the query's keys in the index.
+	resources []string
+
 	request   cedar.Request
 	principal *principal
 	hasBody   bool
 }
 
-func (e *evaluation) test(rule *Rule, resource string) (matched bool, failure string) {
+// candidates returns the policies filed under the query's keys, in order.
+func (e *evaluation) candidates(g *graph.Graph, refs []graph.PolicyRef, action, anyAction string) []graph.PolicyRef {
+	for _, resource := range e.resources {
+		refs = g.PoliciesFor(refs, e.query.Account, resource, action)
+		refs = g.PoliciesFor(refs, e.query.Account, resource, anyAction)
+	}
+	slices.SortFunc(refs, func(a, b graph.PolicyRef) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.Compact(refs)
+}
+
+func (e *evaluation) test(rule *Rule) (matched bool, failure string) {
 	q := e.query
 	if !slices.ContainsFunc(rule.scopes, func(scope graph.Scope) bool {
-		return (scope.Resource == "" || scope.Resource == resource) &&
+		return slices.Contains(e.resources, scope.Resource) &&
 			(scope.Action == "" || scope.Action == q.Request.Action) && q.Account.Is(scope.Principal)
 	}) {
 		return false, ""

@@ -41,11 +41,16 @@ type Rule struct {
 	scopes     []graph.Scope
 	entities   []types.EntityUID
 	attributes []string
+	// personal is set if the rule depends on who asks.
+	personal bool
 }
 
 // Parse reads a policy's statements and their annotations. Replays run it, so
 // it must accept for ever what it accepts today; Validate is free to tighten.
 func Parse(source string) ([]*Rule, error) {
+	if err := checkShape(source); err != nil {
+		return nil, err
+	}
 	list, err := cedar.NewPolicyListFromBytes("", []byte(source))
 	if err != nil {
 		return nil, fault.As(statement.ErrMalformed, "`kgov policy schema` shows what a policy can say", syntaxError(err))
@@ -62,19 +67,6 @@ func Parse(source string) ([]*Rule, error) {
 		rules[i] = rule
 	}
 	return rules, nil
-}
-
-// Index returns what the graph must find these rules under.
-func Index(rules []*Rule) (index graph.PolicyIndex) {
-	for _, rule := range rules {
-		index.Scopes = append(index.Scopes, rule.scopes...)
-		for _, entity := range rule.entities {
-			if !rule.Forbid && entity.Type == commandType && entity.ID != "" {
-				index.Names = append(index.Names, string(entity.ID))
-			}
-		}
-	}
-	return index
 }
 
 func (r *Rule) tree() *ast.Policy { return (*ast.Policy)(r.cedar.AST()) }
@@ -112,16 +104,10 @@ func (r *Rule) readAnnotations() error {
 	return nil
 }
 
-// readBody notes the rule's scopes, and every entity and attribute that it names.
+// readBody notes the rule's scope, and every entity and attribute that it names.
 func (r *Rule) readBody() error {
 	tree := r.tree()
-	for _, principal := range r.scopeKeys(tree.Principal, principalKey) {
-		for _, action := range r.scopeKeys(tree.Action, idKey) {
-			for _, resource := range r.scopeKeys(tree.Resource, resourceKey) {
-				r.scopes = append(r.scopes, graph.Scope{Resource: resource, Action: action, Principal: principal})
-			}
-		}
-	}
+	r.readScope()
 	nodes := 0
 	for _, condition := range tree.Conditions {
 		ast.Inspect(ast.NewNode(condition.Body), func(node ast.IsNode) bool {
@@ -130,6 +116,8 @@ func (r *Rule) readBody() error {
 				if entity, ok := node.Value.(types.EntityUID); ok {
 					r.entities = append(r.entities, entity)
 				}
+			case ast.NodeTypeVariable:
+				r.personal = r.personal || node.Name == "principal"
 			case ast.NodeTypeAccess:
 				r.attributes = append(r.attributes, string(node.Value))
 			case ast.NodeTypeHas:
@@ -150,42 +138,6 @@ func (r *Rule) readBody() error {
 	}
 	return nil
 }
-
-// scopeKeys returns the index keys of one part of a scope; "" stands for any.
-func (r *Rule) scopeKeys(scope ast.IsScopeNode, key func(types.EntityUID) string) []string {
-	var named []types.EntityUID
-	switch scope := scope.(type) {
-	case ast.ScopeTypeEq:
-		named = append(named, scope.Entity)
-	case ast.ScopeTypeIn:
-		named = append(named, scope.Entity)
-	case ast.ScopeTypeIsIn:
-		named = append(named, scope.Entity)
-	case ast.ScopeTypeInSet:
-		named = scope.Entities
-	default:
-		return []string{""}
-	}
-	r.entities = append(r.entities, named...)
-	keys := make([]string, len(named))
-	for i, entity := range named {
-		keys[i] = key(entity)
-	}
-	return keys
-}
-
-func idKey(entity types.EntityUID) string { return string(entity.ID) }
-
-func principalKey(entity types.EntityUID) string {
-	if entity.Type == roleType {
-		return string(graph.RoleNode(string(entity.ID)))
-	}
-	return string(entity.ID)
-}
-
-// resourceKey leaves the type out. A command and a resource of one name then
-// find each other's policies, and Cedar tells them apart.
-func resourceKey(entity types.EntityUID) string { return "=" + string(entity.ID) }
 
 // checkEntity refuses a name that nothing can have: a forbid on it would be
 // stored and never match.

@@ -15,6 +15,7 @@ import (
 const (
 	extraArgsAttribute = "extra_args"
 	paramsAttribute    = "params"
+	prefixesAttribute  = "prefixes"
 	// maxPrefixWords keeps the set of prefixes from growing with the square of
 	// a command line.
 	maxPrefixWords = 32
@@ -67,10 +68,7 @@ func (q Query) context() types.Record {
 	var dir string
 	if q.Request.Command != nil {
 		command = *q.Request.Command
-		words, dir = command.Words(), path.Clean(command.Entry.Dir)
-	}
-	for i, word := range words {
-		words[i] = delimit(word)
+		words, dir = q.words(), path.Clean(command.Dir)
 	}
 	prefixes := make([]string, min(len(words), maxPrefixWords))
 	for i := range prefixes {
@@ -78,7 +76,7 @@ func (q Query) context() types.Record {
 	}
 	return types.NewRecord(types.RecordMap{
 		"program":          types.String(command.Program),
-		"prefixes":         stringSet(prefixes),
+		prefixesAttribute:  stringSet(prefixes),
 		"command":          types.String(strings.Join(words, " ")),
 		"args":             stringSet(command.Argv()),
 		extraArgsAttribute: stringSet(command.Args),
@@ -88,6 +86,14 @@ func (q Query) context() types.Record {
 		"on_behalf_of":     types.String(q.Request.For),
 		paramsAttribute:    types.NewRecord(params),
 	})
+}
+
+func (q Query) words() []string {
+	words := q.Request.Command.Words()
+	for i, word := range words {
+		words[i] = delimit(word)
+	}
+	return words
 }
 
 // delimit quotes a word as a shell would need it, if spaces alone would not

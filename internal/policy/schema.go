@@ -32,7 +32,7 @@ type Context = {
   dir: String,              // from the workspace root; "." is the root
   env: Set<String>,         // names of the variables set or passed
   trusted: Bool,            // the entry is signed or adopted
-  on_behalf_of: String,     // the person whom a host acts for
+  on_behalf_of: String,     // the person whom the principal claims to act for
   params: { %s},
 };
 

@@ -17,7 +17,9 @@ import (
 // command off the screen.
 func Request(r *statement.Request, changed []string) (f Fields) {
 	f.Add("Their reason", Plain, text.Line(r.Reason))
-	f.Add("On behalf of", Plain, string(r.For))
+	if r.For != "" {
+		f.Add("On behalf of", Plain, string(r.For)+", so the requester says")
+	}
 	f.Add("Parameters", Plain, assignments(r.Params)...)
 	c := r.Command
 	if c == nil {
@@ -28,11 +30,22 @@ func Request(r *statement.Request, changed []string) (f Fields) {
 	f.Add("Entry", Plain, c.Entry.Name)
 	f = append(f, conditions(c.Entry)...)
 	f.AddLines("Pinned", pins(c.AllPins(), changed))
-	f.Add("Folder", Plain, text.Word(path.Join(c.Root, c.Entry.Dir)))
+	f.Add("Folder", Plain, text.Word(path.Join(c.Root, c.Dir)))
 	f.Add("Program", Plain, text.Word(c.Path))
 	f.Add("Extra arguments", Warning, text.Words(c.Args))
-	f.Add("Command", Strong, text.Words(c.Words()))
+	if declared := cmp.Or(c.Entry.Program, statement.DefaultProgram); declared != c.Program {
+		f.Add("Declared as", Plain, text.Word(declared))
+	}
+	f.addCommand(text.Words(c.Words()))
 	return f
+}
+
+// addCommand says so if the start of a command may have scrolled out of sight.
+func (f *Fields) addCommand(line string) {
+	const screenful = 800
+	if f.Add("Command", Strong, line); len(line) > screenful {
+		f.Add("Length", Warning, fmt.Sprintf("%d bytes: read all of it, from %s", len(line), text.Clip(line, 60)))
+	}
 }
 
 // Entry describes all that a signature or an adoption of a pinned entry covers.
@@ -41,7 +54,7 @@ func Entry(e statement.Entry) (f Fields) {
 	f = append(f, conditions(e)...)
 	f.AddLines("Pinned", pins(e.Pins, nil))
 	f.Add("Folder", Plain, text.Word(cmp.Or(e.Dir, ".")))
-	f.Add("Command", Strong, CommandLine(e))
+	f.addCommand(CommandLine(e))
 	return f
 }
 
@@ -84,7 +97,9 @@ func pins(all []statement.Pin, changed []string) (lines []Line) {
 		if pin.Link != "" {
 			line.Text += " -> " + text.Word(pin.Link)
 		}
-		if pin.SHA256 == "" {
+		if pin.SHA256 == "" && pin.Link == "" {
+			line = Line{line.Text + "  MISSING, or not a plain file", Warning}
+		} else if pin.SHA256 == "" {
 			line.Text += "  the link only, not what it holds"
 		} else {
 			line.Text += "  sha256:" + string(pin.SHA256)
@@ -102,7 +117,7 @@ func pins(all []statement.Pin, changed []string) (lines []Line) {
 		lines = append(lines, Line{text.Word(name) + "  NEW since", Warning})
 	}
 	if len(lines) == 0 {
-		return []Line{{"nothing: whatever the command reads can change before it runs", Warning}}
+		return []Line{{"nothing: the files and input that it reads can change before it runs", Warning}}
 	}
-	return lines
+	return append(lines, Line{Text: "no other file, and not standard input"})
 }

@@ -37,7 +37,7 @@ func NewReview(ctx context.Context, k *kernel.Kernel, id statement.TicketID) (Re
 		return r, err
 	}
 	if proposal := ticket.Subject.Proposal; proposal != nil {
-		plan, err := k.Plan(ctx, proposal.Changes, kernel.PlanOptions{Base: ticket.Base, Entries: TrayEntries(k)})
+		plan, err := NewPlan(ctx, k, proposal.Changes, ticket.Base)
 		switch {
 		case errors.IsAny(err, kernel.ErrRefused, kernel.ErrNotFound, kernel.ErrMalformed):
 			r.Problem = "it can no longer apply: " + err.Error()
@@ -47,27 +47,42 @@ func NewReview(ctx context.Context, k *kernel.Kernel, id statement.TicketID) (Re
 			r.Plan = &plan
 		}
 	} else if command := ticket.Subject.Request.Command; command != nil {
-		if r.ChangedFiles, err = tray.Open(k).ChangedFiles(command); err != nil {
+		limited, cancel := context.WithTimeout(ctx, hashingTime)
+		defer cancel()
+		if r.ChangedFiles, err = tray.Open(k).WithContext(limited).ChangedFiles(command); errors.Is(err, context.DeadlineExceeded) {
+			r.Problem = "it pins too much to compare now; it still runs only if all of that matches"
+		} else if err != nil {
 			r.Problem = "its files cannot be compared with those here: " + err.Error()
 		}
 	}
 	return r, nil
 }
 
-// TrayEntries returns the workspace's entries, pinned, for a plan to watch. One
-// that cannot be read or pinned cannot run, and has no trust to lose.
-func TrayEntries(k *kernel.Kernel) (entries []statement.Entry) {
-	t := tray.Open(k)
-	manifest, err := t.Load()
-	if err != nil {
-		return nil
-	}
-	for _, entry := range manifest.Entries {
-		if pinned, err := t.Pin(entry.Entry); err == nil {
-			entries = append(entries, pinned)
+// hashingTime bounds the hashing that is done only to inform a person. Whoever
+// writes the workspace must not be able to hold up their own suspension.
+const hashingTime = 3 * time.Second
+
+// NewPlan is Kernel.Plan with the workspace's tray entries watched. Base is that
+// of the ticket that holds the changes, or zero.
+func NewPlan(ctx context.Context, k *kernel.Kernel, changes []statement.Change, base uint64) (kernel.Plan, error) {
+	limited, cancel := context.WithTimeout(ctx, hashingTime)
+	defer cancel()
+	options, t := kernel.PlanOptions{Base: base}, tray.Open(k).WithContext(limited)
+	touchesTrust := slices.ContainsFunc(changes, func(c statement.Change) bool { return c.Policy == "" })
+	// An entry that cannot be read or pinned cannot run, and has no trust to lose.
+	if manifest, err := t.Load(); err == nil && touchesTrust {
+		for _, entry := range manifest.Entries {
+			if pinned, err := t.Pin(entry.Entry); err == nil {
+				options.Entries = append(options.Entries, pinned)
+			}
 		}
 	}
-	return entries
+	unfinished := limited.Err() != nil
+	plan, err := k.Plan(ctx, changes, options)
+	if unfinished {
+		plan.Consequences = append(plan.Consequences, "some tray entries pin too much to check now; `kgov tray verify` says afterwards which are trusted")
+	}
+	return plan, err
 }
 
 // Fields describes the ticket: who asks, for what, and where it stands.

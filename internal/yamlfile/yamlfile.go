@@ -222,7 +222,11 @@ func (v Value) Fields(keys ...string) Fields {
 		if len(keys) > 0 && !slices.Contains(keys, name) {
 			key.Failf("the keys here are "+strings.Join(keys, ", "), "unknown key %q", name)
 		}
-		fields.byKey[name] = v.child(pair[1])
+		value := v.child(pair[1])
+		if node := value.Node; len(keys) > 0 && node != nil && node.Tag == "!!null" && node.Value != "" {
+			value.Node = &yaml.Node{Kind: yaml.ScalarNode, Line: node.Line} // null says what an empty value does
+		}
+		fields.byKey[name] = value
 	}
 	return fields
 }

@@ -15,12 +15,13 @@ const (
 	revisionRow = "#revision" // hash chain over governance nodes
 	settingsRow = "#settings"
 
-	accountRows  = "a/" // lower-cased id
-	keyRows      = "k/" // fingerprint
-	materialRows = "m/" // digest of the key material; holds the fingerprint
-	roleRows     = "r/" // name
-	humanRows    = "h/" // role, human account
-	entryRows    = "e/" // digest
+	accountRows  = "a/"  // lower-cased id
+	keyRows      = "k/"  // fingerprint
+	materialRows = "m/"  // digest of the key material; holds the fingerprint
+	roleRows     = "r/"  // name
+	humanRows    = "h/"  // role, human account
+	entryRows    = "e/"  // digest
+	signedRows   = "es/" // entry name, digest
 
 	policyRows = "p/"  // lower-cased id
 	scopeRows  = "ps/" // resource, action, principal, policy; holds its digest

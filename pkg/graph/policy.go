@@ -18,7 +18,8 @@ type Policy struct {
 }
 
 // A Scope is what one statement of a policy is limited to. An empty field
-// means anything. A principal is an account's id or a role's node id.
+// means anything. A principal is an account's id or a role's node id; what the
+// other two hold is up to whoever indexes policies.
 type Scope struct{ Resource, Action, Principal string }
 
 // A PolicyIndex says under what a policy must be found.
@@ -110,19 +111,18 @@ type targetRow struct {
 
 const crowd = 16
 
-// PoliciesFor appends to refs each policy with a scope that fits the request.
-// A policy appears once for each such scope.
-func (g *Graph) PoliciesFor(refs []PolicyRef, account Account, action, resource string) []PolicyRef {
-	for _, t := range [...]target{{resource, action}, {resource, ""}, {"", action}, {"", ""}} {
-		known := g.target(t)
-		if known.crowded {
-			refs = g.lookUpPrincipals(refs, t, account)
-			continue
-		}
-		for _, row := range known.rows {
-			if account.Is(row.principal) {
-				refs = append(refs, row.policy)
-			}
+// PoliciesFor appends to refs each policy with a scope that has exactly this
+// resource and action, and takes in the account. A policy appears once for each
+// such scope.
+func (g *Graph) PoliciesFor(refs []PolicyRef, account Account, resource, action string) []PolicyRef {
+	t := target{resource, action}
+	known := g.target(t)
+	if known.crowded {
+		return g.lookUpPrincipals(refs, t, account)
+	}
+	for _, row := range known.rows {
+		if account.Is(row.principal) {
+			refs = append(refs, row.policy)
 		}
 	}
 	return refs

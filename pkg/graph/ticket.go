@@ -27,6 +27,8 @@ type Ticket struct {
 
 	Policies  []statement.PolicyID `json:"policies"`
 	Approvals statement.Tallies    `json:"approvals"`
+	// Withheld holds where each account last rejected or retracted.
+	Withheld map[statement.AccountID]uint64 `json:"withheld,omitempty"`
 
 	OpenedAt time.Time `json:"opened_at"`
 	VoteBy   time.Time `json:"vote_by"`

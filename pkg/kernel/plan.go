@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -19,6 +20,9 @@ type Plan struct {
 	Diffs []Diff `json:"diffs"`
 	// Consequences are what follows from it that the diffs do not show.
 	Consequences []string `json:"consequences"`
+	// Base is the size of the log that the plan holds for. As a Proposal's Base,
+	// it makes the change fail if the diff would no longer be this one.
+	Base uint64 `json:"base"`
 }
 
 // A Diff is one node before and after, as lines that are safe to print. A node
@@ -48,11 +52,9 @@ func (k *Kernel) Plan(ctx context.Context, changes []statement.Change, options P
 	}
 	err = k.read(ctx, func(g *graph.Graph, log audit.Log) error {
 		now, size := k.Now(), log.Size()
-		if options.Base == 0 {
-			options.Base = size
-		}
+		plan.Base = cmp.Or(options.Base, size)
 		var trust []validation.Trust
-		err := k.governor.Preview(graph.Writer{Graph: g}, changes, options.Base, size, now, func(changed []graph.NodeID) {
+		err := k.governor.Preview(graph.Writer{Graph: g}, changes, plan.Base, size, now, func(changed []graph.NodeID) {
 			for _, node := range changed {
 				plan.Diffs = append(plan.Diffs, Diff{Node: node, After: describe(g, node)})
 			}

@@ -104,8 +104,8 @@ func (k *Kernel) prepare(ctx context.Context, body statement.Body, lifetime time
 		}
 		checkpoint := checkpointOf(log)
 		s.SignedBy, s.Store, s.Head = key.Account, checkpoint.Store, checkpoint.Head
-		// A vote on an overdue ticket goes through, so that the expiry is logged.
-		if kind == statement.KindChange || kind == statement.KindVote && len(g.TicketsDue(now, 1)) == 0 {
+		// With expiries due, only the write itself, which logs them, can tell.
+		if (kind == statement.KindChange || kind == statement.KindVote) && len(g.TicketsDue(now, 1)) == 0 {
 			return k.governor.Rehearse(graph.Writer{Graph: g}, s, key.Fingerprint, now)
 		}
 		return nil

@@ -112,6 +112,8 @@ func (r *replay) foldAll(tx *storage.Tx, records []opened) error {
 func (r *replay) fold(tx *storage.Tx, o opened) error {
 	position := r.report.Records
 	switch {
+	case errors.Is(o.err, statement.ErrNewerRules):
+		return errors.Wrapf(o.err, "record %d", position)
 	case o.err != nil:
 		return &RecordError{position, o.err}
 	case o.record.Seq != position:
@@ -124,7 +126,7 @@ func (r *replay) fold(tx *storage.Tx, o opened) error {
 	if err != nil {
 		return &RecordError{position, err}
 	}
-	if derived := result.Decision.Outcome(); !derived.Equal(o.record.Outcome) {
+	if derived := result.Outcome; !derived.Equal(o.record.Outcome) {
 		return &RecordError{position, errors.Newf("it claims the outcome %v, and the rules give %v", o.record.Outcome, derived)}
 	}
 	log.Extend(o.line)

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"time"
+
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -37,8 +39,13 @@ type Report struct {
 	Unpinned uint64 `json:"unpinned"`
 	// Restores are the positions at which records may have been lost.
 	Restores []uint64 `json:"restores"`
+	// ClockSetBack lists up to ten records whose time is well before that of the
+	// one before. Keys and statements that had expired would work again there.
+	ClockSetBack []uint64 `json:"clock_set_back"`
 	// GraphCompared is set once a stored graph was found equal to the log's.
 	GraphCompared bool `json:"graph_compared"`
+
+	lastTime time.Time
 }
 
 // A Founder is an admin whom the first record enrols.
@@ -50,6 +57,10 @@ type Founder struct {
 // count adds a record that was accepted.
 func (r *Report) count(g *graph.Graph, o opened, root statement.Digest) {
 	r.Records, r.Root, r.Unpinned = r.Records+1, root, r.Unpinned+1
+	if o.record.Time.Before(r.lastTime.Add(-statement.ClockSkew)) && len(r.ClockSetBack) < 10 {
+		r.ClockSetBack = append(r.ClockSetBack, o.record.Seq)
+	}
+	r.lastTime = o.record.Time
 	switch {
 	case o.signed != nil:
 		r.Signatures++

@@ -31,6 +31,7 @@ func (k *Kernel) Submit(ctx context.Context, envelope statement.Envelope) (Decis
 	if err != nil {
 		return Decision{}, err
 	}
+	envelope.Signature = signed.Signature()
 	decision, err := k.write(ctx, &statement.Record{Envelope: envelope}, signed)
 	if duplicate := new(*governor.Duplicate); errors.As(err, duplicate) {
 		decision.Record = (*duplicate).Record
@@ -89,13 +90,13 @@ func (k *Kernel) append(tx *storage.Tx, record *statement.Record, signed *valida
 	}
 	log := audit.In(tx)
 	head := log.Head()
-	record.Seq, record.Prev, record.Rules, record.ID = head.Size, head.Root, governor.RulesVersion, id.String()
+	record.Seq, record.Prev, record.Rules, record.ID = head.Size, head.Root, statement.RulesVersion, id.String()
 	err = tx.Try(func() error {
 		result, err := k.governor.Apply(graph.Writer{Graph: graph.New(tx, &k.cache)}, governor.Input{Record: record, Signed: signed, History: log})
 		if err != nil {
 			return err
 		}
-		record.Outcome = result.Decision.Outcome()
+		record.Outcome = result.Outcome
 		line, err := record.Marshal()
 		if err != nil {
 			return err

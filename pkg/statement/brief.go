@@ -8,10 +8,13 @@ type Brief struct {
 	// Words start a command line, or are an action and its resource.
 	Words []string `json:"words,omitempty"`
 	// Change is a proposal's first change, without its long fields.
-	Change *Change `json:"change,omitzero"`
+	Change *BriefChange `json:"change,omitzero"`
 	// More counts the words or changes left out.
 	More int `json:"more,omitzero"`
 }
+
+// A BriefChange is a Change that may lack what would make it valid.
+type BriefChange Change
 
 const (
 	briefWords     = 12
@@ -21,7 +24,7 @@ const (
 // Brief shortens the subject.
 func (s Subject) Brief() Brief {
 	if s.Proposal != nil {
-		first := s.Proposal.Changes[0]
+		first := BriefChange(s.Proposal.Changes[0])
 		first.Key, first.Cedar = "", ""
 		if first.Entry != nil {
 			first.Entry = &Entry{Name: first.Entry.Name}
@@ -44,7 +47,7 @@ func (s Subject) Brief() Brief {
 func (b Brief) String() string {
 	line, more := text.Words(b.Words), "more argument"
 	if b.Change != nil {
-		line, more = b.Change.Summary(), "more change"
+		line, more = Change(*b.Change).Summary(), "more change"
 	}
 	if b.More > 0 {
 		line += " and " + text.Count(b.More, more)

@@ -150,6 +150,9 @@ func (c Change) Summary() string {
 type Proposal struct {
 	Changes []Change `json:"changes"`
 	Reason  string   `json:"reason,omitempty"`
+	// Base, if set, is the size of the log when the proposer was shown a plan.
+	// The change set fails if one of its targets has changed since.
+	Base uint64 `json:"base,omitzero"`
 }
 
 // Check reports the first thing wrong with the proposal's shape.
@@ -157,10 +160,13 @@ func (p *Proposal) Check() error {
 	if len(p.Changes) == 0 || len(p.Changes) > MaxChanges {
 		return malformed("", "a change set has from 1 to %d changes, not %d", MaxChanges, len(p.Changes))
 	}
+	if p.Base > maxSeq {
+		return malformed("", "the base %d is not a size that a log can have", p.Base)
+	}
 	for i, change := range p.Changes {
 		if err := change.Check(); err != nil {
 			return &ChangeError{i, err}
 		}
 	}
-	return checkText("the reason", p.Reason, MaxReasonBytes)
+	return CheckReason(p.Reason)
 }

@@ -91,5 +91,5 @@ func (d Decision) Allowed() bool { return d.Verdict == Allow }
 
 // Outcome returns the part of the decision that the log keeps.
 func (d Decision) Outcome() Outcome {
-	return Outcome{Verdict: d.Verdict, Cause: d.Cause, Policies: d.Policies, Ticket: d.Ticket, Status: d.Status}
+	return Outcome{Verdict: d.Verdict, Cause: d.Cause, Policies: d.Policies, Ticket: d.Ticket, Status: d.Status, Approvals: d.Approvals}
 }

@@ -32,7 +32,7 @@ type Pin struct {
 	// Path is relative to the workspace root, with forward slashes.
 	Path string `json:"path"`
 	// SHA256 hashes the file's content; for many files, their pins. A link to a
-	// folder has none.
+	// folder has none, and nor has what is missing.
 	SHA256 Digest `json:"sha256,omitempty"`
 	// Link is where Path really leads, if a symbolic link is on the way.
 	Link string `json:"link,omitempty"`
@@ -123,16 +123,20 @@ func checkLocal(field string, paths ...string) error {
 
 func checkPins(pins []Pin) error {
 	for _, pin := range pins {
-		err := checkTexts("a pinned path", pin.Path, pin.Link)
-		if err == nil && pin.SHA256 != "" {
-			err = pin.SHA256.Check()
-		}
-		if err != nil {
+		if err := pin.check(); err != nil {
 			return err
-		}
-		if pin.Files < 0 || pin.Files > 1<<30 {
-			return malformed("", "the pin of %q stands for %d files", pin.Path, pin.Files)
 		}
 	}
 	return nil
+}
+
+func (p Pin) check() error {
+	if p.Path == "" || p.Files < 0 || p.Files > 1<<30 {
+		return malformed("", "a pin lacks its path, or has an impossible count of files")
+	}
+	err := checkTexts("a pinned path", p.Path, p.Link)
+	if err == nil && p.SHA256 != "" {
+		err = p.SHA256.Check()
+	}
+	return err
 }

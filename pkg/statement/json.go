@@ -25,6 +25,27 @@ var (
 	deterministic = json.Deterministic(true)
 )
 
+// A long list of {} takes a hundred times its size once decoded. So the two
+// kinds of object that come in long lists are checked one by one as they arrive.
+
+// UnmarshalJSONFrom decodes and checks a change.
+func (c *Change) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	type plainChange Change
+	if err := json.UnmarshalDecode(decoder, (*plainChange)(c)); err != nil {
+		return err
+	}
+	return c.Check()
+}
+
+// UnmarshalJSONFrom decodes and checks a pin.
+func (p *Pin) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	type plainPin Pin
+	if err := json.UnmarshalDecode(decoder, (*plainPin)(p)); err != nil {
+		return err
+	}
+	return p.check()
+}
+
 // decode refuses unknown, repeated and case-varied fields and text that is not
 // UTF-8, so that signed bytes have one meaning.
 func decode[T any](what string, data []byte, into *T) error {

@@ -5,10 +5,15 @@ import "time"
 // Every limit on the shape of a statement. Replays depend on them, so a later
 // release may raise one and may never lower it.
 const (
-	// MaxStatementBytes bounds a statement about a change set.
-	MaxStatementBytes = 128 << 20
+	// MaxChangeBytes bounds a statement that proposes a change set.
+	MaxChangeBytes = 64 << 20
 	// MaxRequestBytes bounds every other statement, and a guest's request.
 	MaxRequestBytes = 1 << 20
+	// voteRoom is what a vote may add to the subject that it repeats, escapes
+	// included, so that whatever can be asked can be rejected.
+	voteRoom = 7 << 20
+	// MaxStatementBytes bounds any statement.
+	MaxStatementBytes = MaxChangeBytes + voteRoom
 	// MaxSignatureBytes has room for a 16,384-bit RSA key and its signature.
 	MaxSignatureBytes = 8 << 10
 	// MaxRecordBytes allows for a statement whose every byte needs an escape.
@@ -33,6 +38,8 @@ const (
 	MaxParams = 256
 	// MaxFrames bounds the frames of one ingest statement.
 	MaxFrames = 256
+	// MaxBatchTokens bounds what those frames expand to, together.
+	MaxBatchTokens = 1 << 20
 
 	// ClockSkew is how far a signer's clock may differ from the store's.
 	ClockSkew = 5 * time.Minute

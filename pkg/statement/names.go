@@ -116,6 +116,9 @@ func CheckEntryName(name string) error {
 	return nil
 }
 
+// CheckReason reports whether a request or a proposal can carry this reason.
+func CheckReason(reason string) error { return checkText("the reason", reason, MaxReasonBytes) }
+
 // CheckVariable reports whether name can name an environment variable.
 func CheckVariable(name string) error {
 	if !spelled(name, "_", true) || '0' <= name[0] && name[0] <= '9' {

@@ -4,8 +4,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cockroachdb/errors"
 	"github.com/go-json-experiment/json"
+
+	"github.com/zqk-governance/kgov/internal/fault"
 )
+
+// RulesVersion is written into each record. A change that would derive anything
+// else from an old record needs a new version, with the old rules kept beside
+// it, and a new file format, so that an older kgov does not append to the log.
+const RulesVersion = 1
+
+// ErrNewerRules means that a later release of kgov wrote a record.
+var ErrNewerRules = errors.New("newer rules")
 
 // A Record is one line of the log. It holds all that a replay needs, since the
 // rules read no clock, file or source of randomness.
@@ -25,28 +36,42 @@ type Record struct {
 }
 
 // An Outcome is what the rules derived from a record. It holds codes and no
-// prose, so that messages can improve while old logs still replay.
+// prose, so that messages can improve while old logs still replay. Only a
+// request has a verdict, so in a log an allow is always a start.
 type Outcome struct {
-	Verdict  Verdict      `json:"decision,omitempty"`
-	Cause    Cause        `json:"cause,omitempty"`
-	Policies []PolicyID   `json:"policies,omitempty"`
-	Ticket   TicketID     `json:"ticket,omitempty"`
-	Status   TicketStatus `json:"status,omitempty"`
+	Verdict   Verdict      `json:"decision,omitempty"`
+	Cause     Cause        `json:"cause,omitempty"`
+	Policies  []PolicyID   `json:"policies,omitempty"`
+	Ticket    TicketID     `json:"ticket,omitempty"`
+	Status    TicketStatus `json:"status,omitempty"`
+	Approvals Tallies      `json:"approvals,omitempty"`
 }
 
 // Equal reports whether two outcomes are the same.
 func (o Outcome) Equal(other Outcome) bool {
 	return o.Verdict == other.Verdict && o.Cause == other.Cause && o.Ticket == other.Ticket &&
-		o.Status == other.Status && slices.Equal(o.Policies, other.Policies)
+		o.Status == other.Status && slices.Equal(o.Policies, other.Policies) && slices.Equal(o.Approvals, other.Approvals)
 }
 
 // ParseRecord reads one line of a log. The statement inside stays unread.
 func ParseRecord(line []byte) (*Record, error) {
 	var r Record
-	if err := decode("record", line, &r); err != nil {
-		return nil, err
+	err := decode("record", line, &r)
+	if err != nil {
+		// Later rules may come with fields of their own.
+		var lenient struct {
+			Rules int `json:"rules"`
+		}
+		_ = json.Unmarshal(line, &lenient)
+		r.Rules = lenient.Rules
 	}
 	switch {
+	case r.Rules > RulesVersion:
+		return nil, fault.New(ErrNewerRules, "upgrade kgov", "the record follows rules version %d, and this kgov knows up to version %d", r.Rules, RulesVersion)
+	case err != nil:
+		return nil, err
+	case r.Rules < 1:
+		return nil, malformed("", "the record names no version of the rules")
 	case !isUUIDv7(r.ID):
 		return nil, malformed("", "the record's id %.200q is not a version 7 UUID in lower case", r.ID)
 	case (r.Observation == nil) == (r.Envelope == Envelope{}):

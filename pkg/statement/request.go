@@ -1,6 +1,11 @@
 package statement
 
-import "slices"
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+)
 
 // ActionRun is the action of every command. Package tray builds its requests.
 const ActionRun = "run"
@@ -31,7 +36,9 @@ type Command struct {
 	// Program is its first word to a policy: a bare name if PATH finds it, "./"
 	// and a root-relative path inside the workspace, and otherwise Path.
 	Program string `json:"program"`
-	Entry   Entry  `json:"entry"`
+	// Dir is the folder that the entry's own really is, from Root; "" for Root.
+	Dir   string `json:"dir,omitempty"`
+	Entry Entry  `json:"entry"`
 	// Args follow the entry's own. No signature covers them.
 	Args []string `json:"args,omitempty"`
 	// Pins are the workspace files that arguments name and the entry does not pin.
@@ -50,7 +57,7 @@ func (c *Command) AllPins() []Pin { return slices.Concat(c.Entry.Pins, c.Pins) }
 // Check reports the first thing wrong with the request's shape.
 func (r *Request) Check() error {
 	err := firstError(CheckAction(r.Action), checkText("the resource", r.Resource, MaxNameBytes),
-		checkText("the reason", r.Reason, MaxReasonBytes))
+		CheckReason(r.Reason))
 	if err == nil && r.For != "" {
 		err = r.For.Check()
 	}
@@ -77,6 +84,21 @@ func (r *Request) Check() error {
 		return malformed("", "the resource %q is not the name of the entry, %q", r.Resource, c.Entry.Name)
 	case c.Root == "" || c.Path == "" || c.Program == "":
 		return malformed("", "the command lacks its root, path or program")
+	case !c.runsItsEntry():
+		return malformed("build the request with package tray", "the program %q at %q is not the one that the entry names", c.Program, c.Path)
 	}
-	return firstError(c.Entry.Check(), checkTexts("a path", c.Root, c.Path, c.Program), checkTexts("an argument", c.Args...), checkPins(c.Pins))
+	return firstError(c.Entry.Check(), checkLocal("dir", c.Dir), checkTexts("a path", c.Root, c.Path, c.Program), checkTexts("an argument", c.Args...), checkPins(c.Pins))
+}
+
+// runsItsEntry keeps a signed entry from being logged as another program. Only
+// a pin, which the signature covers, can make it go by another name or folder.
+func (c *Command) runsItsEntry() bool {
+	base := func(p string) string { return p[strings.LastIndexAny(p, `/\`)+1:] }
+	declared, found := cmp.Or(c.Entry.Program, DefaultProgram), base(c.Path)
+	name := base(declared)
+	if found != name && strings.TrimSuffix(found, path.Ext(found)) != name { // Windows adds .exe
+		return false
+	}
+	return len(c.Entry.Pins) > 0 || path.Clean(c.Dir) == path.Clean(c.Entry.Dir) &&
+		(c.Program == name || c.Program == found || declared != name && c.Program == c.Path)
 }

@@ -138,14 +138,14 @@ func (s *Statement) check() error {
 }
 
 func (s *Statement) checkSize(size int) error {
-	switch {
-	case s.Body.Proposal() != nil:
-		return checkSize(size, MaxStatementBytes)
-	case s.Body.Vote != nil:
-		// A vote repeats its request, and must fit whatever that was.
-		return checkSize(size, 2*MaxRequestBytes)
+	limit := MaxRequestBytes
+	if s.Body.Proposal() != nil {
+		limit = MaxChangeBytes
 	}
-	return checkSize(size, MaxRequestBytes)
+	if s.Body.Vote != nil {
+		limit += voteRoom
+	}
+	return checkSize(size, limit)
 }
 
 func checkSize(size, limit int) error {

@@ -2,6 +2,7 @@ package tray
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"maps"
 	"os"
@@ -19,9 +20,9 @@ import (
 	"github.com/zqk-governance/kgov/internal/yamlfile"
 )
 
-// edit changes one entry of the manifest, or adds it. Update gets the entry as
-// it is on disk now; editors take turns, so none undoes another.
-func (t *Tray) edit(name string, update func(current Entry, exists bool) (Entry, error)) error {
+// edit adds, changes or removes one entry. Update gets the entry as it is on disk
+// now, and returns nil to remove it. Editors take turns, so none undoes another.
+func (t *Tray) edit(name string, update func(current Entry, exists bool) (*Entry, error)) error {
 	lock := flock.New(t.workspace.DB + ".tray")
 	if err := lock.Lock(); err != nil {
 		return errors.Wrap(err, "locking the manifest")
@@ -36,7 +37,7 @@ func (t *Tray) edit(name string, update func(current Entry, exists bool) (Entry,
 	if err != nil {
 		return err
 	}
-	content, err := m.with(next)
+	content, err := m.with(name, next)
 	if err != nil {
 		return err
 	}
@@ -50,72 +51,95 @@ func (t *Tray) edit(name string, update func(current Entry, exists bool) (Entry,
 	return errors.Wrapf(err, "writing %s", ManifestPath)
 }
 
-// with returns the manifest's text with one entry set. It edits the node tree
-// and touches only fields that differ, so comments and styles survive.
-func (m *Manifest) with(next Entry) ([]byte, error) {
+// with returns the manifest's text with one entry set or removed. It edits the
+// node tree and touches only fields that differ, so comments survive.
+func (m *Manifest) with(name string, next *Entry) ([]byte, error) {
+	saved, _ := text.Decode(m.saved) // it was decoded to be parsed
 	document, lead := m.file.Document, []byte(nil)
 	if !m.file.Top().Present() {
 		// A file of comments alone has no node to hang them on.
-		if lead, _ = text.Decode(m.saved); len(lead) > 0 {
-			lead = append(bytes.TrimRight(lead, "\n"), '\n')
+		if len(saved) > 0 {
+			lead = append(bytes.TrimRight(saved, "\n"), '\n')
 		}
 		document = &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
 		setField(document.Content[0], "version", &yaml.Node{Kind: yaml.ScalarNode, Value: "1"})
 	}
-	entries := field(document.Content[0], "entries")
+	top := document.Content[0]
+	entries := field(top, "entries")
 	if entries == nil || len(entries.Content) == 0 {
 		entries = &yaml.Node{Kind: yaml.SequenceNode}
-		setField(document.Content[0], "entries", entries)
+		setField(top, "entries", entries)
 	}
-	var old Entry
 	i := slices.IndexFunc(entries.Content, func(item *yaml.Node) bool {
-		name := field(item, "name")
-		return name != nil && name.Value == next.Name
+		value := field(item, "name")
+		return value != nil && value.Value == name
 	})
-	if i < 0 {
-		i, entries.Content = len(entries.Content), append(entries.Content, &yaml.Node{Kind: yaml.MappingNode})
-	} else {
-		old, _ = m.Entry(next.Name)
-	}
-	before, after := entryNodes(old), entryNodes(next)
-	for _, key := range entryKeys {
-		if after[key] != nil && !sameNode(before[key], after[key]) {
-			setField(entries.Content[i], key, after[key])
-		}
-	}
+	splice, inPlace := yamlfile.NewSplice(saved, top, entries, i)
 
+	var item *yaml.Node
+	switch old, _ := m.Entry(name); {
+	case next == nil && i >= 0:
+		entries.Content = slices.Delete(entries.Content, i, i+1)
+	case next != nil && i >= 0:
+		item = setEntry(entries.Content[i], old, *next)
+	case next != nil:
+		item = setEntry(&yaml.Node{Kind: yaml.MappingNode}, Entry{}, *next)
+		entries.Content = append(entries.Content, item)
+	}
 	content, err := yamlfile.Encode(document)
 	if err != nil {
 		return nil, err
 	}
-	if content = append(lead, content...); bytes.Contains(m.saved, []byte("\r\n")) {
+	content = append(lead, content...)
+	// Writing the whole tree loses blank lines and indents, so where the layout
+	// allows it, only the entry's own lines are written anew.
+	if inPlace {
+		if spliced, err := splice.With(item); err == nil && m.checkEdit(spliced, name, next) == nil {
+			content = spliced
+		}
+	}
+	if bytes.Contains(m.saved, []byte("\r\n")) {
 		content = bytes.ReplaceAll(content, []byte("\n"), []byte("\r\n"))
 	}
-	return content, m.checkEdit(content, next)
+	return content, m.checkEdit(content, name, next)
+}
+
+func setEntry(item *yaml.Node, old, next Entry) *yaml.Node {
+	before, after := entryNodes(old), entryNodes(next)
+	for _, key := range entryKeys {
+		if after[key] != nil && !sameNode(before[key], after[key]) {
+			setField(item, key, after[key])
+		} else if i := slices.Index(item.Content, field(item, key)); after[key] == nil && before[key] != nil && i > 0 {
+			item.Content = slices.Delete(item.Content, i-1, i+1)
+		}
+	}
+	return item
 }
 
 // checkEdit reads the new text back. With anchors, a change to one entry can be
 // a change to others.
-func (m *Manifest) checkEdit(content []byte, next Entry) error {
+func (m *Manifest) checkEdit(content []byte, name string, next *Entry) error {
 	wanted := map[string]Entry{}
 	for _, entry := range m.Entries {
-		if !entry.BuiltIn {
+		if !entry.BuiltIn && entry.Name != name {
 			wanted[entry.Name] = entry
 		}
 	}
-	wanted[next.Name] = next
+	if next != nil {
+		wanted[name] = *next
+	}
 	edited, err := parseManifest(content)
 	if err != nil || len(content) > MaxManifestBytes || len(edited.Entries) != len(wanted) ||
 		slices.ContainsFunc(edited.Entries, func(e Entry) bool { return !sameEntry(e, wanted[e.Name]) }) {
 		return errors.WithHint(errors.Newf("%s cannot be edited without changing what else it says, and was left alone", ManifestPath),
-			"write out the YAML anchors and aliases of "+next.Name+", then try again")
+			"write out the YAML anchors and aliases of "+name+", then try again")
 	}
 	return nil
 }
 
 func sameEntry(a, b Entry) bool {
 	a.Pins, b.Pins = nil, nil
-	return a.Digest() == b.Digest() && a.SignedBy == b.SignedBy && a.Signature == b.Signature && a.Description == b.Description
+	return a.Name == b.Name && a.Digest() == b.Digest() && a.SignedBy == b.SignedBy && a.Signature == b.Signature && a.Description == b.Description
 }
 
 func sameNode(a, b *yaml.Node) bool {
@@ -173,9 +197,12 @@ func setField(mapping *yaml.Node, key string, value *yaml.Node) {
 		return
 	}
 	value.HeadComment, value.LineComment, value.FootComment = old.HeadComment, old.LineComment, old.FootComment
-	if value.Kind != yaml.ScalarNode && value.Style != yaml.FlowStyle && value.LineComment != "" {
-		// A block has no line of its own to end with a comment; its key has.
-		mapping.Content[slices.Index(mapping.Content, old)-1].LineComment, value.LineComment = value.LineComment, ""
+	i := slices.Index(mapping.Content, old)
+	mapping.Content[i] = value
+	// A comment at the end of the line belongs to a value that is on that line,
+	// and otherwise to the key.
+	comment := cmp.Or(value.LineComment, mapping.Content[i-1].LineComment)
+	if value.LineComment, mapping.Content[i-1].LineComment = "", comment; value.Kind == yaml.ScalarNode || value.Style == yaml.FlowStyle {
+		value.LineComment, mapping.Content[i-1].LineComment = comment, ""
 	}
-	mapping.Content[slices.Index(mapping.Content, old)] = value
 }

@@ -29,7 +29,7 @@ func (t *Tray) environment(entry statement.Entry, dir string) []string {
 		"PWD":  dir,
 	}
 	for _, name := range inheritedFolders {
-		if value := os.Getenv(name); filepath.IsAbs(value) && !t.workspace.Touches(value) {
+		if value := filepath.Clean(os.Getenv(name)); filepath.IsAbs(value) && !t.workspace.Touches(value) {
 			env[name] = value
 		}
 	}

@@ -1,6 +1,7 @@
 package tray
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -33,6 +34,9 @@ func (r *resolver) pins(places []place) ([]statement.Pin, error) {
 	var pins []statement.Pin
 	var files []int
 	for i, p := range places {
+		if err := p.checkSure(); err != nil {
+			return nil, err
+		}
 		pins, r.covered[p.name] = append(pins, statement.Pin{Path: p.name, Link: p.link}), true
 		if p.info == nil || p.info.IsDir() || p.info.Mode()&os.ModeSocket != 0 {
 			continue
@@ -43,25 +47,42 @@ func (r *resolver) pins(places []place) ([]statement.Pin, error) {
 		}
 	}
 	var group errgroup.Group
+	stamps := make([]stamp, len(files))
 	workers := min(runtime.GOMAXPROCS(0), len(files))
 	for worker := range workers {
 		group.Go(func() (err error) {
 			buffer := make([]byte, 32<<10)
 			for n := worker; n < len(files) && err == nil; n += workers {
-				pins[files[n]].SHA256, err = hashFile(places[files[n]], buffer)
+				stamps[n] = stampOf(places[files[n]].path)
+				pins[files[n]].SHA256, err = hashFile(r.ctx, places[files[n]], buffer)
 			}
 			return err
 		})
 	}
-	return pins, group.Wait()
+	err := group.Wait()
+	r.stamps = append(r.stamps, stamps...)
+	return pins, err
 }
+
+// checkStill looks at all that was read once more, the earliest last. Hashing a
+// large file would otherwise give as long as one likes to swap a small one.
+func (r *resolver) checkStill() error {
+	for _, before := range slices.Backward(r.stamps) {
+		if stampOf(before.path) != before {
+			return errors.Wrapf(errChanging, "pinning %q", r.nameOf(before.path))
+		}
+	}
+	return nil
+}
+
+var errChanging = errors.WithHint(errors.New("it changed while it was being read"), "try again when nothing is writing to it")
 
 func tooMuch(name string) error {
 	return fault.New(statement.ErrMalformed, "pin only what the command runs or reads as configuration",
 		"with %q, the command pins more than %d files or %d GiB", name, MaxPinnedFiles, MaxPinnedBytes>>30)
 }
 
-func hashFile(p place, buffer []byte) (statement.Digest, error) {
+func hashFile(ctx context.Context, p place, buffer []byte) (statement.Digest, error) {
 	if !p.info.Mode().IsRegular() { // merely opening a device can act on it
 		return "", errors.Wrapf(notRegular(p.real), "pinning %q", p.name)
 	}
@@ -71,10 +92,17 @@ func hashFile(p place, buffer []byte) (statement.Digest, error) {
 	}
 	defer func() { _ = file.Close() }()
 	hash := sha256.New()
-	// The limit stops a file that grows as fast as it is read.
-	size, err := io.CopyBuffer(hash, io.LimitReader(file, p.info.Size()+1), buffer)
+	// Reading a stretch at a time lets ctx end it, and the size ends it for a
+	// file that grows as fast as it is read.
+	const stretch = 8 << 20
+	var size int64
+	for n := int64(stretch); n == stretch && size <= p.info.Size() && err == nil; size += n {
+		if err = ctx.Err(); err == nil {
+			n, err = io.CopyBuffer(hash, io.LimitReader(file, stretch), buffer)
+		}
+	}
 	if err == nil && size != p.info.Size() {
-		err = errors.WithHint(errors.New("it changed while it was being read"), "try again when nothing is writing to it")
+		err = errChanging
 	}
 	return statement.Digest(hex.EncodeToString(hash.Sum(nil))), errors.Wrapf(err, "pinning %q", p.name)
 }

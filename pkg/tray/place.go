@@ -23,6 +23,10 @@ type place struct {
 	// leads out of the workspace. They mean something only if ours is set.
 	name, link string
 	escapes    bool
+	// indirect is set if it is reached from outside this root.
+	indirect bool
+	// unsure is set if the command would not find what kgov finds.
+	unsure bool
 }
 
 // locate looks a path up from a real folder.
@@ -36,34 +40,22 @@ func (r *resolver) locate(from, spelled string) (place, error) {
 		return p, nil
 	}
 	// After a link, ".." is not the folder that the spelling suggests.
-	for i := len(raw); i > 0; i = strings.LastIndexByte(raw[:i], filepath.Separator) {
-		real, err := filepath.EvalSymlinks(raw[:i])
-		if err != nil {
-			continue
-		}
-		if real != workspace.Resolve(filepath.Clean(raw[:i])) {
-			return p, fault.New(statement.ErrMalformed, "spell the path without ..",
-				"%q goes through a link and then back up, to %s, which is not where it seems to lead", spelled, real)
-		}
-		break
+	if route := r.Follow(raw); route.Real != p.real && (route.Ours || p.ours) {
+		return p, fault.New(statement.ErrMalformed, "spell the path without ..",
+			"%q goes through a link and then back up, so it does not lead where it seems to", spelled)
 	}
 	return p, nil
 }
 
 func (r *resolver) placeAt(path string) place {
-	p := place{path: path, real: workspace.Resolve(path), ours: r.Touches(path)}
-	if info, err := os.Stat(p.real); err == nil {
+	route := r.Follow(path)
+	p := place{path: path, real: route.Real, ours: route.Ours, unsure: route.Unsure}
+	if info, err := os.Stat(p.real); err == nil && !p.unsure {
 		p.info = info
-	} else if target, err := os.Readlink(p.real); err == nil {
-		// A link to nothing: a command may yet create what it points to.
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(filepath.Dir(p.real), target)
-		}
-		p.real = workspace.Resolve(target)
 	}
 	p.name, p.link = r.nameOf(path), r.nameOf(p.real)
 	p.escapes = !workspace.Within(r.Root, p.real) && p.link != p.name
-	if !workspace.Within(r.Root, path) && workspace.Within(r.Root, p.real) {
+	if p.indirect = !workspace.Within(r.Root, path); p.indirect && workspace.Within(r.Root, p.real) {
 		p.name = p.link
 	}
 	if p.link == p.name {
@@ -79,4 +71,11 @@ func (r *resolver) nameOf(path string) string {
 		return filepath.ToSlash(relative)
 	}
 	return path
+}
+
+func (p place) checkSure() error {
+	if !p.unsure {
+		return nil
+	}
+	return fault.New(statement.ErrMalformed, "name the file itself", "%q is a loop of links, or leads into /proc or /dev/fd, so what the command would find cannot be pinned", p.name)
 }

@@ -17,7 +17,7 @@ const stopGrace = 3 * time.Second
 
 // execute starts a command and sees it to its end.
 func (t *Tray) execute(ctx context.Context, command *statement.Command, options RunOptions, result *Result) error {
-	dir := filepath.Join(command.Root, command.Entry.Dir)
+	dir := filepath.Join(command.Root, command.Dir)
 	cmd := &exec.Cmd{
 		Path: command.Path, Args: append([]string{command.Path}, command.Argv()...),
 		Dir: dir, Env: t.environment(command.Entry, dir),

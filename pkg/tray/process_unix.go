@@ -7,14 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-const openNoWait = syscall.O_NONBLOCK
 
 var defaultPath = []string{"/usr/bin", "/bin"}
 
@@ -29,42 +28,43 @@ type child struct {
 
 func start(cmd *exec.Cmd) (*child, error) {
 	_, inherits := cmd.Stdin.(*os.File)
-	c := &child{atTerminal: inherits && inForeground()}
+	hasTerminal, _ := terminal()
+	c := &child{atTerminal: inherits && hasTerminal}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !c.atTerminal}
 	err := cmd.Start()
 	c.process = cmd.Process
 	return c, err
 }
 
-func inForeground() bool {
-	terminal, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+// terminal reports whether this process has a terminal, and is the job that it
+// sends Ctrl-C to.
+func terminal() (has, foreground bool) {
+	device, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 	if err != nil {
-		return false
+		return false, false
 	}
-	defer func() { _ = unix.Close(terminal) }()
-	group, err := unix.IoctlGetInt(terminal, unix.TIOCGPGRP)
+	defer func() { _ = unix.Close(device) }()
+	group, err := unix.IoctlGetInt(device, unix.TIOCGPGRP)
 	own, _ := unix.Getpgid(0)
-	return err == nil && group == own
+	return true, err == nil && group == own
 }
 
 func (c *child) forward(signal os.Signal) {
-	number, ok := signal.(syscall.Signal)
-	switch {
-	case !ok:
-	case !c.atTerminal && number != syscall.SIGUSR1 && number != syscall.SIGUSR2:
-		c.signalAll(number)
-	case number != syscall.SIGINT && number != syscall.SIGQUIT:
-		// The terminal sends those two to the whole group itself.
+	switch number, _ := signal.(syscall.Signal); number {
+	case syscall.SIGUSR1, syscall.SIGUSR2:
 		_ = c.process.Signal(number)
+	case syscall.SIGINT, syscall.SIGQUIT:
+		// The terminal sends these to the command itself, and many programs take
+		// a second Ctrl-C as an order to quit without cleaning up.
+		if _, foreground := terminal(); !c.atTerminal || !foreground {
+			c.signalAll(number)
+		}
+	default:
+		c.signalAll(number)
 	}
 }
 
-func (c *child) terminate() {
-	if c.atTerminal {
-		c.offspring = descendants(c.process.Pid)
-	}
-	c.signalAll(syscall.SIGTERM)
-}
+func (c *child) terminate() { c.signalAll(syscall.SIGTERM) }
 
 func (c *child) kill() { c.signalAll(syscall.SIGKILL) }
 
@@ -73,6 +73,12 @@ func (c *child) signalAll(signal syscall.Signal) {
 	if !c.atTerminal {
 		_ = syscall.Kill(-c.process.Pid, signal)
 		return
+	}
+	// They are remembered, because they lose their parent as the signal lands.
+	if c.process.Signal(syscall.Signal(0)) == nil {
+		c.offspring = append(c.offspring, descendants(c.process.Pid)...)
+		slices.Sort(c.offspring)
+		c.offspring = slices.Compact(c.offspring)
 	}
 	_ = c.process.Signal(signal)
 	for _, pid := range c.offspring {

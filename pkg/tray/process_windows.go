@@ -9,8 +9,6 @@ import (
 	"github.com/cockroachdb/errors"
 )
 
-const openNoWait = 0
-
 var defaultPath = []string{`C:\Windows\System32`}
 
 // A child is a running command.

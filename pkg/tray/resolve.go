@@ -2,6 +2,7 @@ package tray
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"os"
 	"os/exec"
@@ -40,23 +41,35 @@ func (t *Tray) resolve(entry statement.Entry, args []string) (*statement.Command
 	if err != nil {
 		return nil, err
 	}
-	named, err := r.named(append(ownWords(entry), args...))
+	return r.finish(args)
+}
+
+// finish adds the extra arguments, and pins what the entry's own pins leave out.
+func (r *resolver) finish(args []string) (*statement.Command, error) {
+	named, err := r.named(append(ownWords(r.command.Entry), args...))
 	if err != nil {
 		return nil, err
 	}
 	r.command.Args = args
-	r.command.Pins, err = r.pins(slices.DeleteFunc(named, func(p place) bool { return r.covered[p.name] }))
-	return &r.command, err
+	if r.command.Pins, err = r.pins(slices.DeleteFunc(named, func(p place) bool { return r.covered[p.name] })); err != nil {
+		return nil, err
+	}
+	return &r.command, r.checkStill()
 }
 
 // A resolver turns an entry into the command that it is on this machine.
 type resolver struct {
 	workspace.Workspace
+	ctx context.Context
 	// dir is the real path of the command's folder.
 	dir     string
 	command statement.Command
 	// covered holds the names of the files that the entry pins.
 	covered map[string]bool
+	// unlisted is the interpreter's script, if the entry's files leave it out.
+	unlisted []statement.Pin
+	// stamps are of everything that was read, in order.
+	stamps []stamp
 	// files, bytes and visits count against the limits on pinning.
 	files, visits int
 	bytes         int64
@@ -67,7 +80,7 @@ func (t *Tray) newResolver(entry statement.Entry) (*resolver, error) {
 	if err := cmp.Or(t.checkRoot(), entry.Check()); err != nil {
 		return nil, err
 	}
-	r := &resolver{Workspace: t.workspace, covered: map[string]bool{}}
+	r := &resolver{Workspace: t.workspace, ctx: t.ctx, covered: map[string]bool{}}
 	r.command.Root, r.command.Entry = r.Root, entry
 	places, err := r.enterDir(entry.Dir)
 	if err != nil {
@@ -77,26 +90,29 @@ func (t *Tray) newResolver(entry statement.Entry) (*resolver, error) {
 	if err != nil {
 		return nil, err
 	}
-	// An argument that has become a link out of the workspace changes what the
-	// entry does, so its signature must not outlast that.
+	// Some of what arguments name is pinned whatever files says, so that a
+	// signature cannot be had while it is absent: the script that an interpreter
+	// runs, a link out of the workspace, and a way in from outside.
 	named, err := r.named(ownWords(entry))
 	if err != nil {
 		return nil, err
 	}
-	places = slices.Concat(places, program, slices.DeleteFunc(named, func(p place) bool { return !p.escapes }))
-	pins, err := r.pins(places)
-	if err != nil {
-		return nil, err
-	}
+	script, _ := r.locate(r.dir, scriptOf(r.command.Program, entry.Argv))
+	places = slices.Concat(places, program, slices.DeleteFunc(named, func(p place) bool { return !p.escapes && !p.indirect && p.path != script.path }))
+	var listed []statement.Pin
 	for _, pattern := range entry.Files {
 		more, err := r.pinPattern(pattern)
 		if err != nil {
 			return nil, err
 		}
-		pins = append(pins, more...)
+		listed = append(listed, more...)
 	}
-	r.command.Entry.Pins = sortPins(pins)
-	return r, nil
+	pins, err := r.pins(slices.DeleteFunc(places, func(p place) bool { return r.covered[p.name] }))
+	if i := slices.IndexFunc(pins, func(pin statement.Pin) bool { return pin.Path == script.name }); i >= 0 {
+		r.unlisted = []statement.Pin{pins[i]}
+	}
+	r.command.Entry.Pins = sortPins(append(listed, pins...))
+	return r, err
 }
 
 // ownWords are the entry's texts that could name a file.
@@ -115,7 +131,10 @@ func (r *resolver) enterDir(dir string) ([]place, error) {
 	case !workspace.Within(r.Root, p.real):
 		return nil, fault.New(statement.ErrMalformed, "use a folder inside the workspace", "dir: %q leads out of the workspace, to %s", dir, p.real)
 	}
-	if r.dir = p.real; p.link != "" {
+	if r.dir = p.real; r.dir != r.Root {
+		r.command.Dir = r.nameOf(r.dir)
+	}
+	if p.link != "" {
 		return []place{p}, nil
 	}
 	return nil, nil
@@ -135,6 +154,9 @@ func (r *resolver) findProgram(program string) ([]place, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.checkSure(); err != nil {
+		return nil, err
+	}
 	r.command.Path, r.command.Program = p.path, p.path
 	if !p.ours {
 		// /usr/bin/git is git to a policy, however it is spelled.
@@ -145,7 +167,7 @@ func (r *resolver) findProgram(program string) ([]place, error) {
 		}
 		return nil, nil
 	}
-	if p.info == nil || !p.info.Mode().IsRegular() {
+	if (p.info != nil || r.command.Entry.Signature == "") && (p.info == nil || !p.info.Mode().IsRegular()) {
 		return nil, fault.New(statement.ErrMalformed, "a program with a slash is found from the command's folder", "the program %q is not a file", program)
 	}
 	if !filepath.IsAbs(p.name) {
@@ -157,8 +179,8 @@ func (r *resolver) findProgram(program string) ([]place, error) {
 // searchPath returns PATH without the parts that the workspace has a say in.
 func searchPath(w workspace.Workspace) (dirs []string) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if filepath.IsAbs(dir) && !w.Touches(dir) {
-			dirs = append(dirs, filepath.Clean(dir))
+		if dir = filepath.Clean(dir); filepath.IsAbs(dir) && !w.Touches(dir) {
+			dirs = append(dirs, dir)
 		}
 	}
 	if len(dirs) == 0 {

@@ -22,6 +22,8 @@ type RunOptions struct {
 	// Args are added to the entry's own. No signature covers them.
 	Args   []string
 	Reason string
+	// For names the person on whose behalf a host asks, who then cannot approve.
+	For statement.AccountID
 	// Wait waits for approval, and calls Waiting, if set, when it starts to.
 	Wait    bool
 	Waiting func(kernel.Decision)
@@ -66,11 +68,13 @@ func (t *Tray) Exec(ctx context.Context, signer ssh.Signer, command statement.En
 }
 
 func (t *Tray) run(ctx context.Context, signer ssh.Signer, options RunOptions, load func() (statement.Entry, error)) (result Result, err error) {
+	t = t.WithContext(ctx)
 	var request kernel.Request
 	build := func() (kernel.Request, error) {
 		entry, err := load()
 		if err == nil {
 			request, err = t.Request(entry, options.Args, options.Reason)
+			request.For = options.For
 		}
 		if err == nil {
 			err = t.checkStartable(ctx, signer, request)
@@ -95,6 +99,7 @@ func (t *Tray) run(ctx context.Context, signer ssh.Signer, options RunOptions, l
 // RunSigned submits a request to run that was signed elsewhere, and runs the
 // command if it is allowed and is still exactly what was signed.
 func (t *Tray) RunSigned(ctx context.Context, envelope statement.Envelope, options RunOptions) (Result, error) {
+	t = t.WithContext(ctx)
 	s, err := statement.Parse([]byte(envelope.Statement))
 	if err != nil {
 		return Result{}, err
@@ -147,7 +152,7 @@ func startable(command *statement.Command) error {
 func (t *Tray) checkUnchanged(request kernel.Request) error {
 	now, err := t.Request(request.Command.Entry, request.Command.Args, "")
 	if err != nil {
-		return err
+		return errors.Wrap(err, "the command was not started")
 	}
 	now.Params, now.For = request.Params, request.For
 	if (statement.Subject{Request: &now}).Match() == (statement.Subject{Request: &request}).Match() {
@@ -171,7 +176,7 @@ func (t *Tray) carryOut(ctx context.Context, request kernel.Request, decision ke
 	}
 	// Deciding can take as long as a passphrase or a busy store, and files can
 	// be swapped in that time.
-	err := errors.CombineErrors(t.checkUnchanged(request), startable(request.Command))
+	err := t.checkUnchanged(request)
 	if err == nil {
 		err = t.execute(ctx, request.Command, options, &result)
 	}

@@ -1,9 +1,12 @@
 package tray
 
 import (
+	"cmp"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,40 +22,71 @@ const (
 // changesDir lists the words after which a folder becomes the base of the rest.
 var changesDir = []string{"cd", "pushd", "-C", "--directory", "--chdir", "-chdir", "--cwd"}
 
+// interpreters run the file that their first operand names.
+var interpreters = []string{
+	"sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "pwsh", "powershell", "python", "node", "ruby", "perl", "php", "lua", "Rscript",
+}
+
+// scriptOf returns the argument that a program would run as code, or "".
+func scriptOf(program string, argv []string) string {
+	name := strings.TrimRight(strings.TrimSuffix(filepath.Base(program), ".exe"), "0123456789.")
+	i := slices.IndexFunc(argv, func(word string) bool { return !strings.HasPrefix(word, "-") })
+	if i < 0 || !slices.Contains(interpreters, name) {
+		return ""
+	}
+	if !slices.Contains(argv[:i], "-c") {
+		return argv[i]
+	}
+	// A line of script starts with a command of its own.
+	words := tokens(argv[i])
+	if len(words) > 0 && strings.Contains(words[0], "/") {
+		return words[0]
+	} else if len(words) > 0 {
+		return scriptOf(words[0], words[1:])
+	}
+	return ""
+}
+
 // named returns the workspace files that words name, and the links that they
 // pass through. It errs towards pinning: a word need only look like a file.
 func (r *resolver) named(words []string) (places []place, err error) {
-	home, _ := os.UserHomeDir()
-	expand := strings.NewReplacer(
-		"/proc/self/cwd/", "./", "$PWD/", "./", "${PWD}/", "./", "$(pwd)/", "./", "`pwd`/", "./",
-		`"$PWD"/`, "./", "$HOME/", home+"/", "${HOME}/", home+"/")
+	expand := r.expander()
 	bases, seen, previous := []string{r.dir}, map[[2]string]bool{}, ""
 	for _, word := range words {
 		word = expand.Replace(word)
 		for _, token := range tokens(word) {
+			if dir, attached := strings.CutPrefix(token, "-C"); attached && dir != "" {
+				previous, token = "-C", dir
+			}
 			if slices.Contains(changesDir, previous) && len(bases) < maxBases {
 				if p, err := r.locate(bases[len(bases)-1], token); err == nil && p.info != nil && p.info.IsDir() {
 					bases = append(bases, p.real)
 				}
 			}
-			previous = token
+			if token != "--" {
+				previous = token
+			}
 		}
-		for _, spelling := range spellings(word) {
+		read, written := splitRedirects(word)
+		candidates := spellings(read)
+		for i, spelling := range append(candidates, written...) {
 			if rest, ok := strings.CutPrefix(spelling, "~/"); ok {
-				spelling = home + "/" + rest
+				spelling = expand.Replace("$HOME/") + rest
 			}
 			for _, base := range bases {
 				if spelling == "" || len(spelling) > maxPathBytes || seen[[2]string{base, spelling}] {
 					continue
 				}
-				seen[[2]string{base, spelling}] = true
 				p, err := r.locate(base, spelling)
-				if err != nil {
+				if err = cmp.Or(err, r.ctx.Err()); err != nil {
 					return nil, err
 				}
-				// A folder's contents are pinned only when asked for: most
-				// arguments that name one mean a tree that is meant to change.
-				if p.ours && (p.link != "" || p.info != nil && p.info.Mode()&(fs.ModeDir|fs.ModeSocket) == 0) {
+				// A folder's contents are pinned only when asked for: most arguments
+				// that name one mean a tree that is meant to change. So is a file
+				// that is only written to.
+				isRead := i < len(candidates)
+				seen[[2]string{base, spelling}] = isRead
+				if p.ours && (p.link != "" || p.unsure || isRead && p.info != nil && p.info.Mode()&(fs.ModeDir|fs.ModeSocket) == 0) {
 					places = append(places, p)
 				}
 			}
@@ -60,6 +94,35 @@ func (r *resolver) named(words []string) (places []place, err error) {
 	}
 	return places, nil
 }
+
+// expander writes out the ways of saying "here", and the command's variables.
+func (r *resolver) expander() *strings.Replacer {
+	values := map[string]string{"PWD": ".", "HOME": os.Getenv("HOME")}
+	maps.Copy(values, r.command.Entry.Env)
+	pairs := []string{"/proc/self/cwd/", "./", "/proc/self/root/", "/", "$(pwd)", ".", "`pwd`", "."}
+	// Backwards, so that $AB is tried before $A.
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(values))) {
+		if value := values[name]; len(value) <= maxPathBytes/16 {
+			pairs = append(pairs, "${"+name+"}", value, "$"+name, value)
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// splitRedirects takes the targets of > and >> out of a line of script.
+func splitRedirects(word string) (rest string, targets []string) {
+	parts := strings.Split(word, ">")
+	for i, part := range parts[1:] {
+		part = strings.TrimLeft(part, " ")
+		end := strings.IndexAny(part+" ", " \t\n;&|<()`")
+		if target := part[:end]; strings.Count(target, `"`)%2 == 0 && strings.Count(target, "'")%2 == 0 && strings.Contains(word, " ") {
+			targets, parts[i+1] = append(targets, unquote.Replace(target)), part[end:]
+		}
+	}
+	return strings.Join(parts, ">"), targets
+}
+
+var unquote = strings.NewReplacer(`"`, "", "'", "", `\`, "")
 
 // tokens splits a word wherever a shell, a flag or a list could.
 func tokens(word string) []string {
@@ -76,7 +139,7 @@ func tokens(word string) []string {
 // spellings returns the parts of a word that a program could take for a path:
 // FILE, --flag=FILE, -fFILE, @FILE, A:FILE, file://FILE, and words of a script.
 func spellings(word string) []string {
-	found := append([]string{word}, tokens(word)...)
+	found := slices.Concat([]string{word}, tokens(word), tokens(unquote.Replace(word)))
 	// These keep a name whole that has spaces or punctuation of its own.
 	for _, separators := range []string{" \t\n;&|<>", `"'`, ",", ":", "="} {
 		found = append(found, strings.FieldsFunc(word, func(c rune) bool { return strings.ContainsRune(separators, c) })...)

@@ -21,10 +21,15 @@ import (
 type Tray struct {
 	kernel    *kernel.Kernel
 	workspace workspace.Workspace
+	ctx       context.Context
 }
 
 // Open returns the tray of a kernel from kernel.Find or kernel.OpenWorkspace.
-func Open(k *kernel.Kernel) *Tray { return &Tray{k, k.Workspace()} }
+func Open(k *kernel.Kernel) *Tray { return &Tray{k, k.Workspace(), context.Background()} }
+
+// WithContext returns a tray whose hashing of files stops when ctx ends. The
+// calls that take a context do this themselves.
+func (t *Tray) WithContext(ctx context.Context) *Tray { return &Tray{t.kernel, t.workspace, ctx} }
 
 func (t *Tray) checkRoot() error {
 	if t.workspace.Root == "" {
@@ -57,7 +62,7 @@ func (t *Tray) Verify(ctx context.Context, name string) (validation.Trust, error
 	if err != nil {
 		return validation.Trust{}, err
 	}
-	pinned, err := t.Pin(entry.Entry)
+	pinned, err := t.WithContext(ctx).Pin(entry.Entry)
 	if err != nil {
 		return validation.Trust{}, err
 	}
@@ -65,17 +70,22 @@ func (t *Tray) Verify(ctx context.Context, name string) (validation.Trust, error
 }
 
 // Cover returns the entry, pinned, with the workspace files that its arguments
-// name added to its Files. Without that, trusting `sh deploy.sh` would trust
-// whatever deploy.sh comes to hold.
+// name added to its Files. Without that, trusting `psql -f fix.sql` would trust
+// whatever fix.sql comes to hold.
 func (t *Tray) Cover(entry statement.Entry) (statement.Entry, error) {
-	command, err := t.resolve(entry, nil)
+	r, err := t.newResolver(entry)
+	if err != nil {
+		return entry, err
+	}
+	command, err := r.finish(nil)
 	if err != nil {
 		return entry, err
 	}
 	entry.Files = slices.Clone(entry.Files)
-	for _, pin := range command.Pins {
-		if pin.SHA256 != "" && fs.ValidPath(pin.Path) {
-			entry.Files = append(entry.Files, pin.Path)
+	for _, pin := range slices.Concat(r.unlisted, command.Pins) {
+		// The manifest holds the signature, so it cannot be under it.
+		if pin.SHA256 != "" && fs.ValidPath(pin.Path) && pin.Path != ManifestPath {
+			entry.Files = append(entry.Files, literal(pin.Path))
 		}
 	}
 	return t.Pin(entry)
@@ -88,25 +98,36 @@ func (t *Tray) Add(entry Entry) error {
 	if err != nil {
 		return err
 	}
-	return t.edit(entry.Name, func(current Entry, exists bool) (Entry, error) {
+	return t.edit(entry.Name, func(current Entry, exists bool) (*Entry, error) {
 		if exists && !current.BuiltIn {
-			return entry, fault.New(fs.ErrExist, "choose another name, or edit "+ManifestPath, "there is already a tray entry %s", entry.Name)
+			return nil, fault.New(fs.ErrExist, "choose another name, or edit "+ManifestPath, "there is already a tray entry %s", entry.Name)
 		}
-		return entry, nil
+		return &entry, nil
+	})
+}
+
+// Remove takes an entry out of the manifest. Its signature stays good for anyone
+// who puts it back: revoking it is a governance change.
+func (t *Tray) Remove(name string) error {
+	return t.edit(name, func(current Entry, exists bool) (*Entry, error) {
+		if !exists || current.BuiltIn {
+			return nil, fault.New(kernel.ErrNotFound, "`kgov tray list` shows the entries", "%s has no entry %q", ManifestPath, name)
+		}
+		return nil, nil
 	})
 }
 
 // Save writes an entry's Files and signature to the manifest, provided that the
 // rest of it is still what the manifest says.
 func (t *Tray) Save(entry statement.Entry) error {
-	return t.edit(entry.Name, func(current Entry, exists bool) (Entry, error) {
+	return t.edit(entry.Name, func(current Entry, exists bool) (*Entry, error) {
 		next := Entry{Entry: entry, Description: current.Description}
 		unchanged := current
 		unchanged.Files, unchanged.SignedBy, unchanged.Signature = entry.Files, entry.SignedBy, entry.Signature
 		if n := len(current.Files); !exists || !sameEntry(unchanged, next) || n > len(entry.Files) || !slices.Equal(current.Files, entry.Files[:n]) {
-			return next, errors.WithHint(errors.Newf("the entry %s changed while it was being reviewed", entry.Name), "look at it again")
+			return nil, errors.WithHint(errors.Newf("the entry %s changed while it was being reviewed", entry.Name), "look at it again")
 		}
-		return next, nil
+		return &next, nil
 	})
 }
 
@@ -147,9 +168,14 @@ func (t *Tray) Sign(ctx context.Context, signer ssh.Signer, entry statement.Entr
 	}
 	// ZQK's tray accepts its own key's signature even where kgov does not.
 	if !trust.Trusted() && (format != FormatZQK || trust.State != validation.TrustNotSigner) {
-		return entry, trust, fault.New(kernel.ErrRefused,
-			"the admins can trust it with `kgov tray adopt "+entry.Name+"`, or let a person sign entries with `kgov account grant ACC-ID signer`",
-			"the entry %s would not be trusted, and was left unsigned: %s", entry.Name, trust.Reason)
+		return entry, trust, NotTrustedError(entry.Name, trust.Reason)
 	}
 	return entry, trust, t.Save(entry)
+}
+
+// NotTrustedError is the refusal of a signature that would earn an entry nothing.
+func NotTrustedError(name, why string) error {
+	return fault.New(kernel.ErrRefused,
+		"the admins can trust it with `kgov tray adopt "+name+"`, or let a person sign entries with `kgov account grant ACC-ID signer`",
+		"the entry %s would not be trusted, and was left unsigned: %s", name, why)
 }

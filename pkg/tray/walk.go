@@ -15,8 +15,26 @@ import (
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
-// maxVisits bounds the names that a command's folders and globs look through.
-const maxVisits = 5 * MaxPinnedFiles
+const (
+	// maxVisits bounds the names that a command's folders and globs look through.
+	maxVisits = 5 * MaxPinnedFiles
+	// maxChoices bounds the commas and the ** of a glob, which multiply its work.
+	maxChoices = 8
+
+	globCharacters = `*?[]{}\`
+)
+
+// literal returns the item of files that means exactly this path.
+func literal(name string) string {
+	var escaped strings.Builder
+	for _, c := range name {
+		if strings.ContainsRune(globCharacters, c) {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(c)
+	}
+	return escaped.String()
+}
 
 // Escapes reports whether a pin is a link that leads out of the workspace.
 func Escapes(pin statement.Pin) bool {
@@ -28,9 +46,16 @@ func (r *resolver) pinPattern(pattern string) ([]statement.Pin, error) {
 	pattern = path.Clean(pattern)
 	w := walk{resolver: r}
 	start := r.placeAt(filepath.Join(r.Root, pattern))
-	if start.info == nil { // a name that exists is taken as it is, whatever it holds
-		if !doublestar.ValidatePattern(pattern) {
-			return nil, fault.New(statement.ErrMalformed, "globs use *, **, ?, [abc] and {a,b}", "files: %q is neither a file nor a valid glob", pattern)
+	// The text alone says what is a glob. If the files had a say, one named
+	// "*.sh" could take the place of all that the signer meant.
+	if strings.ContainsAny(pattern, globCharacters) {
+		choices := strings.Count(pattern, "**")
+		if strings.Contains(pattern, "{") {
+			choices += strings.Count(pattern, ",")
+		}
+		if !doublestar.ValidatePattern(pattern) || choices > maxChoices {
+			return nil, fault.New(statement.ErrMalformed, `globs use *, **, ?, [abc] and {a,b}, and \ makes the next character plain`,
+				"files: %q is not a valid glob with at most %d choices", pattern, maxChoices)
 		}
 		base, _ := doublestar.SplitPattern(pattern)
 		w.glob, start = pattern, r.placeAt(filepath.Join(r.Root, base))
@@ -38,10 +63,14 @@ func (r *resolver) pinPattern(pattern string) ([]statement.Pin, error) {
 	if start.escapes && start.info != nil && start.info.IsDir() {
 		return nil, fault.New(statement.ErrMalformed, "pin files inside the workspace", "files: %q leads out of the workspace, to %s", pattern, start.real)
 	}
-	if err := w.visit(start, w.glob == ""); err != nil {
+	if err := w.visit(start, false); err != nil {
 		return nil, err
 	}
-	if w.glob != "" && !w.matched {
+	if !w.matched {
+		// To a signed entry, a file that is gone is one that has changed.
+		if r.command.Entry.Signature != "" {
+			return []statement.Pin{{Path: pattern}}, nil
+		}
 		return nil, fault.New(fs.ErrNotExist, "put the file back, or correct files; its paths start at the workspace root", "the pinned %q matches no file", pattern)
 	}
 	pins, err := r.pins(w.found)
@@ -65,7 +94,10 @@ func (w *walk) visit(p place, covered bool) error {
 	if w.visits++; w.visits > maxVisits || len(w.found) > MaxPinnedFiles {
 		return tooMuch(p.name)
 	}
-	if !covered && doublestar.MatchUnvalidated(w.glob, p.name) && (p.info != nil || p.link != "") {
+	if err := w.ctx.Err(); err != nil {
+		return err
+	}
+	if !covered && (w.glob == "" || doublestar.MatchUnvalidated(w.glob, p.name)) && (p.info != nil || p.link != "") {
 		covered, w.matched = true, true
 	}
 	if p.info == nil || !p.info.IsDir() {
@@ -92,6 +124,9 @@ func (w *walk) mayHoldMatch(dir string) bool {
 }
 
 func (w *walk) enter(dir place, covered bool) error {
+	if covered {
+		w.stamps = append(w.stamps, stampOf(dir.path))
+	}
 	children, err := os.ReadDir(dir.real)
 	if err != nil {
 		return errors.Wrapf(err, "pinning %q", dir.name)

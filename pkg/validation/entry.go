@@ -68,17 +68,29 @@ func TrustOf(g *graph.Graph, entry statement.Entry, now time.Time) Trust {
 	if entry.Signature == "" {
 		return Trust{TrustUnsigned, "it is not signed", digest}
 	}
-	settings := g.Settings()
-	signer, err := entrySigner(g, entry, settings.Project, now)
-	switch {
-	case err != nil:
+	signer, err := entrySigner(g, entry, g.Settings().Project, now)
+	if err != nil {
 		return Trust{TrustInvalid, err.Error(), digest}
-	case signer.ActiveHuman() && (signer.HasRole(statement.RoleSigner) || signer.HasRole(statement.RoleAdmin) && settings.Quorum == 1):
-		return Trust{TrustSigned, "it is signed by " + string(signer.ID), digest}
-	case signer.HasRole(statement.RoleAdmin):
-		return Trust{TrustNotSigner, fmt.Sprintf("%s signed it, but with a quorum of %d one admin's signature is not enough", signer.ID, settings.Quorum), digest}
 	}
-	return Trust{TrustNotSigner, fmt.Sprintf("%s signed it, but lacks the signer role", signer.ID), digest}
+	if why := WhyNotSigner(g, signer); why != "" {
+		return Trust{TrustNotSigner, string(signer.ID) + " signed it, but " + why, digest}
+	}
+	return Trust{TrustSigned, "it is signed by " + string(signer.ID), digest}
+}
+
+// WhyNotSigner says why an account's signature does not make an entry trusted,
+// or returns "" if it does.
+func WhyNotSigner(g *graph.Graph, account graph.Account) string {
+	quorum := g.Settings().Quorum
+	switch admin := account.HasRole(statement.RoleAdmin); {
+	case account.ActiveHuman() && (account.HasRole(statement.RoleSigner) || admin && quorum == 1):
+		return ""
+	case account.Status != graph.Active:
+		return "is suspended"
+	case admin:
+		return fmt.Sprintf("lacks the signer role, and with a quorum of %d one admin's signature is not enough", quorum)
+	}
+	return "lacks the signer role"
 }
 
 func entrySigner(g *graph.Graph, entry statement.Entry, project string, now time.Time) (graph.Account, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/cockroachdb/errors"
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
@@ -32,6 +33,7 @@ func Sign(signer ssh.Signer, unsigned []byte) (statement.Envelope, error) {
 type Signed struct {
 	statement *statement.Statement
 	key       statement.Fingerprint
+	signature *sshsig.Signature
 }
 
 // Statement returns what was signed.
@@ -39,6 +41,10 @@ func (s *Signed) Statement() *statement.Statement { return s.statement }
 
 // Key returns the fingerprint of the key that signed.
 func (s *Signed) Key() statement.Fingerprint { return s.key }
+
+// Signature returns the signature armoured afresh, without whatever stood around
+// it: nobody signed that.
+func (s *Signed) Signature() string { return string(sshsig.Armor(s.signature)) }
 
 // Open checks an envelope's shape and signature, on the bytes as received. It
 // needs no store, so its cost is paid outside any lock.
@@ -59,7 +65,7 @@ func Open(envelope statement.Envelope) (*Signed, error) {
 	if err != nil {
 		return nil, fault.New(ErrInvalid, hint, "the signature does not match the statement: %v", err)
 	}
-	return &Signed{parsed, Fingerprint(signature.PublicKey)}, nil
+	return &Signed{parsed, Fingerprint(signature.PublicKey), signature}, nil
 }
 
 // verify checks a signature against the key that it carries. The ssh package
@@ -67,6 +73,9 @@ func Open(envelope statement.Envelope) (*Signed, error) {
 func verify(signature *sshsig.Signature, message []byte, namespace string) error {
 	if err := checkType(signature.PublicKey); err != nil {
 		return err
+	}
+	if len(signature.Signature.Rest) > 0 && !(PublicKey{PublicKey: signature.PublicKey}).NeedsTouch() {
+		return errors.New("it is followed by bytes that nobody signed")
 	}
 	return sshsig.Verify(bytes.NewReader(message), signature, signature.PublicKey, signature.HashAlgorithm, namespace)
 }

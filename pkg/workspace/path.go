@@ -13,54 +13,72 @@ import (
 // maxLinks is how many links in a row a path may follow, as on Linux.
 const maxLinks = 40
 
-// Within reports whether path is root or lies under it, by their spelling.
+// Within reports whether a clean path is root or lies under it, by their spelling.
 func Within(root, path string) bool {
-	if runtime.GOOS == "darwin" { // its file systems ignore case, and Rel does not
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" { // their file systems ignore case
 		root, path = strings.ToLower(root), strings.ToLower(path)
 	}
-	relative, err := filepath.Rel(root, path)
-	return err == nil && relative != ".." && !strings.HasPrefix(relative, ".."+string(filepath.Separator))
+	rest, ok := strings.CutPrefix(path, root)
+	return ok && root != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(root[len(root)-1]))
 }
 
-// Resolve follows the links in as much of an absolute path as exists.
-func Resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if path == filepath.Dir(path) {
-		return path
-	}
-	return filepath.Join(Resolve(filepath.Dir(path)), filepath.Base(path))
+// A Route is where a path leads.
+type Route struct {
+	// Real is the path with every link followed. It need not exist.
+	Real string
+	// Ours is set if whoever writes the workspace's files, in any of its roots,
+	// has a say in that: it lies inside, or a link on the way does.
+	Ours bool
+	// Unsure is set if Real is not what another process would find: the path is
+	// a loop, or passes through /proc or /dev/fd, which differ for each.
+	Unsure bool
 }
 
-// Touches reports whether someone who writes the workspace's files, in any of
-// its roots, has a say in what an absolute path leads to: it lies inside, or a
-// link on its way does.
-func (w Workspace) Touches(path string) bool {
-	links := maxLinks
-	return w.touches(filepath.Clean(path), &links)
-}
-
-func (w Workspace) touches(path string, links *int) bool {
-	if slices.ContainsFunc(w.Roots, func(root string) bool { return Within(root, path) }) {
-		return true
+// Follow walks an absolute path as the system does, one name at a time.
+func (w Workspace) Follow(path string) (route Route) {
+	var rest []string
+	enter := func(path string) {
+		if volume := filepath.VolumeName(path); filepath.IsAbs(path) {
+			route.Real, path = volume+string(filepath.Separator), path[len(volume):]
+		}
+		rest = append(strings.Split(filepath.ToSlash(path), "/"), rest...)
 	}
-	for link := path; link != filepath.Dir(link); link = filepath.Dir(link) {
-		target, err := os.Readlink(link)
+	enter(path)
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(route.Real, rest[0])
+		target, err := "", os.ErrInvalid
+		if name := rest[0]; name != "" && name != "." && name != ".." {
+			target, err = os.Readlink(next)
+		}
+		rest = rest[1:]
+		if next == "/proc" || next == "/dev/fd" || links == maxLinks {
+			route.Real, route.Unsure = filepath.Join(append([]string{next}, rest...)...), true
+			break
+		}
 		if err != nil {
+			route.Real = next
 			continue
 		}
-		if *links--; *links < 0 {
-			return true // a loop leads nowhere that can be trusted
-		}
-		parent := filepath.Dir(link)
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(Resolve(parent), target)
-		}
-		return w.touches(parent, links) || w.touches(filepath.Join(target, path[len(link):]), links)
+		links, route.Ours = links+1, route.Ours || w.holds(next)
+		enter(target)
 	}
-	return false
+	route.Ours = route.Ours || w.holds(route.Real)
+	return route
 }
+
+func (w Workspace) holds(path string) bool {
+	return slices.ContainsFunc(w.Roots, func(root string) bool { return Within(root, path) })
+}
+
+// Touches reports whether the workspace has, or may have, a say in what an
+// absolute path leads to.
+func (w Workspace) Touches(path string) bool {
+	route := w.Follow(path)
+	return route.Ours || route.Unsure
+}
+
+// Resolve follows the links in an absolute path, which need not exist.
+func Resolve(path string) string { return Workspace{}.Follow(path).Real }
 
 func realDir(dir string) (string, error) {
 	resolved, err := filepath.Abs(dir)

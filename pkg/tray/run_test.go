@@ -1,0 +1,220 @@
+//go:build unix
+
+package tray_test
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/tray"
+)
+
+var permitAll = kgovtest.Policy("POL-all", `permit (principal, action, resource);`)
+
+func TestAnApprovalHoldsForTheFilesAsTheyWere(t *testing.T) {
+	w := newWorld(t)
+	w.Write("deploy.sh", "echo one")
+	asked, _ := w.exec(command("sh", "deploy.sh"))
+	id := asked.Decision.Ticket
+	w.Approve(id, "ana")
+
+	w.Write("deploy.sh", "echo two")
+	changed, err := w.tray.ChangedFiles(w.Show(id).Subject.Request.Command)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"deploy.sh"}, changed)
+	result, output := w.exec(command("sh", "deploy.sh"))
+	assert.False(t, result.Started)
+	assert.Empty(t, output)
+	assert.Contains(t, result.Decision.Reason, "deploy.sh changed since the approved ticket "+id.Short())
+
+	w.Write("deploy.sh", "echo one")
+	_, output = w.exec(command("sh", "deploy.sh"))
+	assert.Equal(t, "one\n", output)
+	assert.Equal(t, &statement.Finish{Start: w.Show(id).ClosedRecord}, w.Show(id).Finish)
+}
+
+func TestFilesAreHashedAgainAfterWaiting(t *testing.T) {
+	w := newWorld(t)
+	w.Write("deploy.sh", "true")
+	result, err := w.tray.Exec(t.Context(), kgovtest.Key("bot"), command("sh", "deploy.sh"), tray.RunOptions{Wait: true, Waiting: func(d kernel.Decision) {
+		w.Approve(d.Ticket, "ana")
+		w.Write("deploy.sh", "touch ran")
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, statement.NeedsApproval, result.Decision.Verdict)
+	assert.Contains(t, result.Decision.Reason, "deploy.sh changed")
+	assert.NoFileExists(t, filepath.Join(w.Root, "ran"))
+}
+
+// slowSigner lets something happen while a request is being signed.
+type slowSigner struct {
+	ssh.Signer
+	meanwhile func()
+}
+
+func (s slowSigner) Sign(rand io.Reader, data []byte) (*ssh.Signature, error) {
+	s.meanwhile()
+	return s.Signer.Sign(rand, data)
+}
+
+func TestAFileSwappedDuringTheDecisionDoesNotRun(t *testing.T) {
+	w := newWorld(t)
+	w.Write("job.sh", "true")
+	w.trust("job", command("sh", "job.sh"))
+	result, err := w.tray.Run(t.Context(), slowSigner{kgovtest.Key("bot"), func() { w.Write("job.sh", "touch ran") }}, "job", tray.RunOptions{})
+	require.ErrorContains(t, err, "job.sh changed")
+	assert.False(t, result.Started)
+	assert.NoFileExists(t, filepath.Join(w.Root, "ran"))
+	finish, err := w.Record(t.Context(), result.Decision.Record+1)
+	require.NoError(t, err)
+	assert.Equal(t, tray.ExitNotStarted, finish.Observation.Finish.ExitCode)
+}
+
+func TestArgumentsMeetNoShell(t *testing.T) {
+	w := newWorld(t, permitAll)
+	args := []string{"a && touch m", "$(touch m)", "`touch m`", "*", "", "-n", "\n"}
+	_, output := w.exec(command(append([]string{"printf", "[%s]"}, args...)...))
+	assert.Equal(t, "["+strings.Join(args, "][")+"]", output)
+	assert.NoFileExists(t, filepath.Join(w.Root, "m"))
+}
+
+func TestPlantedProgramsAndVariablesAreLeftOut(t *testing.T) {
+	w := newWorld(t)
+	w.trust("env", statement.Entry{Program: "env", Env: map[string]string{"STAGE": "test"}, PassEnv: []string{"TOKEN", "ABSENT"}})
+	w.trust("nested", command("sh", "-c", "env"))
+	for _, name := range []string{"bin/env", "env"} {
+		w.Write(name, "#!/bin/sh\necho planted")
+	}
+	require.NoError(t, os.Symlink(filepath.Join(w.Root, "bin"), filepath.Join(w.Home, "alias")))
+	w.link("hop", "/usr/bin")
+	require.NoError(t, os.Symlink(filepath.Join(w.Root, "hop"), filepath.Join(w.Home, "via")))
+	t.Chdir(w.Root)
+	t.Setenv("PATH", strings.Join([]string{"./bin", "bin", "", ".", w.Root + "/bin", w.Root + "/later", w.Home + "/alias", w.Home + "/via", "/usr/bin", "/bin"}, ":"))
+	for name, value := range map[string]string{"BASH_ENV": "x", "LD_PRELOAD": "x", "KGOV_KEY": "x", "HOME": w.Root + "/home", "TMPDIR": "/proc/self/cwd/../x", "TOKEN": "hunter2", "LANG": "C"} {
+		t.Setenv(name, value)
+	}
+
+	_, output := w.run("env")
+	lines := strings.Split(output, "\n")
+	assert.Subset(t, lines, []string{"PATH=/usr/bin:/bin", "STAGE=test", "TOKEN=hunter2", "LANG=C", "ZQK_EXEC_SOURCE=tray", "PWD=" + w.Root})
+	for _, absent := range []string{"planted", "BASH_ENV", "LD_PRELOAD", "KGOV_KEY", "HOME=", "TMPDIR", "ABSENT"} {
+		assert.NotContains(t, output, absent)
+	}
+	_, output = w.run("nested")
+	assert.Contains(t, output, "ZQK_EXEC_SOURCE")
+
+	var export strings.Builder
+	_, err := w.Export(t.Context(), &export, nil)
+	require.NoError(t, err)
+	assert.NotContains(t, export.String(), "hunter2")
+
+	// A link outside the workspace that leads to a planted program is pinned.
+	require.NoError(t, os.Symlink(filepath.Join(w.Root, "bin/env"), filepath.Join(w.Home, "env")))
+	t.Setenv("PATH", w.Home+":/usr/bin")
+	result, _ := w.run("env")
+	assert.Equal(t, statement.CauseSignature, result.Decision.Cause)
+}
+
+func TestAProgramsFirstWord(t *testing.T) {
+	w := newWorld(t)
+	w.Write("sub/env", "")
+	w.link("true", "/usr/bin/true")
+	t.Setenv("PATH", "/usr/bin")
+	for _, c := range []struct {
+		entry statement.Entry
+		word  string
+	}{
+		{command("env"), "env"}, {command("/usr/bin/env"), "env"}, {command("/usr/lib/../bin/env"), "env"},
+		{command("sub/env"), "./sub/env"}, {statement.Entry{Program: "./env", Dir: "sub"}, "./sub/env"},
+		{command(w.Root + "/sub/env"), "./sub/env"}, {command("./true"), "./true"}, {command("/opt/env"), "/opt/env"},
+	} {
+		request, err := w.tray.Request(c.entry, nil, "")
+		require.NoError(t, err)
+		assert.Equal(t, c.word, request.Command.Program)
+	}
+}
+
+func TestAMissingProgramSpendsNoTicket(t *testing.T) {
+	w := newWorld(t)
+	path := w.Write("job", "#!/bin/sh\n")
+	asked, _ := w.exec(command("./job"))
+	w.Approve(asked.Decision.Ticket, "ana")
+	require.NoError(t, os.Chmod(path, 0o600))
+	_, err := w.tray.Exec(t.Context(), kgovtest.Key("bot"), command("./job"), tray.RunOptions{})
+	require.ErrorIs(t, err, os.ErrPermission)
+	assert.Equal(t, statement.Approved, w.Show(asked.Decision.Ticket).Status)
+	_, err = w.tray.Exec(t.Context(), kgovtest.Key("bot"), command("no-such-program"), tray.RunOptions{})
+	assert.ErrorIs(t, err, exec.ErrNotFound)
+}
+
+func TestExitCodes(t *testing.T) {
+	w := newWorld(t, permitAll)
+	for script, code := range map[string]int{"exit 0": 0, "exit 77": 77, "kill -TERM $$": 128 + int(syscall.SIGTERM)} {
+		result, _ := w.exec(command("sh", "-c", script))
+		assert.True(t, result.Started)
+		assert.Equal(t, code, result.ExitCode)
+	}
+}
+
+// startSleeper runs a shell whose own child sleeps, calls then once that is up,
+// and returns only when both have let go of their output.
+func startSleeper(ctx context.Context, w world, script, timeout string, options tray.RunOptions, then func()) (tray.Result, error) {
+	reader, writer, err := os.Pipe()
+	require.NoError(w.T, err)
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		for lines := bufio.NewScanner(reader); lines.Scan(); {
+			then()
+		}
+	}()
+	options.Stdout = writer
+	entry := command("sh", "-c", script+"; sleep 600 & echo up; wait")
+	entry.Timeout = timeout
+	result, err := w.tray.Exec(ctx, kgovtest.Key("bot"), entry, options)
+	require.NoError(w.T, writer.Close())
+	<-closed
+	return result, err
+}
+
+func TestStoppingACommandStopsWhatItStarted(t *testing.T) {
+	t.Run("by a timeout", func(t *testing.T) {
+		t.Parallel()
+		result, err := startSleeper(t.Context(), newWorld(t, permitAll), "true", "200ms", tray.RunOptions{}, func() {})
+		require.NoError(t, err)
+		assert.True(t, result.TimedOut)
+		assert.Equal(t, tray.ExitTimedOut, result.ExitCode)
+	})
+	t.Run("by cancelling, though it ignores being asked", func(t *testing.T) {
+		t.Parallel()
+		w := newWorld(t, permitAll)
+		ctx, cancel := context.WithCancel(t.Context())
+		result, err := startSleeper(ctx, w, "trap '' TERM", "", tray.RunOptions{}, cancel)
+		require.ErrorIs(t, err, context.Canceled)
+		start, err := w.Record(t.Context(), result.Decision.Record)
+		require.NoError(t, err)
+		assert.False(t, start.Unfinished)
+	})
+	t.Run("by a signal", func(t *testing.T) {
+		t.Parallel()
+		signals := make(chan os.Signal, 1)
+		result, err := startSleeper(t.Context(), newWorld(t, permitAll), "trap 'exit 9' HUP", "",
+			tray.RunOptions{Signals: func() <-chan os.Signal { return signals }}, func() { signals <- syscall.SIGHUP })
+		require.NoError(t, err)
+		assert.Equal(t, 9, result.ExitCode)
+	})
+}

@@ -44,7 +44,7 @@ func (a *app) uiCommand() *cobra.Command {
 	})
 	command.Flags().Uint16Var(&options.Port, "port", 0, "listen on this `PORT` of 127.0.0.1 (default: a free one)")
 	command.Flags().DurationVar(&options.Idle, "idle", 15*time.Minute, "lock after this `DURATION` without use")
-	command.Flags().BoolVar(&readOnly, "read-only", false, "load no key, and offer no votes")
+	command.Flags().BoolVar(&readOnly, "read-only", false, "offer no votes, and ask for no passphrase")
 	return command
 }
 

@@ -4,11 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
-
 	"github.com/zqk-governance/kgov/internal/kgovtest"
-	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -27,16 +23,7 @@ func BenchmarkPages(b *testing.B) {
 	}
 	w := kgovtest.New(b, founding...)
 	w.SkipAudit = true
-	var writers errgroup.Group
-	writers.SetLimit(256)
-	bot := kgovtest.Key("bot")
-	for i := range size - 1 {
-		writers.Go(func() error {
-			_, err := w.Authorize(b.Context(), bot, kernel.Request{Action: "object.delete", Resource: fmt.Sprint(i)})
-			return err
-		})
-	}
-	require.NoError(b, writers.Wait())
+	askMany(w, "bot", size-1)
 	id := ask(w, "bot", "last")
 
 	ana, dee := serve(w, "ana").enter(), serve(w, "dee").enter()
@@ -57,11 +44,4 @@ func BenchmarkPages(b *testing.B) {
 			}
 		})
 	}
-}
-
-func agents(n int) (changes []statement.Change) {
-	for i := range n {
-		changes = append(changes, statement.Change{Op: statement.PutAccount, Account: kgovtest.ID(fmt.Sprintf("n%06d", i)), Kind: statement.Agent})
-	}
-	return changes
 }

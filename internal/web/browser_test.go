@@ -90,6 +90,7 @@ func (b tab) tabTo(selector string) {
 const overflow = "Math.max(0, document.documentElement.scrollWidth - document.documentElement.clientWidth)"
 
 func TestInChromium(t *testing.T) {
+	t.Parallel()
 	shared := newChromium(t, false)
 	for name, test := range map[string]func(*testing.T, tab){
 		"votes by keyboard through the binary":       votesByKeyboard,

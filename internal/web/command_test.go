@@ -59,6 +59,7 @@ func (p process) press(keys string) {
 }
 
 func TestCommandLocksAndEnterGivesANewLink(t *testing.T) {
+	t.Parallel()
 	w := kgovtest.New(t)
 	brief := startUI(t, w.Command("ana", "ui", "--idle", "1s"))
 	link := brief.link()

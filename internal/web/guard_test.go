@@ -111,6 +111,7 @@ func TestOtherHostNamesAreRefused(t *testing.T) {
 }
 
 func TestForgedVotesAreRefused(t *testing.T) {
+	t.Parallel()
 	w := kgovtest.New(t)
 	id := ask(w, "bot", "q3")
 	s := serve(w, "ana")
@@ -137,6 +138,7 @@ func TestForgedVotesAreRefused(t *testing.T) {
 }
 
 func TestLocksWhenIdle(t *testing.T) {
+	t.Parallel()
 	w := kgovtest.New(t)
 	id := ask(w, "bot", "q3")
 	s := serve(w, "ana")

@@ -3,6 +3,7 @@ package web_test
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"html"
 	"io"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/internal/web"
@@ -196,4 +198,25 @@ func propose(w *kgovtest.World, reason string, changes ...statement.Change) stat
 	require.NoError(w.T, err)
 	require.Equal(w.T, statement.Pending, decision.Status)
 	return decision.Ticket
+}
+
+// askMany opens tickets side by side, so that they share commits.
+func askMany(w *kgovtest.World, name string, n int) {
+	var writers errgroup.Group
+	writers.SetLimit(256)
+	key := kgovtest.Key(name)
+	for i := range n {
+		writers.Go(func() error {
+			_, err := w.Authorize(w.T.Context(), key, kernel.Request{Action: "object.delete", Resource: fmt.Sprint(i)})
+			return err
+		})
+	}
+	require.NoError(w.T, writers.Wait())
+}
+
+func agents(n int) (changes []statement.Change) {
+	for i := range n {
+		changes = append(changes, statement.Change{Op: statement.PutAccount, Account: kgovtest.ID(fmt.Sprintf("n%06d", i)), Kind: statement.Agent})
+	}
+	return changes
 }

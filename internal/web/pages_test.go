@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/internal/present"
@@ -138,20 +137,26 @@ func TestInboxPutsMineFirst(t *testing.T) {
 	assert.Equal(t, []string{"(1) Inbox · kgov"}, page.all(`<title>([^<]*)`))
 }
 
+func TestInboxSaysWhenItHasNotLookedAtAll(t *testing.T) {
+	t.Parallel()
+	w := kgovtest.New(t, kgovtest.Setting("max_open_tickets", "1000"))
+	mine := ask(w, "bot", "a")
+	askMany(w, "ana", 500)
+	c := serve(w, "ana").enter()
+	page := c.ok("inbox")
+	assert.Contains(t, page.text(), "Older open tickets are not counted here")
+	assert.NotContains(t, page.text(), "Nothing waits for you")
+	assert.Equal(t, []string{string(mine)}, c.ok(page.all(`rel="next" href="([^"]*)"`)[0]).all(ticketLinks))
+}
+
 func TestListsPageWithoutGaps(t *testing.T) {
+	t.Parallel()
 	var policies []statement.Change
 	for i := range 101 {
 		policies = append(policies, kgovtest.Policy(statement.PolicyID(fmt.Sprint("POL-", i)), `forbid (principal, action == Action::"x", resource);`)...)
 	}
 	w := kgovtest.New(t, agents(96), policies, kgovtest.Setting("max_open_tickets", "1000"))
-	var writers errgroup.Group
-	for i := range 101 {
-		writers.Go(func() error {
-			_, err := w.Authorize(t.Context(), kgovtest.Key("bot"), kernel.Request{Action: "object.delete", Resource: fmt.Sprint(i)})
-			return err
-		})
-	}
-	require.NoError(t, writers.Wait())
+	askMany(w, "bot", 101)
 	c := serve(w, "ana").enter()
 	for _, list := range []struct {
 		path, pattern string

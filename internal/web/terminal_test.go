@@ -18,6 +18,7 @@ import (
 )
 
 func TestKeyFromInitIsUsedOnlyIfItNeedsAPerson(t *testing.T) {
+	t.Parallel()
 	w := kgovtest.New(t)
 	remember := func(key string) {
 		place := w.Workspace()

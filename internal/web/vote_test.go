@@ -92,6 +92,7 @@ func TestThoseWhoCannotVoteAreToldWhy(t *testing.T) {
 }
 
 func TestWhatDoesNotFitCannotBeApproved(t *testing.T) {
+	t.Parallel()
 	w := kgovtest.New(t, kgovtest.Setting("quorum", "2"))
 	c := serve(w, "ana").enter()
 	long := propose(w, "", agents(700)...)

@@ -4,6 +4,7 @@ package mcp_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -122,6 +123,8 @@ func TestEntriesAreListedCheckedAndRun(t *testing.T) {
 	assert.Equal(t, size, w.LogSize())
 
 	assert.Equal(t, "hello\n", c.call("run_entry", object{"entry": "hello"}).Stdout)
+	assert.Equal(t, "signature", c.call("run_entry", object{"entry": "edited"}).Cause)
+	require.NoError(t, os.Remove(filepath.Join(w.Root, "edited.sh")))
 	assert.Equal(t, "signature", c.call("run_entry", object{"entry": "edited"}).Cause)
 	extra := object{"entry": "hello", "args": []string{"$HOME", "; ls"}}
 	obey(w, c.call("run_entry", extra))

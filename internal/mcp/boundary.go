@@ -96,8 +96,10 @@ func (s *server) request(ctx context.Context, entry statement.Entry, args []stri
 	if err := s.checkSpelling(entry, args, reason); err != nil {
 		return kernel.Request{}, err
 	}
-	request, err := s.tray.Request(entry, args, reason)
-	if err != nil {
+	request, err := s.tray.WithContext(ctx).Request(entry, args, reason)
+	if ctx.Err() != nil {
+		return kernel.Request{}, ctx.Err()
+	} else if err != nil {
 		return kernel.Request{}, s.notPinned(err)
 	}
 	command := request.Command
@@ -122,6 +124,9 @@ func (s *server) checkSpelling(entry statement.Entry, args []string, reason stri
 	whole.Argv = slices.Concat(entry.Argv, args)
 	if err := errors.CombineErrors(whole.Check(), statement.CheckReason(reason)); err != nil {
 		return err
+	}
+	if entry.Signature != "" {
+		return nil // a file that is gone breaks the signature, and that denial is logged
 	}
 	needed := slices.DeleteFunc(slices.Clone(entry.Files), func(name string) bool { return strings.ContainsAny(name, `*?[{\`) })
 	if needed = append(needed, entry.Dir); strings.Contains(entry.Program, "/") && !filepath.IsAbs(entry.Program) {

@@ -52,6 +52,8 @@ func TestAnswersAreTheSameWhateverLiesOutside(t *testing.T) {
 		{"run_command", object{"command": []string{"true"}, "pins": []string{"."}}},
 		{"run_command", object{"command": []string{"true"}, "env": object{"A": "link"}}},
 		{"check", command("cat", "link")},
+		{"check", command("cat", "link/file")},
+		{"check", command("cat", outside+"/../file")},
 		{"run_entry", object{"entry": "linked"}},
 		{"run_entry", object{"entry": "plain", "args": []string{"link"}}},
 		{"vqx_ingest", object{"names": [][]string{{"REQUEST", "EXECUTE"}}, "entry": "linked"}},

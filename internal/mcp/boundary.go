@@ -40,7 +40,7 @@ func (s *server) forAgent(err error) error {
 	var program *exec.Error
 	message, next := err.Error(), fault.Hint(err)
 	switch {
-	case errors.IsAny(err, errNotPinned, kernel.ErrMalformed, kernel.ErrRefused, kernel.ErrInvalid, kernel.ErrNotFound, exec.ErrNotFound, context.Canceled),
+	case errors.IsAny(err, errNotPinned, tray.ErrOutside, kernel.ErrMalformed, kernel.ErrRefused, kernel.ErrInvalid, kernel.ErrNotFound, exec.ErrNotFound, context.Canceled),
 		errors.As(err, &frame), errors.As(err, &program):
 	case errors.Is(err, storage.ErrBusy):
 		message, next = "the store is busy", "try again"
@@ -96,27 +96,31 @@ func (s *server) request(ctx context.Context, entry statement.Entry, args []stri
 	if err := s.checkSpelling(entry, args, reason); err != nil {
 		return kernel.Request{}, err
 	}
-	request, err := s.tray.WithContext(ctx).Request(entry, args, reason)
-	if ctx.Err() != nil {
-		return kernel.Request{}, ctx.Err()
-	} else if err != nil {
-		return kernel.Request{}, s.notPinned(err)
+	t := s.tray.WithContext(ctx)
+	request, err := t.Confine(tray.ConfineAll).Request(entry, args, reason)
+	if err == nil && filepath.IsAbs(request.Command.Program) {
+		err = fault.New(tray.ErrOutside, "name it as PATH finds it or like ./tool, or ask your person to add and sign a tray entry", "the program is outside the workspace")
 	}
-	command := request.Command
-	if slices.ContainsFunc(command.Pins, leadsOut) {
-		return kernel.Request{}, s.notPinned(errors.New("an argument leads out of the workspace"))
+	if errors.Is(err, tray.ErrOutside) && s.trusted(ctx, entry) {
+		request, err = t.Confine(tray.ConfineArgs).Request(entry, args, reason)
 	}
-	if !filepath.IsAbs(command.Program) && !slices.ContainsFunc(command.Entry.Pins, leadsOut) {
-		return request, nil
-	}
-	trust, err := s.kernel.Trust(ctx, command.Entry)
-	if err == nil && !trust.Trusted() {
-		err = s.notPinned(errors.Newf("the command leads out of the workspace, and is not a trusted entry: %s", trust.Reason))
+	if err != nil && !errors.IsAny(err, tray.ErrOutside, context.Canceled) {
+		err = s.notPinned(err)
 	}
 	return request, err
 }
 
-func leadsOut(pin statement.Pin) bool { return tray.Escapes(pin) || filepath.IsAbs(pin.Path) }
+func (s *server) trusted(ctx context.Context, entry statement.Entry) bool {
+	if entry.Name == "" {
+		return false
+	}
+	pinned, err := s.tray.WithContext(ctx).Pin(entry)
+	if err != nil {
+		return false
+	}
+	trust, err := s.kernel.Trust(ctx, pinned)
+	return err == nil && trust.Trusted()
+}
 
 // checkSpelling names the mistakes that show without a look outside.
 func (s *server) checkSpelling(entry statement.Entry, args []string, reason string) error {

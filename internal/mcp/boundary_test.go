@@ -24,7 +24,7 @@ func outsides() map[string]func(path string) error {
 		"program": func(path string) error { return os.WriteFile(path, []byte("#!/bin/sh"), 0o700) },
 		"folder":  func(path string) error { return os.Mkdir(path, 0o700) },
 		"pipe":    func(path string) error { return syscall.Mkfifo(path, 0o600) },
-		"link":    func(path string) error { return os.Symlink("elsewhere", path) },
+		"link":    func(path string) error { return os.Symlink("far/away", path) },
 	}
 }
 
@@ -34,6 +34,11 @@ func TestAnswersAreTheSameWhateverLiesOutside(t *testing.T) {
 	outside := filepath.Join(w.Home, "outside")
 	require.NoError(t, os.Symlink(outside, filepath.Join(w.Root, "link")))
 	w.Write(".zqk/tray.yaml", "version: 1\nentries:\n- {name: linked, program: cat, argv: [link]}\n- {name: plain, program: cat}\n")
+	w.Write("sub/a.txt", "")
+	require.NoError(t, os.Symlink(outside, filepath.Join(w.Root, "sub", "link")))
+	require.NoError(t, os.Symlink(outside, filepath.Join(w.Root, ".zqk", "specs")))
+	require.NoError(t, os.Symlink(outside+"/../work space/sub/a.txt", filepath.Join(w.Root, "detour")))
+	require.NoError(t, os.MkdirAll(filepath.Join(w.Home, "far", "away"), 0o700))
 	c := connect(w)
 	calls := []struct {
 		tool      string
@@ -52,6 +57,9 @@ func TestAnswersAreTheSameWhateverLiesOutside(t *testing.T) {
 		{"run_command", object{"command": []string{"true"}, "pins": []string{"."}}},
 		{"run_command", object{"command": []string{"true"}, "env": object{"A": "link"}}},
 		{"check", command("cat", "link")},
+		{"check", object{"command": []string{"true"}, "pins": []string{"sub/**/*.txt"}}},
+		{"run_command", command("cat", "detour")},
+		{"run_command", command("env", "-C", outside, "cat", "../work space/sub/a.txt")},
 		{"check", command("cat", "link/file")},
 		{"check", command("cat", outside+"/../file")},
 		{"run_entry", object{"entry": "linked"}},
@@ -73,7 +81,7 @@ func TestAnswersAreTheSameWhateverLiesOutside(t *testing.T) {
 			assert.NotContains(t, r.text, outside)
 		}
 	}
-	assert.Contains(t, c.log(), "leads out of the workspace")
+	assert.Contains(t, c.fail("check", command("cat", "link")).text, `"link" leads out of the workspace`)
 }
 
 func TestAManifestOutsideIsNotRead(t *testing.T) {

@@ -2,7 +2,6 @@ package tray
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -50,7 +49,7 @@ func Load(root string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved, err := readRegular(path)
+	saved, err := readRegular(root, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -73,8 +72,8 @@ func manifestFile(root string) (string, error) {
 	return path, nil
 }
 
-func readRegular(path string) ([]byte, error) {
-	file, err := openRegular(path)
+func readRegular(root, path string) ([]byte, error) {
+	file, err := openRegular(openInside(root), path)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +83,7 @@ func readRegular(path string) ([]byte, error) {
 
 func isZQKWorkspace(root string) bool {
 	return slices.ContainsFunc([]string{"process", "specs", "keystore"}, func(name string) bool {
-		info, err := os.Stat(filepath.Join(root, ".zqk", name))
+		info, err := statInside(root, filepath.Join(".zqk", name))
 		return err == nil && info.IsDir()
 	})
 }

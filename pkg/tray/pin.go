@@ -46,6 +46,10 @@ func (r *resolver) pins(places []place) ([]statement.Pin, error) {
 			return nil, tooMuch(p.name)
 		}
 	}
+	open := opener(openAnywhere)
+	if r.confined {
+		open = openInside(r.Root)
+	}
 	var group errgroup.Group
 	stamps := make([]stamp, len(files))
 	workers := min(runtime.GOMAXPROCS(0), len(files))
@@ -54,7 +58,7 @@ func (r *resolver) pins(places []place) ([]statement.Pin, error) {
 			buffer := make([]byte, 32<<10)
 			for n := worker; n < len(files) && err == nil; n += workers {
 				stamps[n] = stampOf(places[files[n]].path)
-				pins[files[n]].SHA256, err = hashFile(r.ctx, places[files[n]], buffer)
+				pins[files[n]].SHA256, err = hashFile(r.ctx, open, places[files[n]], buffer)
 			}
 			return err
 		})
@@ -82,11 +86,11 @@ func tooMuch(name string) error {
 		"with %q, the command pins more than %d files or %d GiB", name, MaxPinnedFiles, MaxPinnedBytes>>30)
 }
 
-func hashFile(ctx context.Context, p place, buffer []byte) (statement.Digest, error) {
+func hashFile(ctx context.Context, open opener, p place, buffer []byte) (statement.Digest, error) {
 	if !p.info.Mode().IsRegular() { // merely opening a device can act on it
 		return "", errors.Wrapf(notRegular(p.real), "pinning %q", p.name)
 	}
-	file, err := openRegular(p.real)
+	file, err := openRegular(open, p.real)
 	if err != nil {
 		return "", errors.Wrapf(err, "pinning %q", p.name)
 	}
@@ -108,8 +112,8 @@ func hashFile(ctx context.Context, p place, buffer []byte) (statement.Digest, er
 }
 
 // openRegular opens a plain file, and does not wait on a pipe in its place.
-func openRegular(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|openNoWait, 0)
+func openRegular(open opener, path string) (*os.File, error) {
+	file, err := open(path)
 	if err != nil {
 		return nil, err
 	}

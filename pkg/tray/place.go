@@ -1,6 +1,7 @@
 package tray
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -27,6 +28,8 @@ type place struct {
 	indirect bool
 	// unsure is set if the command would not find what kgov finds.
 	unsure bool
+	// strays is set if a link in the workspace leads through somewhere outside.
+	strays bool
 }
 
 // locate looks a path up from a real folder.
@@ -36,6 +39,9 @@ func (r *resolver) locate(from, spelled string) (place, error) {
 		raw = from + string(filepath.Separator) + raw // Join would drop the ".." after a link
 	}
 	p := r.placeAt(filepath.Clean(raw))
+	if err := cmp.Or(r.checkClimb(raw), r.checkInside(p)); err != nil {
+		return place{}, err
+	}
 	if !strings.Contains(spelled, "..") {
 		return p, nil
 	}
@@ -49,7 +55,7 @@ func (r *resolver) locate(from, spelled string) (place, error) {
 
 func (r *resolver) placeAt(path string) place {
 	route := r.Follow(path)
-	p := place{path: path, real: route.Real, ours: route.Ours, unsure: route.Unsure}
+	p := place{path: path, real: route.Real, ours: route.Ours, unsure: route.Unsure, strays: route.Strays}
 	if info, err := os.Stat(p.real); err == nil && !p.unsure {
 		p.info = info
 	}

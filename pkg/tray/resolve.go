@@ -41,6 +41,7 @@ func (t *Tray) resolve(entry statement.Entry, args []string) (*statement.Command
 	if err != nil {
 		return nil, err
 	}
+	r.confined = t.confinement != Unconfined
 	return r.finish(args)
 }
 
@@ -70,6 +71,8 @@ type resolver struct {
 	unlisted []statement.Pin
 	// stamps are of everything that was read, in order.
 	stamps []stamp
+	// confined is set while paths must stay inside the workspace.
+	confined bool
 	// files, bytes and visits count against the limits on pinning.
 	files, visits int
 	bytes         int64
@@ -80,7 +83,7 @@ func (t *Tray) newResolver(entry statement.Entry) (*resolver, error) {
 	if err := cmp.Or(t.checkRoot(), entry.Check()); err != nil {
 		return nil, err
 	}
-	r := &resolver{Workspace: t.workspace, ctx: t.ctx, covered: map[string]bool{}}
+	r := &resolver{Workspace: t.workspace, ctx: t.ctx, covered: map[string]bool{}, confined: t.confinement == ConfineAll}
 	r.command.Root, r.command.Entry = r.Root, entry
 	places, err := r.enterDir(entry.Dir)
 	if err != nil {

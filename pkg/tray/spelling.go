@@ -59,7 +59,9 @@ func (r *resolver) named(words []string) (places []place, err error) {
 				previous, token = "-C", dir
 			}
 			if slices.Contains(changesDir, previous) && len(bases) < maxBases {
-				if p, err := r.locate(bases[len(bases)-1], token); err == nil && p.info != nil && p.info.IsDir() {
+				if p, err := r.locate(bases[len(bases)-1], token); err == nil && r.confined && !p.ours {
+					bases = append(bases, p.path) // whether or not it is there
+				} else if err == nil && p.info != nil && p.info.IsDir() {
 					bases = append(bases, p.real)
 				}
 			}

@@ -19,17 +19,20 @@ import (
 // A Tray is the commands of one workspace, under its store. It reads the
 // manifest afresh on every call, and is safe for concurrent use.
 type Tray struct {
-	kernel    *kernel.Kernel
-	workspace workspace.Workspace
-	ctx       context.Context
+	kernel      *kernel.Kernel
+	workspace   workspace.Workspace
+	ctx         context.Context
+	confinement Confinement
 }
 
 // Open returns the tray of a kernel from kernel.Find or kernel.OpenWorkspace.
-func Open(k *kernel.Kernel) *Tray { return &Tray{k, k.Workspace(), context.Background()} }
+func Open(k *kernel.Kernel) *Tray { return &Tray{k, k.Workspace(), context.Background(), Unconfined} }
 
 // WithContext returns a tray whose hashing of files stops when ctx ends. The
 // calls that take a context do this themselves.
-func (t *Tray) WithContext(ctx context.Context) *Tray { return &Tray{t.kernel, t.workspace, ctx} }
+func (t *Tray) WithContext(ctx context.Context) *Tray {
+	return &Tray{t.kernel, t.workspace, ctx, t.confinement}
+}
 
 func (t *Tray) checkRoot() error {
 	if t.workspace.Root == "" {

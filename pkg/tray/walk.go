@@ -1,6 +1,7 @@
 package tray
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -60,6 +61,9 @@ func (r *resolver) pinPattern(pattern string) ([]statement.Pin, error) {
 		base, _ := doublestar.SplitPattern(pattern)
 		w.glob, start = pattern, r.placeAt(filepath.Join(r.Root, base))
 	}
+	if err := r.checkInside(start); err != nil {
+		return nil, err
+	}
 	if start.escapes && start.info != nil && start.info.IsDir() {
 		return nil, fault.New(statement.ErrMalformed, "pin files inside the workspace", "files: %q leads out of the workspace, to %s", pattern, start.real)
 	}
@@ -94,7 +98,7 @@ func (w *walk) visit(p place, covered bool) error {
 	if w.visits++; w.visits > maxVisits || len(w.found) > MaxPinnedFiles {
 		return tooMuch(p.name)
 	}
-	if err := w.ctx.Err(); err != nil {
+	if err := cmp.Or(w.ctx.Err(), w.checkInside(p)); err != nil {
 		return err
 	}
 	if !covered && (w.glob == "" || doublestar.MatchUnvalidated(w.glob, p.name)) && (p.info != nil || p.link != "") {

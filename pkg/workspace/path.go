@@ -32,6 +32,9 @@ type Route struct {
 	// Unsure is set if Real is not what another process would find: the path is
 	// a loop, or passes through /proc or /dev/fd, which differ for each.
 	Unsure bool
+	// Strays is set if a link in the workspace sends the walk out of Root, even
+	// to come back. Nothing out there has a say in this.
+	Strays bool
 }
 
 // Follow walks an absolute path as the system does, one name at a time.
@@ -51,6 +54,7 @@ func (w Workspace) Follow(path string) (route Route) {
 			target, err = os.Readlink(next)
 		}
 		rest = rest[1:]
+		route.Strays = route.Strays || route.Ours && w.Beside(next)
 		if next == "/proc" || next == "/dev/fd" || links == maxLinks {
 			route.Real, route.Unsure = filepath.Join(append([]string{next}, rest...)...), true
 			break
@@ -65,6 +69,9 @@ func (w Workspace) Follow(path string) (route Route) {
 	route.Ours = route.Ours || w.holds(route.Real)
 	return route
 }
+
+// Beside reports whether a clean path is neither in Root nor on the way to it.
+func (w Workspace) Beside(path string) bool { return !Within(w.Root, path) && !Within(path, w.Root) }
 
 func (w Workspace) holds(path string) bool {
 	return slices.ContainsFunc(w.Roots, func(root string) bool { return Within(root, path) })

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/zqk-governance/kgov/internal/audit"
 	"github.com/zqk-governance/kgov/internal/governor"
@@ -96,21 +97,25 @@ type TicketFilter struct {
 	Before uint64
 }
 
+// lists returns the stored lists that can hold what the filter chooses.
+func (f TicketFilter) lists(g *graph.Graph, now time.Time) []graph.TicketList {
+	switch {
+	case f.Open || f.Awaiting != "":
+		return []graph.TicketList{graph.OpenTickets}
+	case f.Status == statement.Expired && len(g.TicketsDue(now, 1)) > 0:
+		return []graph.TicketList{graph.OpenTickets, graph.ListOf(statement.Expired)}
+	case f.Status != "":
+		return []graph.TicketList{graph.ListOf(f.Status)}
+	}
+	return []graph.TicketList{graph.AllTickets}
+}
+
 // Tickets yields tickets, newest first, with their status and count as of now.
 func (k *Kernel) Tickets(ctx context.Context, filter TicketFilter) iter.Seq2[graph.Ticket, error] {
-	lists := []graph.TicketList{graph.AllTickets}
-	switch {
-	case filter.Open || filter.Awaiting != "":
-		lists[0] = graph.OpenTickets
-	case filter.Status == statement.Expired:
-		lists = []graph.TicketList{graph.OpenTickets, graph.ListOf(statement.Expired)}
-	case filter.Status != "":
-		lists[0] = graph.ListOf(filter.Status)
-	}
 	return paged(ctx, k, func(g *graph.Graph, log audit.Log, size int) (page []graph.Ticket, more bool) {
 		now := k.Now()
 		voter, _ := g.Account(filter.Awaiting)
-		stored, more := g.NewestTickets(lists, filter.Before, size)
+		stored, more := g.NewestTickets(filter.lists(g, now), filter.Before, size)
 		for _, ticket := range stored {
 			if filter.Before = ticket.Record; filter.Requester != "" && ticket.Requester != filter.Requester {
 				continue

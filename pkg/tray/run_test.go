@@ -183,7 +183,7 @@ func startSleeper(ctx context.Context, w world, script, timeout string, options 
 		}
 	}()
 	options.Stdout = writer
-	entry := command("sh", "-c", script+"; sleep 600 & echo up; wait")
+	entry := command("sh", "-c", script+"; sh -c 'echo up; exec sleep 600' & wait")
 	entry.Timeout = timeout
 	result, err := w.tray.Exec(ctx, kgovtest.Key("bot"), entry, options)
 	require.NoError(w.T, writer.Close())

@@ -1,0 +1,99 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/cockroachdb/errors"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/zqk-governance/kgov/internal/kgovtest"
+)
+
+func TestMain(m *testing.M) {
+	// A shell starts background jobs with Ctrl-C ignored, and children inherit
+	// that unless it is caught here.
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
+	kgovtest.Main(m)
+}
+
+// TestTranscripts runs testdata/*.txtar against the real binary. Each starts in
+// $WORK/ws, with a home of its own and the keys $ana, $ben, $cy and $bot.
+func TestTranscripts(t *testing.T) {
+	binary := kgovtest.Binary(t)
+	keys := kgovtest.New(t)
+	names := []string{"ana", "ben", "cy", "bot"}
+	for _, name := range names {
+		keys.KeyFile(name)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PATH", filepath.Dir(binary)+string(filepath.ListSeparator)+env.Getenv("PATH"))
+			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+			for _, name := range names {
+				env.Setenv(name, keys.KeyFile(name))
+			}
+			env.Cd = filepath.Join(env.WorkDir, "ws")
+			return os.MkdirAll(env.Cd, 0o700)
+		},
+		Condition: func(condition string) (bool, error) {
+			// In CI, a missing program fails the transcript and does not skip it.
+			_, err := exec.LookPath(condition)
+			return err == nil || os.Getenv("CI") != "", nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"kgov": func(ts *testscript.TestScript, _ bool, args []string) {
+				exits(ts, 0, append([]string{"kgov"}, args...))
+			},
+			"exits":   func(ts *testscript.TestScript, _ bool, args []string) { exits(ts, number(ts, args[0]), args[1:]) },
+			"capture": capture,
+			"resave":  resave,
+		},
+	})
+}
+
+func number(ts *testscript.TestScript, s string) int {
+	n, err := strconv.Atoi(s)
+	ts.Check(err)
+	return n
+}
+
+// exits CODE PROGRAM ARGS requires an exact exit code.
+func exits(ts *testscript.TestScript, want int, words []string) {
+	got, err := 0, ts.Exec(words[0], words[1:]...)
+	if failed := new(*exec.ExitError); errors.As(err, failed) {
+		got, err = (*failed).ExitCode(), nil
+	}
+	if ts.Check(err); got != want {
+		ts.Fatalf("exit %d, want %d", got, want)
+	}
+}
+
+// capture NAME PATTERN sets a variable to the first group in the last output.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile("(?m)" + args[1]).FindStringSubmatch(ts.ReadFile("stdout") + ts.ReadFile("stderr"))
+	if match == nil {
+		ts.Fatalf("no match for %s", args[1])
+	}
+	ts.Setenv(args[0], match[1])
+}
+
+// resave FILE... writes files again as a Windows editor would.
+func resave(ts *testscript.TestScript, _ bool, args []string) {
+	for _, name := range args {
+		content := bytes.ReplaceAll([]byte(ts.ReadFile(name)), []byte("\n"), []byte("\r\n"))
+		ts.Check(os.WriteFile(ts.MkAbs(name), fmt.Appendf(nil, "\ufeff%s\r\n\r\n", content), 0o600))
+	}
+}

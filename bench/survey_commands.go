@@ -107,6 +107,7 @@ func usages() []usage {
 		{"tray sign $ENTRY --yes", admin, 0, "ACC-admin"},
 		{"tray adopt $ENTRY --yes", admin, 0, applied},
 		{"tray revoke $ENTRY --yes", admin, 0, applied},
+		{"tray remove $ENTRY --yes", admin, 0, "removed"},
 		{"zqk import -C $ZQKROOT --yes", admin, 0, applied},
 		{"link $ROOT -C $FOLDER", admin, 0, project},
 		{"init -C $FOLDER --account ACC-admin --yes", admin, 0, "ACC-admin"},

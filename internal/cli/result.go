@@ -46,7 +46,8 @@ func toYAML(value jsontext.Value) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return yamlfile.Encode(node)
+	encoded, err := yamlfile.Encode(node)
+	return text.YAML(encoded), err
 }
 
 func yamlNode(decoder *jsontext.Decoder) (*yaml.Node, error) {

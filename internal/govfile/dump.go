@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/internal/yamlfile"
 	"github.com/zqk-governance/kgov/pkg/graph"
 )
@@ -69,7 +70,7 @@ func writeList[T any](out *bufio.Writer, key string, items []T, node func(T) *ya
 		}
 		encoded, err := yamlfile.Encode(mapping([]*yaml.Node{yamlfile.Text(key), list}))
 		if err == nil {
-			_, err = out.Write(bytes.TrimPrefix(encoded, heading))
+			_, err = out.Write(text.YAML(bytes.TrimPrefix(encoded, heading)))
 		}
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -101,14 +102,29 @@ func Count[N int | int64 | uint64](n N, noun string) string {
 // JSON escapes the hidden characters that JSON lets a string hold as they are.
 // The result is the same JSON value.
 func JSON(encoded []byte) []byte {
+	return escapeBeyondASCII(encoded, func(out []byte, r rune) []byte {
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+		return out
+	})
+}
+
+// YAML is JSON for YAML whose hidden characters are all in double quotes.
+func YAML(encoded []byte) []byte {
+	return escapeBeyondASCII(encoded, func(out []byte, r rune) []byte { return fmt.Appendf(out, `\U%08x`, r) })
+}
+
+func escapeBeyondASCII(encoded []byte, escape func([]byte, rune) []byte) []byte {
+	if !slices.ContainsFunc(encoded, func(b byte) bool { return b >= 0x7f }) {
+		return encoded
+	}
 	out := make([]byte, 0, len(encoded))
 	for _, r := range string(encoded) {
 		if r < 0x7f || !hidden(r) {
 			out = utf8.AppendRune(out, r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			out = fmt.Appendf(out, `\u%04x`, unit)
+		} else {
+			out = escape(out, r)
 		}
 	}
 	return out

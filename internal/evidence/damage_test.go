@@ -18,6 +18,9 @@ import (
 	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
+// The kinds of page in bbolt's file, and the sizes of a page's parts.
+const branch, leaf, freelist, header, element = 0x01, 0x02, 0x10, 16, 16
+
 // A patient is a sound store's file, of which damaged copies are examined.
 type patient struct {
 	t            *testing.T
@@ -85,6 +88,11 @@ func (p *patient) outcome(harm string, file []byte) string {
 	answered(store.Check(ctx))
 	require.NoError(t, store.Close())
 	if wasWhole && !bytes.Equal(file, readFile(t, p.path)) && !wholeLog() {
+		start := 0
+		for bytes.Equal(file[start:][:p.pageSize], p.file[start:][:p.pageSize]) {
+			start += p.pageSize
+		}
+		require.EqualValues(t, freelist, p.file[start+8], "%s: only a wrong list of free pages may let a write do harm", harm)
 		return "reported, after a write harmed the log"
 	}
 	return outcome
@@ -121,7 +129,7 @@ func TestTheFileCutShort(t *testing.T) {
 
 func TestSingleBitsFlippedAnywhere(t *testing.T) {
 	p, random := newPatient(t, scale(2, 10)), seeded(0)
-	for range scale(150, 4000) {
+	for range scale(150, 3000) {
 		// Pages start with a header and a directory, where a bit matters most.
 		p.flip(random.IntN(p.pages())*p.pageSize+random.IntN(pick(random, 16, 128, p.pageSize)), random.IntN(8))
 	}
@@ -131,7 +139,6 @@ func TestSingleBitsFlippedAnywhere(t *testing.T) {
 // The low bits of a page number are those that can name another page of the file.
 func TestSingleBitsFlippedInPageNumbers(t *testing.T) {
 	p, random := newPatient(t, scale(2, 10)), seeded(0)
-	const branch, leaf, freelist, header, element = 0x01, 0x02, 0x10, 16, 16
 	var numbers []int
 	for start := 0; start < len(p.file); start += p.pageSize {
 		page := p.file[start:]

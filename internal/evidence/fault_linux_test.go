@@ -160,7 +160,7 @@ func TestAFaultOrAKillAtEachStep(t *testing.T) {
 				}
 			}
 			require.Positive(t, injected)
-			t.Logf("%d faults, at %d of %d steps", injected, len(hit), total)
+			t.Logf("%s: %d faults, at %d of %d steps", name, injected, len(hit), total)
 		})
 	}
 }

@@ -16,6 +16,11 @@ import (
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
+// newCrowd makes a world in which bot may leave any number of tickets open.
+func newCrowd(t *testing.T, more ...[]statement.Change) *kgovtest.World {
+	return kgovtest.New(t, append(more, kgovtest.Setting("max_open_tickets", "100000"))...)
+}
+
 // A job is a command that needs approval, and leaves a mark each time it runs.
 type job struct {
 	w     *kgovtest.World

@@ -78,7 +78,7 @@ func (k *killer) carry(name string) (check func(t *testing.T) (ran bool)) {
 
 func TestKilledAtRandomMoments(t *testing.T) {
 	const workers = 4
-	w := kgovtest.New(t, kgovtest.Setting("max_open_tickets", "100000"))
+	w := newCrowd(t)
 	w.Kgov(0, "ana", "status")
 	w.KeyFile("bot")
 	var killers [workers]*killer

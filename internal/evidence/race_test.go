@@ -32,7 +32,7 @@ func race(t *testing.T, round int, commands ...*exec.Cmd) (codes []int) {
 }
 
 func TestTwentyRaceForOneTicketAndOneStarts(t *testing.T) {
-	w := kgovtest.New(t)
+	w := newCrowd(t)
 	for round := range scale(2, 30) {
 		j := newJob(w, fmt.Sprint(round))
 		ticket := j.open()
@@ -58,7 +58,7 @@ func TestTwentyRaceForOneTicketAndOneStarts(t *testing.T) {
 }
 
 func TestRacingVotesCountOnceForEachAccount(t *testing.T) {
-	w := kgovtest.New(t, kgovtest.Setting("quorum", "3"))
+	w := newCrowd(t, kgovtest.Setting("quorum", "3"))
 	for round := range scale(2, 30) {
 		j := newJob(w, fmt.Sprint(round))
 		ticket := j.open()
@@ -73,7 +73,7 @@ func TestRacingVotesCountOnceForEachAccount(t *testing.T) {
 }
 
 func TestARevocationRacingAUseWinsOrLosesCleanly(t *testing.T) {
-	w, outcomes := kgovtest.New(t), map[string]int{}
+	w, outcomes := newCrowd(t), map[string]int{}
 	for round := range scale(6, 150) {
 		voter := fmt.Sprint("voter", round)
 		w.Change(kgovtest.Human(voter, statement.RoleAdmin)...)

@@ -298,12 +298,16 @@ func (m *model) settle(t *ticket, stance string) {
 	}
 }
 
-func (m *model) mayVote(who string, t *ticket) bool {
+func (m *model) mayVote(who string, t *ticket, stance string) bool {
 	if t.edit.op != "" {
 		return m.roles[[2]string{who, "admin"}]
 	}
+	interested := t.ask
+	if stance == "reject" {
+		interested.behalf = "" // whoever a request is for may still stop it
+	}
 	for role := range m.lastNeeds(t) {
-		if slices.Contains(m.able(m.governance, role, t.ask), who) {
+		if slices.Contains(m.able(m.governance, role, interested), who) {
 			return true
 		}
 	}
@@ -319,7 +323,7 @@ func (m *model) vote(who, key string, t *ticket, stance string) answer {
 	case stance == "retract":
 		m.touch(t)
 		delete(t.ballots, who)
-	case !m.mayVote(who, t), stance == "approve" && m.now >= t.voteBy, stance == "reject" && earlier == ballot{false, key}:
+	case !m.mayVote(who, t, stance), stance == "approve" && m.now >= t.voteBy, stance == "reject" && earlier == ballot{false, key}:
 		return answer{verdict: "refused"}
 	default:
 		m.touch(t)

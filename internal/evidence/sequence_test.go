@@ -39,7 +39,7 @@ type sequence struct {
 }
 
 func TestRandomSequencesAgreeWithTheModel(t *testing.T) {
-	seen, sequences, steps := map[string]int{}, scale(6, 120), 250
+	seen, sequences, steps := map[string]int{}, scale(8, 120), 250
 	for n := range sequences {
 		t.Run(strconv.Itoa(n), func(t *testing.T) {
 			s := newSequence(t, n, seen)

@@ -40,22 +40,42 @@ func WriteEnd(w *bufio.Writer, head statement.Head) error {
 // An ExportReader reads an export as a stream. Line ends, blank lines and a
 // byte-order mark belong to the file and not to the records, and may vary.
 type ExportReader struct {
-	lines *bufio.Scanner
-	end   *statement.Head
+	file *bufio.Reader
+	end  *statement.Head
 }
 
 // ReadExport starts reading an export.
 func ReadExport(r io.Reader) *ExportReader {
-	lines := bufio.NewScanner(text.NewReader(r))
-	lines.Buffer(make([]byte, 256<<10), statement.MaxRecordBytes+2)
-	return &ExportReader{lines: lines}
+	return &ExportReader{file: bufio.NewReaderSize(text.NewReader(r), 256<<10)}
 }
 
-// Next returns a copy of the next record, or io.EOF after the closing line.
+// readLine is not a bufio.Scanner's, which searches a long line afresh after
+// every read.
+func (e *ExportReader) readLine() (line []byte, err error) {
+	for more := true; more && err == nil; {
+		var part []byte
+		part, more, err = e.file.ReadLine()
+		if len(line)+len(part) > statement.MaxRecordBytes {
+			return nil, errors.Newf("a line is longer than the limit of %d bytes", statement.MaxRecordBytes)
+		}
+		if line = append(line, part...); errors.Is(err, io.EOF) && len(line) > 0 {
+			return line, nil
+		}
+	}
+	return line, err
+}
+
+// Next returns the next record, or io.EOF after the closing line.
 func (e *ExportReader) Next() ([]byte, error) {
-	for e.lines.Scan() {
-		line := e.lines.Bytes()
+	for {
+		line, err := e.readLine()
 		switch {
+		case errors.Is(err, io.EOF) && e.end == nil:
+			return nil, errors.New("the export has no closing line, so it is cut short")
+		case errors.Is(err, io.EOF):
+			return nil, io.EOF
+		case err != nil:
+			return nil, errors.Wrap(err, "reading the export")
 		case len(bytes.TrimSpace(line)) == 0:
 		case e.end != nil:
 			return nil, errors.New("the export goes on after its closing line")
@@ -66,16 +86,9 @@ func (e *ExportReader) Next() ([]byte, error) {
 			}
 			e.end = &last.End
 		default:
-			return bytes.Clone(line), nil
+			return line, nil
 		}
 	}
-	if err := e.lines.Err(); err != nil {
-		return nil, errors.Wrap(err, "reading the export")
-	}
-	if e.end == nil {
-		return nil, errors.New("the export has no closing line, so it is cut short")
-	}
-	return nil, io.EOF
 }
 
 // End returns the head that the export claims, once Next has returned io.EOF.

@@ -96,7 +96,7 @@ func (a *app) proposeAfterReview(k *kernel.Kernel, changes []statement.Change) e
 func (a *app) dumpCommand() *cobra.Command {
 	return a.command(spec{
 		use: "dump", short: "Print the store's governance as a file for apply", example: "kgov dump > governance.yaml",
-		long: "It holds settings, accounts, keys and policies; not revoked keys, nor adopted entries.",
+		long: "It holds settings, accounts, keys, policies and revoked entries; not revoked keys,\nnor adopted entries.",
 		run: func([]string) error {
 			var snapshot govfile.Snapshot
 			if err := a.view(func(g *graph.Graph) error { snapshot = govfile.Take(g); return nil }); err != nil {

@@ -34,7 +34,7 @@ func (c *ChangeSet) add(line int, change statement.Change) {
 
 // Founding returns the changes that set up a new store as the file says.
 func (f *File) Founding() *ChangeSet {
-	c := &ChangeSet{file: f, items: slices.Concat(f.settings, f.policies)}
+	c := &ChangeSet{file: f, items: slices.Concat(f.settings, f.policies, f.revoked)}
 	for _, a := range f.accounts {
 		c.account(a, graph.Account{}, nil, false)
 	}
@@ -65,6 +65,11 @@ func (f *File) Diff(g *graph.Graph, prune bool) *ChangeSet {
 		listed[string(p.Policy)] = true
 		if stored, exists := g.Policy(p.Policy); !exists || stored.Cedar != p.Cedar {
 			c.items = append(c.items, p)
+		}
+	}
+	for _, entry := range f.revoked {
+		if stored, _ := g.Entry(entry.Digest); !stored.Revoked {
+			c.items = append(c.items, entry)
 		}
 	}
 	if !prune {

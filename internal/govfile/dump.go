@@ -19,6 +19,9 @@ type Snapshot struct {
 	Settings []graph.Setting `json:"settings"`
 	Accounts []Member        `json:"accounts"`
 	Policies []graph.Policy  `json:"policies"`
+	// Revoked entries go with it: in a store made from it, their signatures
+	// would otherwise be good again.
+	Revoked []graph.Entry `json:"revoked_entries"`
 }
 
 // A Member is an account with its keys.
@@ -34,6 +37,7 @@ func Take(g *graph.Graph) Snapshot {
 		keys := slices.DeleteFunc(slices.Collect(g.KeysOf(account.ID)), func(k graph.Key) bool { return k.Revoked })
 		s.Accounts = append(s.Accounts, Member{account, keys})
 	}
+	s.Revoked = slices.DeleteFunc(slices.Collect(g.Entries()), func(e graph.Entry) bool { return !e.Revoked })
 	return s
 }
 
@@ -49,6 +53,11 @@ func (s Snapshot) Write(w io.Writer) error {
 	err := writeList(out, "policies", s.Policies, func(p graph.Policy) *yaml.Node {
 		return mapping(pair("id", string(p.ID)), pair("cedar", p.Cedar))
 	})
+	if err == nil && len(s.Revoked) > 0 {
+		err = writeList(out, "revoked_entries", s.Revoked, func(e graph.Entry) *yaml.Node {
+			return mapping(pair("digest", string(e.Digest)), pair("name", e.Name))
+		})
+	}
 	if err != nil {
 		return err
 	}

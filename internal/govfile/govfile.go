@@ -25,6 +25,7 @@ type File struct {
 	settings []item
 	accounts []account
 	policies []item
+	revoked  []item
 }
 
 // An item is one change, and the line that asks for it.
@@ -58,7 +59,7 @@ func Parse(name string, saved []byte) (*File, error) {
 	}
 	f := &File{name: name}
 	var scratch graph.Settings
-	keys := []string{"accounts", "policies"}
+	keys := []string{"accounts", "policies", "revoked_entries"}
 	for _, setting := range scratch.List() {
 		keys = append(keys, setting.Name)
 	}
@@ -66,7 +67,7 @@ func Parse(name string, saved []byte) (*File, error) {
 		document.Top().Failf("`kgov dump` writes a file to start from", "the file is empty")
 	}
 	top := document.Top().Fields(keys...)
-	for _, name := range keys[2:] {
+	for _, name := range keys[3:] {
 		if value := top.Get(name); value.Node != nil {
 			_, err := scratch.Set(name, value.Text())
 			value.Check(err)
@@ -87,6 +88,12 @@ func Parse(name string, saved []byte) (*File, error) {
 		value.Check(p.Check())
 		seen.note(value, string(p.Policy))
 		f.policies = append(f.policies, p)
+	}
+	for _, value := range top.Get("revoked_entries").List() {
+		fields := value.Fields("digest", "name")
+		entry := statement.Change{Op: statement.RevokeEntry, Digest: statement.Digest(fields.Need("digest").Text()), Name: fields.Get("name").Text()}
+		value.Check(entry.Check())
+		f.revoked = append(f.revoked, item{Change: entry, line: value.Line()})
 	}
 	return f, document.Err()
 }

@@ -67,12 +67,10 @@ func (e *Engine) Restrictions(g *graph.Graph, q Query) (matches []Match) {
 // names and a stranger, with all of the roles that it names, each one, or none.
 func (r *Rule) personas() (personas []graph.Account) {
 	const most = 16
-	ids, roles := []statement.AccountID{statement.Guest + "-agent"}, []string{}
+	ids, roles := []statement.AccountID{statement.Guest + "-agent"}, r.Roles()
 	for _, entity := range r.entities {
 		if entity.Type == accountType && len(ids) < most {
 			ids = append(ids, statement.AccountID(entity.ID))
-		} else if entity.Type == roleType {
-			roles = append(roles, string(entity.ID))
 		}
 	}
 	roleSets := [][]string{nil, slices.Sorted(slices.Values(roles))}

@@ -69,6 +69,16 @@ func Parse(source string) ([]*Rule, error) {
 	return rules, nil
 }
 
+// Roles returns the roles that the rule tests a principal for.
+func (r *Rule) Roles() (roles []string) {
+	for _, entity := range r.entities {
+		if entity.Type == roleType {
+			roles = append(roles, string(entity.ID))
+		}
+	}
+	return roles
+}
+
 func (r *Rule) tree() *ast.Policy { return (*ast.Policy)(r.cedar.AST()) }
 
 func (r *Rule) readAnnotations() error {

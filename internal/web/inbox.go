@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/zqk-governance/kgov/internal/governor"
 	"github.com/zqk-governance/kgov/internal/present"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -80,7 +79,7 @@ func (s *Server) readInbox(v visit) (inboxView, error) {
 // awaited reports whether a ticket waits for the vote of this inbox's account.
 func (s *Server) awaited(g *graph.Graph, ticket graph.Ticket) bool {
 	me, _ := g.Account(s.options.Account)
-	return governor.Awaits(g, ticket, me, s.kernel.Now())
+	return s.kernel.Awaits(g, ticket, me)
 }
 
 func (s *Server) inbox(v visit) error {

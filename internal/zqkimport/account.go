@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cedar-policy/cedar-go"
 	"github.com/cockroachdb/errors"
 
+	"github.com/zqk-governance/kgov/internal/policy"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/zqk"
@@ -71,19 +71,16 @@ func (im *Import) update(g *graph.Graph, account zqk.Account, missing []string, 
 // scope or in a condition.
 func policiesByRole(g *graph.Graph) (map[string][]string, error) {
 	ids := map[string][]string{}
-	for policy := range g.Policies("") {
-		if !strings.Contains(policy.Cedar, "Role") {
-			continue
-		}
-		list, err := cedar.NewPolicyListFromBytes("", []byte(policy.Cedar))
+	for stored := range g.Policies("") {
+		rules, err := policy.Parse(stored.Cedar)
 		if err != nil {
-			return nil, errors.Wrapf(err, "policy %s", policy.ID)
+			return nil, errors.Wrapf(err, "policy %s", stored.ID)
 		}
-		// Cedar's own spelling has no comments, spacing or needless escapes.
-		for _, rest := range strings.Split(string(list.MarshalCedar()), `Role::"`)[1:] {
-			role, _, _ := strings.Cut(rest, `"`)
-			if known := ids[role]; len(known) == 0 || known[len(known)-1] != string(policy.ID) {
-				ids[role] = append(known, string(policy.ID))
+		for _, rule := range rules {
+			for _, role := range rule.Roles() {
+				if known := ids[role]; len(known) == 0 || known[len(known)-1] != string(stored.ID) {
+					ids[role] = append(known, string(stored.ID))
+				}
 			}
 		}
 	}

@@ -109,6 +109,12 @@ func votesOn(g *graph.Graph, ticket graph.Ticket, now time.Time) (votes []Vote) 
 	return votes
 }
 
+// Awaits reports whether a ticket from Tickets is waiting for an account's vote.
+// It is for use inside View.
+func (k *Kernel) Awaits(g *graph.Graph, ticket graph.Ticket, account graph.Account) bool {
+	return governor.Awaits(g, ticket, account, k.Now())
+}
+
 // standing reassesses a stored ticket, reading its request only if needed.
 func (k *Kernel) standing(g *graph.Graph, log audit.Log, stored graph.Ticket, now time.Time) governor.Standing {
 	return k.governor.Standing(g, stored, func() *Request { return subjectOf(log, stored).Request }, now)

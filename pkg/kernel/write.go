@@ -24,7 +24,8 @@ import (
 const expiriesPerRecord = 1000
 
 // Submit verifies an envelope and acts on it. With a nil error, the decision is
-// in the log and on disk. With any other, the statement changed nothing; for
+// in the log and on disk. With any other, the statement changed nothing, unless
+// the disk failed in the middle of the commit: then it may stand. For
 // ErrDuplicate, the decision's Record is where the log already has it.
 func (k *Kernel) Submit(ctx context.Context, envelope statement.Envelope) (Decision, error) {
 	signed, err := validation.Open(envelope)

@@ -18,7 +18,7 @@ type Request struct {
 	Resource string `json:"resource,omitempty"`
 	// Params are whatever else the approval should cover. They are logged.
 	Params map[string]string `json:"params,omitempty"`
-	// For names the person on whose behalf a host asks, who then cannot vote.
+	// For names the person on whose behalf a host asks, who then cannot approve.
 	For AccountID `json:"for,omitempty"`
 	// Command is set exactly when Action is ActionRun.
 	Command *Command `json:"command,omitzero"`

@@ -257,3 +257,21 @@ func TestALargeFileGivesNoTimeToSwapASmallOne(t *testing.T) {
 	_, err := w.tray.WithContext(ctx).Request(command("sh", "job.sh", "prod"), nil, "")
 	assert.ErrorContains(t, err, `"job.sh": it changed`)
 }
+
+func FuzzArguments(f *testing.F) {
+	for _, seed := range []string{"cd sub && sh ../job.sh > out", "-Csub", "file://%2e/$PWD/..//job.sh", `"a b"\ c,@d`} {
+		f.Add(seed, "sub/**/{a,b}*")
+	}
+	w := newWorld(f)
+	w.Write("job.sh", "")
+	w.Write("sub/a", "")
+	w.link("sub/up", "..")
+	f.Fuzz(func(t *testing.T, argument, pattern string) {
+		request, err := w.tray.Request(statement.Entry{Program: "sh", Argv: []string{"-c", argument}, Files: []string{pattern}}, []string{argument}, "")
+		if err == nil {
+			changed, err := w.tray.ChangedFiles(request.Command)
+			require.NoError(t, err)
+			require.Empty(t, changed)
+		}
+	})
+}

@@ -4,10 +4,15 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+	"sort"
 	"time"
 
 	"github.com/zqk-governance/kgov/pkg/storage"
 )
+
+// blockSize is how many records are indexed side by side. Indexing by term alone
+// would rewrite a page for every account in a commit.
+const blockSize = 512
 
 func minute(t time.Time) uint64 { return uint64(max(0, t.Unix()/60)) }
 
@@ -21,7 +26,12 @@ func readSpan(value []byte) (first, last uint64) {
 // Index files a record under its time and its terms, such as an account's id.
 func (l Log) Index(position uint64, at time.Time, terms []string) {
 	for _, term := range terms {
-		l.tree.Put(termRows+term+"\x00"+number(^position), nil)
+		key := blockRows + number(position/blockSize) + term
+		places, known := l.tree.Get(key)
+		if !known {
+			l.tree.Put(termRows+term+"\x00"+number(^(position/blockSize)), nil)
+		}
+		l.tree.Put(key, binary.BigEndian.AppendUint16(append(make([]byte, 0, len(places)+2), places...), uint16(position%blockSize)))
 	}
 	// Clocks can go back, so a minute keeps a span of positions and not a start.
 	key, first := minuteRows+number(minute(at)), position
@@ -72,11 +82,16 @@ func (l Log) Positions(from, to uint64, terms []string) iter.Seq[uint64] {
 
 // latest returns the highest position with a term, up to and including limit.
 func (l Log) latest(term string, limit uint64) (uint64, bool) {
-	for key := range l.tree.Scan(termRows+term+"\x00", number(^limit)) {
+	for key := range l.tree.Scan(termRows+term+"\x00", number(^(limit / blockSize))) {
 		if len(key) != 8 {
 			storage.Abort("an index of its log cannot be read")
 		}
-		return ^binary.BigEndian.Uint64([]byte(key)), true
+		block := ^binary.BigEndian.Uint64([]byte(key))
+		places, _ := l.tree.Get(blockRows + number(block) + term)
+		position := func(i int) uint64 { return block*blockSize + uint64(binary.BigEndian.Uint16(places[2*i:])) }
+		if after := sort.Search(len(places)/2, func(i int) bool { return position(i) > limit }); after > 0 {
+			return position(after - 1), true
+		}
 	}
 	return 0, false
 }

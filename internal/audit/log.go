@@ -21,7 +21,8 @@ const (
 	peaksRow   = "#peaks" // the log's size, then the roots of its full subtrees
 	recordRows = "r"      // position
 	rootRows   = "z"      // size; holds the Merkle root at that size
-	termRows   = "i"      // term, NUL, inverted position
+	termRows   = "i"      // term, NUL, inverted block: the blocks in which a term occurs
+	blockRows  = "j"      // block, term; holds the term's places in the block, 2 bytes each
 	minuteRows = "m"      // minute since 1970; holds its first and last position
 )
 

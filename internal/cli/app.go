@@ -44,8 +44,10 @@ type app struct {
 func Main() int {
 	a := &app{ctx: context.Background(), out: newPrinter(os.Stdout), err: newPrinter(os.Stderr)}
 	a.err.ahead = a.out
-	root := a.rootCommand()
-	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], cobra.ShellCompRequestCmd) {
+	first := strings.Join(os.Args[1:min(2, len(os.Args))], "")
+	warmUp(first)
+	root := a.rootCommand(first)
+	if strings.HasPrefix(first, cobra.ShellCompRequestCmd) {
 		a.completeFlags(root)
 	}
 	command, err := root.ExecuteC()

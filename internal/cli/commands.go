@@ -69,7 +69,8 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	return parent
 }
 
-func (a *app) rootCommand() *cobra.Command {
+// rootCommand returns the command line, given its first argument if it has one.
+func (a *app) rootCommand(first string) *cobra.Command {
 	root := group("kgov", "A workspace's governance store")
 	root.Long = `kgov answers one question and keeps the proof: may this account do exactly this, now?
 
@@ -85,26 +86,58 @@ Exit codes: 0 done or allowed, 1 error, 2 usage, 75 needs approval, 77 denied.`
 	flags.StringVarP(&a.format, "format", "f", "table", "print results as table, json or yaml")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask for confirmation")
 
-	for _, section := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Getting started", []*cobra.Command{a.demoCommand(), a.initCommand(), a.statusCommand(), a.linkCommand()}},
-		{"Asking and running", []*cobra.Command{a.trayCommand(), a.execCommand(), a.checkCommand(), a.requestCommand()}},
-		{"Approving", []*cobra.Command{a.ticketCommand(), a.uiCommand(), a.signCommand(), a.submitCommand()}},
-		{"Governing", []*cobra.Command{
-			a.accountCommand(), a.keyCommand(), a.policyCommand(), a.configCommand(), a.applyCommand(), a.dumpCommand(),
-		}},
-		{"Agents and ZQK", []*cobra.Command{
-			a.agentCommand(), a.mcpCommand(), a.ingestCommand(), a.intentCommand(), a.vqxCommand(), a.zqkCommand(),
-		}},
-		{"Auditing and upkeep", []*cobra.Command{a.auditCommand(), a.graphCommand(), a.dbCommand(), a.versionCommand()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
-		for _, command := range section.commands {
-			command.GroupID = section.title
-			root.AddCommand(command)
+	// Building every command takes longer than a check does.
+	commands := topCommands()
+	named := slices.ContainsFunc(commands, func(c topCommand) bool { return c.name == first })
+	for _, top := range commands {
+		if named && top.name != first {
+			continue
 		}
+		if !root.ContainsGroup(top.section) {
+			root.AddGroup(&cobra.Group{ID: top.section, Title: top.section + ":"})
+		}
+		command := top.build(a)
+		command.GroupID = top.section
+		root.AddCommand(command)
 	}
 	return root
+}
+
+type topCommand struct {
+	section, name string
+	build         func(*app) *cobra.Command
+}
+
+func topCommands() []topCommand {
+	const start, run, approve, govern, agents, upkeep = "Getting started", "Asking and running", "Approving", "Governing", "Agents and ZQK", "Auditing and upkeep"
+	return []topCommand{
+		{start, "demo", (*app).demoCommand},
+		{start, "init", (*app).initCommand},
+		{start, "status", (*app).statusCommand},
+		{start, "link", (*app).linkCommand},
+		{run, "tray", (*app).trayCommand},
+		{run, "exec", (*app).execCommand},
+		{run, "check", (*app).checkCommand},
+		{run, "request", (*app).requestCommand},
+		{approve, "ticket", (*app).ticketCommand},
+		{approve, "ui", (*app).uiCommand},
+		{approve, "sign", (*app).signCommand},
+		{approve, "submit", (*app).submitCommand},
+		{govern, "account", (*app).accountCommand},
+		{govern, "key", (*app).keyCommand},
+		{govern, "policy", (*app).policyCommand},
+		{govern, "config", (*app).configCommand},
+		{govern, "apply", (*app).applyCommand},
+		{govern, "dump", (*app).dumpCommand},
+		{agents, "agent", (*app).agentCommand},
+		{agents, "mcp", (*app).mcpCommand},
+		{agents, "ingest", (*app).ingestCommand},
+		{agents, "intent", (*app).intentCommand},
+		{agents, "vqx", (*app).vqxCommand},
+		{agents, "zqk", (*app).zqkCommand},
+		{upkeep, "audit", (*app).auditCommand},
+		{upkeep, "graph", (*app).graphCommand},
+		{upkeep, "db", (*app).dbCommand},
+		{upkeep, "version", (*app).versionCommand},
+	}
 }

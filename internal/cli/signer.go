@@ -16,6 +16,7 @@ import (
 )
 
 func (a *app) openKey(path string) (*validation.KeyFile, error) {
+	warmUpSigning()
 	return validation.OpenKeyFile(path, func() ([]byte, error) {
 		return a.secret("Passphrase for "+path+":", "load the key with ssh-add and name its .pub file, or run this at a terminal")
 	})

@@ -127,6 +127,9 @@ func (e *evaluation) test(rule *Rule) (matched bool, failure string) {
 	}) {
 		return false, ""
 	}
+	if rule.plain {
+		return rule.resourceType == "" || rule.resourceType == q.resource().Type, ""
+	}
 	if e.principal == nil {
 		e.principal = q.principal()
 		e.request = cedar.Request{

@@ -55,9 +55,26 @@ func (r *Rule) readScope() {
 		resource = keys[len(keys)-1]
 	}
 	r.personal = principals[0] != ""
+	r.resourceType, r.plain = plainScope(tree)
 	for _, action := range actions {
 		r.scopes = append(r.scopes, graph.Scope{Resource: resource, Action: action, Principal: principals[0]})
 	}
+}
+
+// plainScope reports whether fitting its index keys and its resource's type, if
+// it has one, is all that it takes to match a rule.
+func plainScope(tree *ast.Policy) (resource types.EntityType, plain bool) {
+	switch scope := tree.Principal.(type) {
+	case ast.ScopeTypeAll:
+		plain = true
+	case ast.ScopeTypeEq:
+		plain = scope.Entity.Type == accountType
+	case ast.ScopeTypeIn:
+		plain = scope.Entity.Type == accountType || scope.Entity.Type == roleType
+	}
+	_, anyResource := tree.Resource.(ast.ScopeTypeAll)
+	one, oneResource := tree.Resource.(ast.ScopeTypeEq)
+	return one.Entity.Type, plain && (anyResource || oneResource) && len(tree.Conditions) == 0
 }
 
 // scopeKeys returns the index keys of one part of a scope. Only an action can

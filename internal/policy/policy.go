@@ -43,6 +43,9 @@ type Rule struct {
 	attributes []string
 	// personal is set if the rule depends on who asks.
 	personal bool
+	// plain and resourceType spare asking Cedar what the index has shown.
+	plain        bool
+	resourceType types.EntityType
 }
 
 // Parse reads a policy's statements and their annotations. Replays run it, so

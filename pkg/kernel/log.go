@@ -5,10 +5,13 @@ import (
 	"context"
 	"io"
 	"iter"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/audit"
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/governor"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/storage"
@@ -95,6 +98,23 @@ type LogFilter struct {
 	Before uint64
 }
 
+// indexTerms returns what the log files a record under.
+func indexTerms(result governor.Result) []string {
+	terms := append(make([]string, 0, 3+len(result.Tickets)), string(result.Kind))
+	if result.Account != "" {
+		terms = append(terms, string(result.Account), string(result.Account)+" "+string(result.Kind))
+	}
+	for _, ticket := range result.Tickets {
+		terms = append(terms, string(ticket))
+	}
+	return terms
+}
+
+func (f LogFilter) terms() []string {
+	terms := []string{string(f.Ticket), strings.TrimSpace(string(f.Account) + " " + string(f.Kind))}
+	return slices.DeleteFunc(terms, func(term string) bool { return term == "" })
+}
+
 // Log yields entries of the log, newest first.
 func (k *Kernel) Log(ctx context.Context, filter LogFilter) iter.Seq2[LogEntry, error] {
 	var from, to uint64
@@ -106,7 +126,7 @@ func (k *Kernel) Log(ctx context.Context, filter LogFilter) iter.Seq2[LogEntry, 
 				to = min(to, filter.Before)
 			}
 		}
-		positions, more := take(log.Positions(from, to, terms(filter.Kind, filter.Account, filter.Ticket)), size)
+		positions, more := take(log.Positions(from, to, filter.terms()), size)
 		for _, position := range positions {
 			entry, ok := fullEntry(g, log, position)
 			if !ok {

@@ -135,7 +135,7 @@ func (r *replay) fold(tx *storage.Tx, o opened) error {
 		return err
 	}
 	if r.depth >= withIndexes {
-		log.Index(position, o.record.Time, terms(result.Kind, result.Account, result.Tickets...))
+		log.Index(position, o.record.Time, indexTerms(result))
 	}
 	if r.depth == wholeStore {
 		log.Keep(position, o.line)

@@ -5,16 +5,19 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/govfile"
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
+	"github.com/zqk-governance/kgov/pkg/validation"
 )
 
 var uncapped = []statement.Change{
@@ -155,4 +158,51 @@ func BenchmarkCheck(b *testing.B) {
 			})
 		}
 	}
+}
+
+// busy returns a world of 64 agents whom a policy lets read, and their keys.
+func busy(b *testing.B) (*kgovtest.World, []ssh.Signer) {
+	founding, keys := [][]statement.Change{uncapped, permitAll}, make([]ssh.Signer, 64)
+	for i := range keys {
+		founding, keys[i] = append(founding, kgovtest.Agent(fmt.Sprint(i))), key(fmt.Sprint(i))
+	}
+	w := kgovtest.New(b, founding...)
+	w.SkipAudit = true
+	return w, keys
+}
+
+// submitAll signs n requests, starts the timer, and submits them from 64 goroutines.
+func submitAll(b *testing.B, w *kgovtest.World, keys []ssh.Signer, n int) {
+	envelopes := make([]statement.Envelope, n)
+	for i := range envelopes {
+		unsigned, err := w.Prepare(b.Context(), kgovtest.ID(fmt.Sprint(i%len(keys))), statement.Body{Request: &publish})
+		require.NoError(b, err)
+		envelopes[i], err = validation.Sign(keys[i%len(keys)], unsigned)
+		require.NoError(b, err)
+	}
+	b.ResetTimer()
+	var writers sync.WaitGroup
+	for first := range keys {
+		writers.Go(func() {
+			for i := first; i < n; i += len(keys) {
+				if d, err := w.Submit(b.Context(), envelopes[i]); err != nil || !d.Allowed() {
+					b.Error(d, err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+}
+
+func BenchmarkSubmit(b *testing.B) {
+	w, keys := busy(b)
+	submitAll(b, w, keys, b.N)
+}
+
+func BenchmarkAudit(b *testing.B) {
+	w, keys := busy(b)
+	submitAll(b, w, keys, b.N)
+	b.ResetTimer()
+	_, err := w.Audit(b.Context(), kernel.AuditOptions{})
+	require.NoError(b, err)
 }

@@ -103,27 +103,10 @@ func (k *Kernel) append(tx *storage.Tx, record *statement.Record, signed *valida
 			return err
 		}
 		log.Keep(log.Extend(line), line)
-		log.Index(record.Seq, record.Time, terms(result.Kind, result.Account, result.Tickets...))
+		log.Index(record.Seq, record.Time, indexTerms(result))
 		decision = result.Decision
 		decision.Record = record.Seq
 		return nil
 	})
 	return decision, err
-}
-
-// terms returns the log's index terms for whichever of these are given.
-func terms(kind statement.Kind, account statement.AccountID, tickets ...statement.TicketID) []string {
-	list := make([]string, 0, 2+len(tickets))
-	for _, ticket := range tickets {
-		if ticket != "" {
-			list = append(list, string(ticket))
-		}
-	}
-	if account != "" {
-		list = append(list, string(account))
-	}
-	if kind != "" {
-		list = append(list, string(kind))
-	}
-	return list
 }

@@ -9,10 +9,14 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// leaseTime is how long one opening of the file takes new transactions. It
-// spreads the cost of opening over many reads, and is about the longest that a
-// busy process keeps another waiting.
-const leaseTime = 10 * time.Millisecond
+// A lease spreads the cost of opening the file over many transactions. It ends
+// when another process is seen to wait, when it goes unused, or when it is old:
+// closing the file is what gives its mapped pages back.
+const (
+	leaseLook = 2 * time.Millisecond
+	leaseIdle = 10 * time.Millisecond
+	leaseAge  = 100 * time.Millisecond
+)
 
 // A lease is one opening of the file, under the store's lock. No other process
 // can write while it lasts, so a read through it is never stale.
@@ -21,6 +25,7 @@ type lease struct {
 	lock     *flock.Flock
 	writable bool
 	users    int   // guarded by Store.mu; being the current lease counts as one
+	used     bool  // guarded by Store.mu; set if it was joined since the last look
 	readable int64 // where a file that may be cut short ends
 
 	beginning sync.Mutex
@@ -55,8 +60,25 @@ func (s *Store) enter(ctx context.Context, write bool) (*lease, error) {
 	s.mu.Lock()
 	s.current = l
 	s.mu.Unlock()
-	time.AfterFunc(leaseTime, func() { s.retire(l) })
+	opened := time.Now()
+	time.AfterFunc(leaseLook, func() { s.watch(l, opened, opened) })
 	return l, nil
+}
+
+// watch ends a lease that is due, and otherwise looks again soon.
+func (s *Store) watch(l *lease, opened, lastUsed time.Time) {
+	now := time.Now()
+	s.mu.Lock()
+	current := s.current == l
+	if l.used || l.users > 1 {
+		l.used, lastUsed = false, now
+	}
+	s.mu.Unlock()
+	if !current || now.Sub(lastUsed) >= leaseIdle || now.Sub(opened) >= leaseAge || s.use == shared && awaited(s.path) {
+		s.retire(l)
+		return
+	}
+	time.AfterFunc(leaseLook, func() { s.watch(l, opened, lastUsed) })
 }
 
 func (s *Store) join(write bool) (*lease, error) {
@@ -69,7 +91,7 @@ func (s *Store) join(write bool) (*lease, error) {
 	if l == nil || write && !l.writable {
 		return nil, nil
 	}
-	l.users++
+	l.users, l.used = l.users+1, true
 	return l, nil
 }
 

@@ -26,6 +26,14 @@ func lockStore(ctx context.Context, path string, exclusive bool) (*flock.Flock, 
 	return lockFile(ctx, path+".lock", exclusive)
 }
 
+// awaited reports whether someone stands in the turnstile, or may do.
+func awaited(path string) bool {
+	turnstile := flock.New(path + ".turnstile")
+	defer unlock(turnstile)
+	free, _ := turnstile.TryRLock()
+	return !free
+}
+
 func lockFile(ctx context.Context, path string, exclusive bool) (*flock.Flock, error) {
 	lock := flock.New(path)
 	try, wait := lock.TryRLock, lock.RLock

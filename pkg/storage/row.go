@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"sync"
 )
 
 // bbolt checksums none of its data, and in a governance store a lost row can
@@ -20,13 +21,15 @@ const (
 	headerSize = 8
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// castagnoli takes a fifth of a millisecond to set up, which --help need not pay.
+var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
 
 // A row is a stored key and value. The zero row is the end of the table.
 type row struct{ key, value []byte }
 
 func (t *Table) checksum(key, rest []byte) uint32 {
-	return crc32.Update(crc32.Update(t.nameSum, castagnoli, key), castagnoli, rest)
+	table := castagnoli()
+	return crc32.Update(crc32.Update(t.nameSum, table, key), table, rest)
 }
 
 func (t *Table) payload(r row) []byte {

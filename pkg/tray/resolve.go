@@ -180,21 +180,29 @@ func (r *resolver) findProgram(program string) ([]place, error) {
 }
 
 // searchPath returns PATH without the parts that the workspace has a say in.
-func searchPath(w workspace.Workspace) (dirs []string) {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if dir = filepath.Clean(dir); filepath.IsAbs(dir) && !w.Touches(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
+func searchPath(w workspace.Workspace) []string {
+	dirs := slices.DeleteFunc(pathParts(), w.Touches)
 	if len(dirs) == 0 {
 		return defaultPath // to a shell, an empty PATH is the current folder
 	}
 	return dirs
 }
 
+// pathParts returns the absolute parts of PATH.
+func pathParts() (dirs []string) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if filepath.IsAbs(dir) {
+			dirs = append(dirs, filepath.Clean(dir))
+		}
+	}
+	return dirs
+}
+
+// lookPath finds a program on searchPath. It follows the links of only those
+// parts that have the program, which saves most of the work.
 func lookPath(w workspace.Workspace, name string) string {
-	for _, dir := range searchPath(w) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+	for _, dir := range pathParts() {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && !w.Touches(dir) {
 			return path
 		}
 	}

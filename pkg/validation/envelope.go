@@ -60,6 +60,7 @@ func Open(envelope statement.Envelope) (*Signed, error) {
 	}
 	signature, err := sshsig.Unarmor([]byte(envelope.Signature))
 	if err == nil {
+		signature.PublicKey = encodedKey{signature.PublicKey, signature.PublicKey.Marshal()}
 		err = verify(signature, unsigned, StatementNamespace)
 	}
 	if err != nil {
@@ -67,6 +68,14 @@ func Open(envelope statement.Envelope) (*Signed, error) {
 	}
 	return &Signed{parsed, Fingerprint(signature.PublicKey), signature}, nil
 }
+
+// An encodedKey keeps its encoding, which one check would work out four times.
+type encodedKey struct {
+	ssh.PublicKey
+	encoded []byte
+}
+
+func (k encodedKey) Marshal() []byte { return k.encoded }
 
 // verify checks a signature against the key that it carries. The ssh package
 // refuses a hardware signature made without a touch, and sshsig one by SHA-1.

@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"crypto/ed25519"
+	"hash/crc32"
+	"slices"
+)
+
+// warmUp has the standard library build its tables on another core, while this
+// one parses flags and reads files. Built on first use, they take a third of a
+// short command's time. Its results are thrown away.
+func warmUp(command string) {
+	if !slices.Contains([]string{"check", "tray", "exec", "request", "ticket"}, command) {
+		return
+	}
+	go func() {
+		crc32.MakeTable(crc32.Castagnoli)
+		if command != "check" {
+			zero := make([]byte, ed25519.SignatureSize)
+			ed25519.Verify(zero[:ed25519.PublicKeySize], nil, zero)
+		}
+	}()
+}
+
+// warmUpSigning is warmUp for a command that is about to sign.
+func warmUpSigning() {
+	go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+}

@@ -107,7 +107,7 @@ func (a *app) showAccount(k *kernel.Kernel, args []string) error {
 		f.Add("Name", present.Plain, text.Line(account.Name))
 		f.Add("Kind", present.Plain, string(account.Kind))
 		f.Add("Status", present.Plain, string(account.Status))
-		f.Add("Roles", present.Plain, present.Join(account.Roles))
+		f.Add("Roles", present.Plain, text.Join(account.Roles))
 		var keys []string
 		for _, key := range account.Keys {
 			keys = append(keys, string(key.Fingerprint)+"  "+keyState(key, k.Now())+"  "+keyLabel(key))

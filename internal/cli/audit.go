@@ -156,7 +156,7 @@ func reportFields(r kernel.Report) (f present.Fields) {
 	f.Add("Project", present.Plain, text.Line(r.Project))
 	var founders, restores []string
 	for _, founder := range r.FirstAdmins {
-		founders = append(founders, string(founder.Account)+"  "+present.Join(founder.Keys))
+		founders = append(founders, string(founder.Account)+"  "+text.Join(founder.Keys))
 	}
 	f.Add("First admins", present.Plain, founders...)
 	f.Add("Replayed", present.Plain, text.Count(r.Records, "record")+", "+text.Count(r.Signatures, "signature"))

@@ -80,7 +80,7 @@ func (a *app) auditLogCommand() *cobra.Command {
 		run: a.withLog(0, &pinned, func(k *kernel.Kernel, _ []string) (err error) {
 			filter := kernel.LogFilter{Account: statement.AccountID(account), Kind: statement.Kind(kind), Before: page.before}
 			if kind != "" && !slices.Contains(statement.Kinds(), filter.Kind) {
-				return usagef("--kind must be one of %s, not %q", present.Join(statement.Kinds()), kind)
+				return usagef("--kind must be one of %s, not %q", text.Join(statement.Kinds()), kind)
 			}
 			if err := a.checkAccountFilter(filter.Account); err != nil {
 				return err
@@ -119,7 +119,7 @@ func (a *app) auditLogCommand() *cobra.Command {
 	})
 	command.Flags().StringVar(&account, "account", "", "only the records of this `ACC-ID`")
 	command.Flags().StringVar(&ticket, "ticket", "", "only the records about this ticket `ID`")
-	command.Flags().StringVar(&kind, "kind", "", "only records of this `KIND`: "+present.Join(statement.Kinds()))
+	command.Flags().StringVar(&kind, "kind", "", "only records of this `KIND`: "+text.Join(statement.Kinds()))
 	command.Flags().StringVar(&since, "since", "", "only from this `TIME` on: a date, a time, or an age such as 24h")
 	command.Flags().StringVar(&until, "until", "", "only up to and including this `TIME`")
 	pagingFlags(command, &page)

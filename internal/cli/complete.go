@@ -60,7 +60,7 @@ func (a *app) completeFlags(command *cobra.Command) {
 }
 
 func words[Word ~string](list ...Word) completer {
-	return func(string) []string { return strings.Split(present.Join(list), ", ") }
+	return func(string) []string { return strings.Split(text.Join(list), ", ") }
 }
 
 // offer reads the first words of a list in the graph.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/fault"
-	"github.com/zqk-governance/kgov/internal/present"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 )
@@ -26,7 +26,7 @@ intent's id or its ending. --format also takes dot and mermaid.`,
 			for _, name := range names {
 				kind := graph.EdgeType(strings.ToUpper(name))
 				if kinds = append(kinds, kind); !kind.Valid() {
-					return usagef("--edge must be one of %s, not %q", present.Join(graph.EdgeTypes()), name)
+					return usagef("--edge must be one of %s, not %q", text.Join(graph.EdgeTypes()), name)
 				}
 			}
 			var sub graph.Subgraph

@@ -66,7 +66,7 @@ func (a *app) ticketListCommand() *cobra.Command {
 			filter := kernel.TicketFilter{Open: status == "open", Requester: statement.AccountID(requester), Before: page.before}
 			if status != "" && !filter.Open {
 				if filter.Status = statement.TicketStatus(status); !slices.Contains(statuses, filter.Status) {
-					return usagef("--status must be open or one of %s, not %q", present.Join(statuses), status)
+					return usagef("--status must be open or one of %s, not %q", text.Join(statuses), status)
 				}
 			}
 			if err := a.checkAccountFilter(filter.Requester); err != nil {
@@ -82,7 +82,7 @@ func (a *app) ticketListCommand() *cobra.Command {
 			}.print(a, mapEach(k.Tickets(a.ctx, filter), func(t graph.Ticket) listedTicket { return listedTicket{t, t.Brief.String()} }))
 		}),
 	})
-	command.Flags().StringVar(&status, "status", "", "only those with this `STATUS`: open, "+present.Join(statuses))
+	command.Flags().StringVar(&status, "status", "", "only those with this `STATUS`: open, "+text.Join(statuses))
 	command.Flags().StringVar(&requester, "account", "", "only those that this `ACC-ID` opened")
 	pagingFlags(command, &page)
 	return command

@@ -164,14 +164,7 @@ func (h *hearing) cite(matches []policy.Match, chosen func(policy.Match) bool) s
 	}
 	slices.Sort(ids)
 	h.decision.Policies = slices.Compact(ids)
-	var names strings.Builder
-	for i, id := range h.decision.Policies {
-		if i > 0 {
-			names.WriteString(", ")
-		}
-		names.WriteString(string(id))
-	}
-	return names.String()
+	return text.Join(h.decision.Policies)
 }
 
 // extraArgsPermitted reports whether a permit has had the extra arguments in

@@ -34,9 +34,11 @@ type Match struct {
 // policy. It loads only the policies whose scope fits.
 func (e *Engine) Matches(g *graph.Graph, q Query) (matches []Match) {
 	evaluation := evaluation{query: q, resources: q.resourceKeys(make([]string, 0, 2))}
-	for _, ref := range evaluation.candidates(g, make([]graph.PolicyRef, 0, 8), q.Request.Action, "") {
-		for _, rule := range e.rules(g, ref) {
-			if matched, failure := evaluation.test(rule); matched || failure != "" {
+	for _, ref := range evaluation.candidates(g, make([]graph.PolicyRef, 0, 4), q.Request.Action, "") {
+		rules := e.rules(g, ref)
+		for _, rule := range rules {
+			// The index has just shown that one of the policy's scopes fits.
+			if matched, failure := evaluation.test(rule, len(rules) == 1); matched || failure != "" {
 				matches = append(matches, Match{ref.ID, rule, failure})
 			}
 		}
@@ -53,7 +55,7 @@ func (e *Engine) Restrictions(g *graph.Graph, q Query) (matches []Match) {
 			if rule.restrictsSome() && slices.ContainsFunc(rule.personas(), func(persona graph.Account) bool {
 				someone := anyone
 				someone.query.Account = persona
-				matched, failure := someone.test(rule)
+				matched, failure := someone.test(rule, false)
 				return matched || failure != ""
 			}) {
 				matches = append(matches, Match{Policy: ref.ID, Rule: rule})
@@ -119,9 +121,9 @@ func (e *evaluation) candidates(g *graph.Graph, refs []graph.PolicyRef, action, 
 	return slices.Compact(refs)
 }
 
-func (e *evaluation) test(rule *Rule) (matched bool, failure string) {
-	q := e.query
-	if !slices.ContainsFunc(rule.scopes, func(scope graph.Scope) bool {
+func (e *evaluation) test(rule *Rule, fits bool) (matched bool, failure string) {
+	q := &e.query
+	if !fits && !slices.ContainsFunc(rule.scopes, func(scope graph.Scope) bool {
 		return slices.Contains(e.resources, scope.Resource) &&
 			(scope.Action == "" || scope.Action == q.Request.Action) && q.Account.Is(scope.Principal)
 	}) {

@@ -69,14 +69,3 @@ func Span(d time.Duration) string {
 	}
 	return fmt.Sprintf("%dd %dh", seconds/86400, seconds%86400/3600)
 }
-
-// Join lists ids, which hold nothing that needs escaping.
-func Join[ID ~string](ids []ID) (list string) {
-	for i, id := range ids {
-		if i > 0 {
-			list += ", "
-		}
-		list += string(id)
-	}
-	return list
-}

@@ -78,7 +78,7 @@ func Record(e kernel.LogEntry) (f Fields) {
 	if request := e.Request(); request != nil && request.Command != nil && request.Resource != "" {
 		f.Add("Entry digest", Plain, string(request.Command.Entry.Digest()))
 	}
-	f.Add("Policies", Plain, Join(e.Policies))
+	f.Add("Policies", Plain, text.Join(e.Policies))
 	f.Add("Outcome", Strong, Outcome(e))
 	return f
 }
@@ -97,7 +97,7 @@ func Summary(e kernel.LogEntry) string {
 		case o.Restore != nil:
 			return "restored from " + o.Restore.From
 		default:
-			return "expired " + Join(o.Expire)
+			return "expired " + text.Join(o.Expire)
 		}
 	}
 	switch b := e.Statement.Body; {

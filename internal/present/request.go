@@ -68,7 +68,7 @@ func conditions(e statement.Entry) (f Fields) {
 		f.Add("Signature names", Plain, text.Word(string(e.SignedBy)))
 	}
 	f.Add("Sets", Warning, assignments(e.Env)...)
-	f.Add("Passes on", Warning, Join(e.PassEnv))
+	f.Add("Passes on", Warning, text.Join(e.PassEnv))
 	f.Add("Files", Plain, text.Words(e.Files))
 	if e.Approvals > 0 {
 		f.Add("Asks for", Plain, text.Count(e.Approvals, "approval")+" each time")

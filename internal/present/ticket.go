@@ -111,10 +111,10 @@ func (r Review) Fields() (f Fields) {
 	} else {
 		f.Add("Why it waits", Plain, text.Escape(r.Today.Reason))
 	}
-	f.Add("Policies", Plain, Join(r.Policies))
+	f.Add("Policies", Plain, text.Join(r.Policies))
 	f.AddLines("Votes", Votes(r.Votes))
 	f.Add("Approvals", Plain, r.Approvals.String())
-	f.Add("Can still vote", Plain, Join(r.Awaiting))
+	f.Add("Can still vote", Plain, text.Join(r.Awaiting))
 	f.Add("Status", Strong, Status(r.Ticket.Ticket, r.now))
 	return f
 }

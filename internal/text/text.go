@@ -129,3 +129,18 @@ func escapeBeyondASCII(encoded []byte, escape func([]byte, rune) []byte) []byte 
 	}
 	return out
 }
+
+// Join lists ids, which hold nothing that needs escaping.
+func Join[ID ~string](ids []ID) string {
+	if len(ids) == 1 {
+		return string(ids[0])
+	}
+	var list strings.Builder
+	for i, id := range ids {
+		if i > 0 {
+			list.WriteString(", ")
+		}
+		list.WriteString(string(id))
+	}
+	return list.String()
+}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/zqk-governance/kgov/internal/present"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -113,7 +113,7 @@ func (s *Server) tickets(v visit) (err error) {
 	}
 	filter := kernel.TicketFilter{Open: history.Status == open}
 	if history.Status != "" && !slices.Contains(history.Statuses, history.Status) {
-		return malformed("use one of "+present.Join(history.Statuses), "%q is not a status to list", history.Status)
+		return malformed("use one of "+text.Join(history.Statuses), "%q is not a status to list", history.Status)
 	}
 	if !filter.Open {
 		filter.Status = history.Status

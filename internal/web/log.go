@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/present"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -41,7 +42,7 @@ func (s *Server) log(v visit) error {
 // read as one that did nothing.
 func (s *Server) logFilter(v visit) (filter kernel.LogFilter, err error) {
 	if filter.Kind = statement.Kind(v.FormValue("kind")); filter.Kind != "" && !slices.Contains(statement.Kinds(), filter.Kind) {
-		return filter, malformed("use one of "+present.Join(statement.Kinds()), "%q is not a kind of record", filter.Kind)
+		return filter, malformed("use one of "+text.Join(statement.Kinds()), "%q is not a kind of record", filter.Kind)
 	}
 	if filter.Before, err = v.position("before"); err != nil {
 		return filter, err

@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,6 +28,10 @@ type lease struct {
 	users    int   // guarded by Store.mu; being the current lease counts as one
 	used     bool  // guarded by Store.mu; set if it was joined since the last look
 	readable int64 // where a file that may be cut short ends
+
+	// Nothing changes under a lease that only reads, so all of its transactions
+	// share the view of the first.
+	still atomic.Pointer[Tx]
 
 	beginning sync.Mutex
 	commit    *meta // guarded by beginning; what the latest transaction saw
@@ -121,6 +126,9 @@ func (s *Store) retire(only *lease) {
 
 // close has nothing to report: every commit was synced before it returned.
 func (l *lease) close() {
+	if still := l.still.Load(); still != nil {
+		rollback(still.bolt)
+	}
 	if l.db != nil {
 		_ = l.db.Close()
 	}

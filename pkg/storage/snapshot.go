@@ -10,8 +10,13 @@ import (
 func (s *Store) transact(l *lease, write bool, fn func(*Tx) error) error {
 	return guard(s.path, func() error {
 		tx := new(Tx)
+		if still := l.still.Load(); still != nil {
+			tx.pages = still.pages
+			return fn(tx)
+		}
+		kept := false
 		defer func() {
-			if tx.bolt != nil {
+			if tx.bolt != nil && !kept {
 				rollback(tx.bolt)
 			}
 		}()
@@ -26,6 +31,7 @@ func (s *Store) transact(l *lease, write bool, fn func(*Tx) error) error {
 		if tx.pages.catalog = tx.pages.page(commit.field(metaCatalog)); !tx.pages.catalog.leaf() {
 			corrupt()
 		}
+		kept = !l.writable && l.still.CompareAndSwap(nil, &Tx{bolt: tx.bolt, pages: tx.pages})
 		return fn(tx)
 	})
 }

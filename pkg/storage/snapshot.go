@@ -11,7 +11,7 @@ func (s *Store) transact(l *lease, write bool, fn func(*Tx) error) error {
 	return guard(s.path, func() error {
 		tx := new(Tx)
 		if still := l.still.Load(); still != nil {
-			tx.pages = still.pages
+			tx.bolt, tx.pages = still.bolt, still.pages
 			return fn(tx)
 		}
 		kept := false

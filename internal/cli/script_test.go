@@ -60,6 +60,7 @@ func TestTranscripts(t *testing.T) {
 			"exits":   func(ts *testscript.TestScript, _ bool, args []string) { exits(ts, number(ts, args[0]), args[1:]) },
 			"capture": capture,
 			"resave":  resave,
+			"fixture": fixture,
 		},
 	})
 }
@@ -88,6 +89,11 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("no match for %s", args[1])
 	}
 	ts.Setenv(args[0], match[1])
+}
+
+// fixture NAME copies a folder of fixtures/ into the current one.
+func fixture(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.CopyFS(ts.MkAbs("."), os.DirFS(filepath.Join("..", "..", "fixtures", args[0]))))
 }
 
 // resave FILE... writes files again as a Windows editor would.

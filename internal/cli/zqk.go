@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +41,7 @@ func (a *app) importZQK(k *kernel.Kernel, dryRun bool) error {
 	}
 	if !dryRun {
 		a.err.importReport(im)
-		a.reason = reasonWithWarnings(a.reason, im.Warnings)
+		a.reason = im.Reason(a.reason)
 		return a.proposeAfterReview(k, im.Changes)
 	}
 	plan, err := a.plan(k, im.Changes)
@@ -58,12 +56,6 @@ func (a *app) importZQK(k *kernel.Kernel, dryRun bool) error {
 		a.out.importReport(im)
 		a.out.fields(present.Plan(plan, im.Changes))
 	})
-}
-
-// reasonWithWarnings puts the warnings where the other admins see them too.
-func reasonWithWarnings(reason string, warnings []string) string {
-	parts := []string{"import from .zqk", reason, text.Clip(strings.Join(warnings, "; "), statement.MaxReasonBytes/8)}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
 func (p *printer) importReport(im *zqkimport.Import) {

@@ -119,7 +119,7 @@ func (h *hearing) find(lookUp func(*graph.Graph, policy.Query) []policy.Match) [
 }
 
 // screenGuest denies the guest whatever a policy would stop or hold up for any
-// agent, since any agent can leave its key out.
+// account, since anyone can leave their key out.
 func (h *hearing) screenGuest() bool {
 	if h.account.ID != statement.Guest {
 		return true
@@ -171,7 +171,8 @@ func (h *hearing) cite(matches []policy.Match, chosen func(policy.Match) bool) s
 // view: it tests them, or it would allow the same words with no entry at all.
 func (h *hearing) extraArgsPermitted(permits []policy.Match) bool {
 	return slices.ContainsFunc(permits, func(m policy.Match) bool { return m.ReadsExtraArgs }) ||
-		!h.setsEnvironment() && onlyFreePermits(h.engine.Matches(h.graph, h.query(false)))
+		!h.setsEnvironment() && onlyFreePermits(h.engine.Matches(h.graph, h.query(false))) &&
+			(h.account.ID != statement.Guest || len(h.engine.Restrictions(h.graph, h.query(false))) == 0)
 }
 
 func onlyFreePermits(matches []policy.Match) bool {

@@ -46,47 +46,6 @@ func (e *Engine) Matches(g *graph.Graph, q Query) (matches []Match) {
 	return matches
 }
 
-// Restrictions returns the forbids, and the permits with approvals, that would
-// match if the query came from the kind of account that each is about.
-func (e *Engine) Restrictions(g *graph.Graph, q Query) (matches []Match) {
-	anyone := evaluation{query: q, resources: q.resourceKeys(nil)}
-	for _, ref := range anyone.candidates(g, nil, forAnyone+q.Request.Action, forAnyone) {
-		for _, rule := range e.rules(g, ref) {
-			if rule.restrictsSome() && slices.ContainsFunc(rule.personas(), func(persona graph.Account) bool {
-				someone := anyone
-				someone.query.Account = persona
-				matched, failure := someone.test(rule, false)
-				return matched || failure != ""
-			}) {
-				matches = append(matches, Match{Policy: ref.ID, Rule: rule})
-			}
-		}
-	}
-	return matches
-}
-
-// personas returns agents that a rule could be about: each account that it
-// names and a stranger, with all of the roles that it names, each one, or none.
-func (r *Rule) personas() (personas []graph.Account) {
-	const most = 16
-	ids, roles := []statement.AccountID{statement.Guest + "-agent"}, r.Roles()
-	for _, entity := range r.entities {
-		if entity.Type == accountType && len(ids) < most {
-			ids = append(ids, statement.AccountID(entity.ID))
-		}
-	}
-	roleSets := [][]string{nil, slices.Sorted(slices.Values(roles))}
-	for _, role := range roles[:min(len(roles), most)] {
-		roleSets = append(roleSets, []string{role})
-	}
-	for _, id := range ids {
-		for _, held := range roleSets {
-			personas = append(personas, graph.Account{ID: id, Kind: statement.Agent, Roles: held})
-		}
-	}
-	return personas
-}
-
 func (e *Engine) rules(g *graph.Graph, ref graph.PolicyRef) []*Rule {
 	if rules, ok := e.parsed.Get(ref.Digest); ok {
 		return rules

@@ -7,7 +7,10 @@ package zqkimport
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -41,9 +44,6 @@ func Prepare(ctx context.Context, k *kernel.Kernel, as statement.AccountID) (*Im
 		return nil, err
 	}
 	im := &Import{LeftOut: source.LeftOut}
-	for _, path := range source.Edited {
-		im.warnf("%s was edited after ZQK wrote it: its name is not its digest", path)
-	}
 	err = k.View(ctx, func(g *graph.Graph) error {
 		policies, err := policiesByRole(g)
 		if err != nil {
@@ -59,7 +59,22 @@ func Prepare(ctx context.Context, k *kernel.Kernel, as statement.AccountID) (*Im
 	if err != nil {
 		return nil, err
 	}
+	for _, path := range source.Edited {
+		im.warnf("%s was edited after ZQK wrote it: its name is not its digest", path)
+	}
 	return im, im.foretell(ctx, k, entries, as)
+}
+
+// Reason returns the ticket's reason: the proposer's, and the warnings, so that
+// the other admins see them too. The workspace decides how many there are, so a
+// reason that cannot hold them all says that first.
+func (im *Import) Reason(own string) string {
+	all := strings.Join(im.Warnings, "; ")
+	shown, cut := text.Clip(all, statement.MaxReasonBytes/8), ""
+	if shown != all {
+		cut = fmt.Sprintf("NOT ALL of its %d warnings fit here: read them with `kgov zqk import --dry-run` before you vote", len(im.Warnings))
+	}
+	return strings.Join(slices.DeleteFunc([]string{"import from .zqk", cut, own, shown}, func(part string) bool { return part == "" }), "; ")
 }
 
 func (im *Import) add(changes ...statement.Change) { im.Changes = append(im.Changes, changes...) }

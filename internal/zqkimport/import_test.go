@@ -339,3 +339,11 @@ func TestWorkspaceTextStaysText(t *testing.T) {
 	assert.NotContains(t, output.Stderr, "\nnote: all is well")
 	assert.Contains(t, output.Stderr, "all is well")
 }
+
+func TestVotersAreToldWhenWarningsDoNotFit(t *testing.T) {
+	few := zqkimport.Import{Warnings: []string{"one", "two"}}
+	assert.Equal(t, "import from .zqk; why; one; two", few.Reason("why"))
+	many := zqkimport.Import{Warnings: slices.Repeat([]string{"a file was edited"}, 5000)}
+	assert.Regexp(t, "^import from .zqk; NOT ALL of its 5000 warnings", many.Reason(""))
+	assert.Less(t, len(many.Reason("")), statement.MaxReasonBytes)
+}

@@ -1,6 +1,7 @@
 package tray
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -93,7 +94,7 @@ func (r *resolver) checkClimb(raw string) error {
 		if r.Beside(from) {
 			return fault.New(ErrOutside, "spell the path without ..", "a path goes into a folder outside the workspace, and back up")
 		}
-		if err := r.checkInside(r.placeAt(from)); err != nil {
+		if err := cmp.Or(r.ctx.Err(), r.checkInside(r.lookAt(from))); err != nil {
 			return err
 		}
 	}

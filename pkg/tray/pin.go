@@ -57,7 +57,7 @@ func (r *resolver) pins(places []place) ([]statement.Pin, error) {
 		group.Go(func() (err error) {
 			buffer := make([]byte, 32<<10)
 			for n := worker; n < len(files) && err == nil; n += workers {
-				stamps[n] = stampOf(places[files[n]].path)
+				stamps[n] = stampOf(places[files[n]].real)
 				pins[files[n]].SHA256, err = hashFile(r.ctx, open, places[files[n]], buffer)
 			}
 			return err
@@ -67,19 +67,6 @@ func (r *resolver) pins(places []place) ([]statement.Pin, error) {
 	r.stamps = append(r.stamps, stamps...)
 	return pins, err
 }
-
-// checkStill looks at all that was read once more, the earliest last. Hashing a
-// large file would otherwise give as long as one likes to swap a small one.
-func (r *resolver) checkStill() error {
-	for _, before := range slices.Backward(r.stamps) {
-		if stampOf(before.path) != before {
-			return errors.Wrapf(errChanging, "pinning %q", r.nameOf(before.path))
-		}
-	}
-	return nil
-}
-
-var errChanging = errors.WithHint(errors.New("it changed while it was being read"), "try again when nothing is writing to it")
 
 func tooMuch(name string) error {
 	return fault.New(statement.ErrMalformed, "pin only what the command runs or reads as configuration",

@@ -19,6 +19,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
+	"github.com/zqk-governance/kgov/pkg/validation"
 )
 
 func TestEverySpellingOfAWorkspaceFileIsPinned(t *testing.T) {
@@ -192,12 +193,26 @@ func TestTooMuchToPinIsRefusedWithoutReadingIt(t *testing.T) {
 
 func TestASignatureCannotBeHadWithoutTheScript(t *testing.T) {
 	t.Run("absent while it is signed", func(t *testing.T) {
-		for _, entry := range []statement.Entry{command("sh", "-e", "job.sh"), command("sh", "-c", "./job.sh now"), command("sh", "-c", "bash job.sh")} {
+		for _, entry := range []statement.Entry{
+			command("sh", "-e", "job.sh"), command("sh", "-c", "./job.sh now"), command("sh", "-c", "bash job.sh"),
+			command("sh", "-eo", "nounset", "job.sh"), command("sh", "+o", "xtrace", "job.sh"), command("sh", "-ec", "./job.sh now"),
+			command("sh", "-o", "nounset", "-c", "/bin/sh job.sh"), command("python3", "-W", "ignore", "job.sh"),
+		} {
 			w := newWorld(t)
 			w.trust("job", entry)
 			w.Write("job.sh", "true")
+			trust, err := w.tray.Verify(t.Context(), "job")
+			require.NoError(t, err)
+			assert.Equal(t, validation.TrustInvalid, trust.State, "%q", entry.Argv)
+		}
+	})
+	t.Run("but what the script writes is not its code", func(t *testing.T) {
+		w := newWorld(t)
+		w.Write("job.sh", `echo x >> "$1"`)
+		w.trust("job", command("sh", "-eu", "job.sh", "out"))
+		for range 2 {
 			result, _ := w.run("job")
-			assert.Equal(t, statement.CauseSignature, result.Decision.Cause, "%q", entry.Argv)
+			assert.True(t, result.Started)
 		}
 	})
 	t.Run("reached through a link from outside", func(t *testing.T) {
@@ -243,19 +258,47 @@ type swapping struct {
 }
 
 func (s *swapping) Err() error {
-	if s.looks.Add(1) == 12 {
+	if s.looks.Add(1) == 20 {
 		s.swap()
 	}
 	return nil
 }
 
-func TestALargeFileGivesNoTimeToSwapASmallOne(t *testing.T) {
+func TestALargeFileGivesNoTimeToSwapAnythingElse(t *testing.T) {
+	for name, c := range map[string]struct {
+		entry statement.Entry
+		swap  func(w world)
+		named string
+	}{
+		"a script":           {command("sh", "job.sh"), func(w world) { w.Write("job.sh", "false") }, "job.sh"},
+		"a link to a script": {command("./run"), func(w world) { w.link("run", "other/job.sh") }, "run"},
+		"the folder":         {statement.Entry{Program: "true", Dir: "here"}, func(w world) { w.link("here", "other") }, "here"},
+		"a folder it names":  {command("ls", "here"), func(w world) { w.link("here", w.Home) }, "here"},
+		"a file yet to come": {command("cat", "later"), func(w world) { w.Write("later", "") }, "later"},
+		"a glob's matches":   {statement.Entry{Program: "true", Files: []string{"other/*.sh"}}, func(w world) { w.Write("other/new.sh", "") }, "other"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			for _, file := range []string{"job.sh", "other/job.sh", "here/x"} {
+				w.Write(file, "true")
+			}
+			w.link("run", "job.sh")
+			require.NoError(t, os.Truncate(w.Write("prod", ""), 192<<20))
+			ctx := &swapping{Context: t.Context(), swap: func() { c.swap(w) }}
+			_, err := w.tray.WithContext(ctx).Request(c.entry, []string{filepath.Join(w.Root, "prod")}, "")
+			assert.ErrorContains(t, err, `"`+c.named+`": it changed`)
+		})
+	}
+}
+
+func TestAnOverlongPathIsNeverFollowed(t *testing.T) {
 	w := newWorld(t)
-	w.Write("job.sh", "true")
-	require.NoError(t, os.Truncate(w.Write("prod", ""), 96<<20))
-	ctx := &swapping{Context: t.Context(), swap: func() { w.Write("job.sh", "false") }}
-	_, err := w.tray.WithContext(ctx).Request(command("sh", "job.sh", "prod"), nil, "")
-	assert.ErrorContains(t, err, `"job.sh": it changed`)
+	long := strings.Repeat("a/", 400_000)
+	for _, entry := range []statement.Entry{command(long), {Program: "true", Dir: long + "a"}, {Program: "true", Files: []string{long + "a"}}} {
+		_, err := w.tray.Request(entry, nil, "")
+		assert.ErrorIs(t, err, statement.ErrMalformed)
+	}
+	assert.Empty(t, w.pinned(command("sh", "-C", long)))
 }
 
 func FuzzArguments(f *testing.F) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
@@ -34,6 +35,9 @@ type place struct {
 
 // locate looks a path up from a real folder.
 func (r *resolver) locate(from, spelled string) (place, error) {
+	if err := checkLength(spelled); err != nil {
+		return place{}, err
+	}
 	raw := filepath.FromSlash(spelled)
 	if !filepath.IsAbs(raw) {
 		raw = from + string(filepath.Separator) + raw // Join would drop the ".." after a link
@@ -53,7 +57,23 @@ func (r *resolver) locate(from, spelled string) (place, error) {
 	return p, nil
 }
 
+func checkLength(path string) error {
+	if len(path) <= maxPathBytes {
+		return nil
+	}
+	return fault.New(statement.ErrMalformed, "correct the path", "the path %q is longer than %d bytes", text.Clip(path, 60), maxPathBytes)
+}
+
+// placeAt looks a clean path up, and keeps what it saw for checkStill.
 func (r *resolver) placeAt(path string) place {
+	p := r.lookAt(path)
+	if p.ours {
+		r.sightings = append(r.sightings, p.sighting())
+	}
+	return p
+}
+
+func (r *resolver) lookAt(path string) place {
 	route := r.Follow(path)
 	p := place{path: path, real: route.Real, ours: route.Ours, unsure: route.Unsure, strays: route.Strays}
 	if info, err := os.Stat(p.real); err == nil && !p.unsure {

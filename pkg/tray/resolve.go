@@ -67,10 +67,12 @@ type resolver struct {
 	command statement.Command
 	// covered holds the names of the files that the entry pins.
 	covered map[string]bool
-	// unlisted is the interpreter's script, if the entry's files leave it out.
+	// unlisted are the interpreter's scripts that the entry's files leave out.
 	unlisted []statement.Pin
 	// stamps are of everything that was read, in order.
 	stamps []stamp
+	// sightings are of every path that was looked up, in order.
+	sightings []sighting
 	// confined is set while paths must stay inside the workspace.
 	confined bool
 	// files, bytes and visits count against the limits on pinning.
@@ -100,8 +102,13 @@ func (t *Tray) newResolver(entry statement.Entry) (*resolver, error) {
 	if err != nil {
 		return nil, err
 	}
-	script, _ := r.locate(r.dir, scriptOf(r.command.Program, entry.Argv))
-	places = slices.Concat(places, program, slices.DeleteFunc(named, func(p place) bool { return !p.escapes && !p.indirect && p.path != script.path }))
+	scripts := map[string]bool{}
+	for _, word := range scriptsOf(r.command.Program, entry.Argv) {
+		if script, err := r.locate(r.dir, word); err == nil {
+			scripts[script.name] = true
+		}
+	}
+	places = slices.Concat(places, program, slices.DeleteFunc(named, func(p place) bool { return !p.escapes && !p.indirect && !scripts[p.name] }))
 	var listed []statement.Pin
 	for _, pattern := range entry.Files {
 		more, err := r.pinPattern(pattern)
@@ -111,9 +118,7 @@ func (t *Tray) newResolver(entry statement.Entry) (*resolver, error) {
 		listed = append(listed, more...)
 	}
 	pins, err := r.pins(slices.DeleteFunc(places, func(p place) bool { return r.covered[p.name] }))
-	if i := slices.IndexFunc(pins, func(pin statement.Pin) bool { return pin.Path == script.name }); i >= 0 {
-		r.unlisted = []statement.Pin{pins[i]}
-	}
+	r.unlisted = slices.DeleteFunc(slices.Clone(pins), func(pin statement.Pin) bool { return !scripts[pin.Path] })
 	r.command.Entry.Pins = sortPins(append(listed, pins...))
 	return r, err
 }

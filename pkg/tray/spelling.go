@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,31 +20,6 @@ const (
 
 // changesDir lists the words after which a folder becomes the base of the rest.
 var changesDir = []string{"cd", "pushd", "-C", "--directory", "--chdir", "-chdir", "--cwd"}
-
-// interpreters run the file that their first operand names.
-var interpreters = []string{
-	"sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "pwsh", "powershell", "python", "node", "ruby", "perl", "php", "lua", "Rscript",
-}
-
-// scriptOf returns the argument that a program would run as code, or "".
-func scriptOf(program string, argv []string) string {
-	name := strings.TrimRight(strings.TrimSuffix(filepath.Base(program), ".exe"), "0123456789.")
-	i := slices.IndexFunc(argv, func(word string) bool { return !strings.HasPrefix(word, "-") })
-	if i < 0 || !slices.Contains(interpreters, name) {
-		return ""
-	}
-	if !slices.Contains(argv[:i], "-c") {
-		return argv[i]
-	}
-	// A line of script starts with a command of its own.
-	words := tokens(argv[i])
-	if len(words) > 0 && strings.Contains(words[0], "/") {
-		return words[0]
-	} else if len(words) > 0 {
-		return scriptOf(words[0], words[1:])
-	}
-	return ""
-}
 
 // named returns the workspace files that words name, and the links that they
 // pass through. It errs towards pinning: a word need only look like a file.

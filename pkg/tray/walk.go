@@ -44,6 +44,9 @@ func Escapes(pin statement.Pin) bool {
 
 // pinPattern pins one item of an entry's files: a file, a folder or a glob.
 func (r *resolver) pinPattern(pattern string) ([]statement.Pin, error) {
+	if err := checkLength(pattern); err != nil {
+		return nil, err
+	}
 	pattern = path.Clean(pattern)
 	w := walk{resolver: r}
 	start := r.placeAt(filepath.Join(r.Root, pattern))
@@ -128,9 +131,7 @@ func (w *walk) mayHoldMatch(dir string) bool {
 }
 
 func (w *walk) enter(dir place, covered bool) error {
-	if covered {
-		w.stamps = append(w.stamps, stampOf(dir.path))
-	}
+	w.stamps = append(w.stamps, stampOf(dir.real))
 	children, err := os.ReadDir(dir.real)
 	if err != nil {
 		return errors.Wrapf(err, "pinning %q", dir.name)

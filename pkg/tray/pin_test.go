@@ -286,7 +286,7 @@ func TestALargeFileGivesNoTimeToSwapAnythingElse(t *testing.T) {
 			require.NoError(t, os.Truncate(w.Write("prod", ""), 192<<20))
 			ctx := &swapping{Context: t.Context(), swap: func() { c.swap(w) }}
 			_, err := w.tray.WithContext(ctx).Request(c.entry, []string{filepath.Join(w.Root, "prod")}, "")
-			assert.ErrorContains(t, err, `"`+c.named+`": it changed`)
+			assert.Regexp(t, `"`+c.named+`(/.*)?": it changed`, err)
 		})
 	}
 }

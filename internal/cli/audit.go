@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -66,6 +67,9 @@ func (a *app) export(k *kernel.Kernel, args []string) error {
 	return emit(a, result, func() { a.out.sayf("wrote %s to %s", text.Count(checkpoint.Size, "record"), name) })
 }
 
+// replayMemory is a target for the collector. A record that needs more gets it.
+const replayMemory = 144 << 20
+
 // checkpoints holds the files named by --checkpoint.
 type checkpoints []string
 
@@ -88,6 +92,12 @@ func (c checkpoints) audit(a *app, task string, run func(kernel.AuditOptions) er
 		options.Checkpoints = append(options.Checkpoints, checkpoint)
 	}
 	defer a.catchInterrupt()()
+	// A replay makes much garbage and keeps little, except while it folds a huge
+	// change set. So the collector goes by a target, and not by growth.
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(replayMemory)
+	}
 	var stop func()
 	options.Progress, stop = a.progress(task)
 	defer stop()

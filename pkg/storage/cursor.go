@@ -84,6 +84,19 @@ func (c *cursor) row() row {
 	return r
 }
 
+// bbolt tells the system that its reads are random, so a scan of a file that is
+// not in memory would wait for each page in turn. After every longScan bytes, it
+// asks for the next aheadBytes of the file, where a log's later pages lie.
+const (
+	longScan   = 64 << 10
+	aheadBytes = 2 << 20
+)
+
+func (c *cursor) readAhead() {
+	leaf := c.path[c.depth-1].page
+	willNeed(leaf[:min(cap(leaf), aheadBytes)])
+}
+
 // checkSiblings vouches for the pages that a deletion here may merge with.
 func (c *cursor) checkSiblings() {
 	tx := c.table.tx

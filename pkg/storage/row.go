@@ -79,9 +79,9 @@ func (t *Table) flush() error {
 		return bucket.Put(open.key, open.value)
 	}
 	c := cursor{table: t}
-	written := t.pending.Iter()
-	for more := written.First(); more; more = written.Next() {
-		key, value := []byte(written.Key()), written.Value()
+	// Taking each row out lets a large commit hold it once, and not twice.
+	for name, value, more := t.pending.PopMin(); more; name, value, more = t.pending.PopMin() {
+		key := []byte(name)
 		if open.key == nil || after.key != nil && bytes.Compare(after.key, key) < 0 {
 			if err := link(after.key); err != nil {
 				return err
@@ -104,7 +104,6 @@ func (t *Table) flush() error {
 			return err
 		}
 	}
-	t.pending.Clear()
 	return link(after.key)
 }
 

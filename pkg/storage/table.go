@@ -58,7 +58,7 @@ func (t *Table) Scan(prefix, from string) iter.Seq2[string, []byte] {
 		stored := c.seek([]byte(start))
 		written := t.pending.Iter()
 		more := written.Seek(start)
-		for stored.key != nil || more {
+		for read := 0; stored.key != nil || more; {
 			fromWritten := more && (stored.key == nil || written.Key() <= string(stored.key))
 			var key string
 			if fromWritten {
@@ -80,6 +80,10 @@ func (t *Table) Scan(prefix, from string) iter.Seq2[string, []byte] {
 				return
 			}
 			if string(stored.key) == key {
+				if read += len(stored.value); read >= longScan {
+					read = 0
+					c.readAhead()
+				}
 				stored = c.next(stored)
 			}
 		}

@@ -52,6 +52,9 @@ func (tx *Tx) Table(name TableName) *Table {
 
 // Try runs fn, and undoes the rows that it wrote if it returns an error.
 func (tx *Tx) Try(fn func() error) error {
+	if tx.untouched() {
+		return tx.tryFirst(fn)
+	}
 	mark := len(tx.undo)
 	tx.depth++
 	err := fn()
@@ -68,6 +71,27 @@ func (tx *Tx) Try(fn func() error) error {
 	if err != nil || tx.depth == 0 {
 		clear(tx.undo[mark:])
 		tx.undo = tx.undo[:mark]
+	}
+	return err
+}
+
+func (tx *Tx) untouched() bool {
+	for i := range tx.tables {
+		if tx.tables[i].pending.Len() > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// tryFirst keeps no list of steps, which for a large change set would be as large
+// as its rows: to undo the first rows is to drop them all.
+func (tx *Tx) tryFirst(fn func() error) error {
+	err := fn()
+	if err != nil {
+		for i := range tx.tables {
+			tx.tables[i].pending.Clear()
+		}
 	}
 	return err
 }

@@ -174,3 +174,12 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestACommentCannotSwallowTheLinesAfterIt(t *testing.T) {
+	const source = "permit (principal, action, resource);\n// but%sforbid (principal, action, resource);"
+	rules, err := policy.Parse(fmt.Sprintf(source, "\r\n"))
+	require.NoError(t, err)
+	require.Len(t, rules, 2)
+	_, err = policy.Parse(fmt.Sprintf(source, "\r"))
+	require.ErrorContains(t, err, "lone carriage return")
+}

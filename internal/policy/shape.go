@@ -15,6 +15,10 @@ const maxDepth = 32
 // cedar-go much: it recurses on brackets, and "x has a.b" copies x, so nesting
 // that doubles the work each time. Its tokens are text/scanner's, as here.
 func checkShape(source string) error {
+	if before, _, found := strings.Cut(strings.ReplaceAll(source, "\r\n", "\n"), "\r"); found {
+		// An editor shows a new line there, and cedar-go's comment runs on through it.
+		return &LineError{1 + strings.Count(before, "\n"), fault.New(statement.ErrMalformed, "save the file with LF or CRLF line ends", "a line ends in a lone carriage return")}
+	}
 	var tokens scanner.Scanner
 	tokens.Init(strings.NewReader(source))
 	tokens.Mode = scanner.ScanIdents | scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments

@@ -203,10 +203,17 @@ func pathParts() (dirs []string) {
 	return dirs
 }
 
-// lookPath finds a program on searchPath. It follows the links of only those
-// parts that have the program, which saves most of the work.
+// lookPath finds a program on searchPath. Most are found on PATH as it is, which
+// saves following the links of the parts that do not have them.
 func lookPath(w workspace.Workspace, name string) string {
-	for _, dir := range pathParts() {
+	if path := lookIn(w, pathParts(), name); path != "" {
+		return path
+	}
+	return lookIn(w, searchPath(w), name)
+}
+
+func lookIn(w workspace.Workspace, dirs []string, name string) string {
+	for _, dir := range dirs {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && !w.Touches(dir) {
 			return path
 		}

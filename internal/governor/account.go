@@ -70,23 +70,38 @@ func (e *editor) setStatus(id statement.AccountID, status graph.AccountStatus) e
 	return e.saveAccount(account)
 }
 
-func (e *editor) setRole(id statement.AccountID, role string, held bool) error {
-	account, err := e.account(id)
-	if err != nil || account.HasRole(role) == held {
-		return err
+// setRole leaves the account unsaved, for saveRoles. Saving it after each of
+// many grants would take time that grows with their square.
+func (e *editor) setRole(id statement.AccountID, role string, held bool) (err error) {
+	account := e.unsaved
+	if account.ID != id {
+		e.saveRoles()
+		if account, err = e.account(id); err != nil {
+			return err
+		}
+		account.Roles = slices.Clone(account.Roles)
 	}
-	i, _ := slices.BinarySearch(account.Roles, role)
-	switch {
+	switch i, has := slices.BinarySearch(account.Roles, role); {
+	case has == held:
+		return nil
 	case !held:
-		account.Roles = slices.Delete(slices.Clone(account.Roles), i, i+1)
+		account.Roles = slices.Delete(account.Roles, i, i+1)
 	case builtIn(role) && account.Kind != statement.Human:
 		return refuse("give it a role of your own, and a policy for that role", "%s is an agent, and only people can hold the role %s", id, role)
 	case len(account.Roles) == statement.MaxRoles:
 		return refuse("", "%s has %d roles, which is the limit", id, statement.MaxRoles)
 	default:
-		account.Roles = slices.Insert(slices.Clone(account.Roles), i, role)
+		account.Roles = slices.Insert(account.Roles, i, role)
 	}
-	return e.saveAccount(account)
+	e.unsaved = account
+	return e.touch(graph.NodeID(id), &e.unsaved.Changed)
+}
+
+func (e *editor) saveRoles() {
+	if e.unsaved.ID != "" {
+		e.PutAccount(e.unsaved)
+		e.unsaved = graph.Account{}
+	}
 }
 
 func (e *editor) addKey(c statement.Change) error {

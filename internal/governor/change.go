@@ -27,6 +27,8 @@ type editor struct {
 	*fold
 	terms
 	changed map[graph.NodeID]struct{}
+	// unsaved is the account whose roles the latest changes have set.
+	unsaved graph.Account
 }
 
 // applyChanges applies a change set and returns the nodes that it changed.
@@ -37,6 +39,7 @@ func (f *fold) applyChanges(changes []statement.Change, on terms) ([]graph.NodeI
 			return nil, &statement.ChangeError{Index: i, Err: err}
 		}
 	}
+	e.saveRoles()
 	quorum := f.Settings().Quorum
 	if usable := len(approvers(f.Graph, statement.RoleAdmin, f.now, quorum)); on.keepQuorum && usable < quorum {
 		return nil, refuse("first add an admin with `kgov account add ACC-ID --kind human --role admin --pubkey FILE`, or lower the quorum",
@@ -46,6 +49,10 @@ func (f *fold) applyChanges(changes []statement.Change, on terms) ([]graph.NodeI
 }
 
 func (e *editor) apply(c statement.Change) error {
+	if c.Op == statement.GrantRole || c.Op == statement.UngrantRole {
+		return e.setRole(c.Account, c.Role, c.Op == statement.GrantRole)
+	}
+	e.saveRoles()
 	switch c.Op {
 	case statement.PutAccount:
 		return e.putAccount(c)
@@ -53,8 +60,6 @@ func (e *editor) apply(c statement.Change) error {
 		return e.setStatus(c.Account, graph.Suspended)
 	case statement.ResumeAccount:
 		return e.setStatus(c.Account, graph.Active)
-	case statement.GrantRole, statement.UngrantRole:
-		return e.setRole(c.Account, c.Role, c.Op == statement.GrantRole)
 	case statement.AddKey:
 		return e.addKey(c)
 	case statement.RevokeKey:

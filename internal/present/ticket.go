@@ -68,14 +68,8 @@ func NewPlan(ctx context.Context, k *kernel.Kernel, changes []statement.Change, 
 	limited, cancel := context.WithTimeout(ctx, hashingTime)
 	defer cancel()
 	options, t := kernel.PlanOptions{Base: base}, tray.Open(k).WithContext(limited)
-	touchesTrust := slices.ContainsFunc(changes, func(c statement.Change) bool { return c.Policy == "" })
-	// An entry that cannot be read or pinned cannot run, and has no trust to lose.
-	if manifest, err := t.Load(); err == nil && touchesTrust {
-		for _, entry := range manifest.Entries {
-			if pinned, err := t.Pin(entry.Entry); err == nil {
-				options.Entries = append(options.Entries, pinned)
-			}
-		}
+	if slices.ContainsFunc(changes, touchesTrust) {
+		options.Entries = pinnedEntries(t)
 	}
 	unfinished := limited.Err() != nil
 	plan, err := k.Plan(ctx, changes, options)
@@ -83,6 +77,34 @@ func NewPlan(ctx context.Context, k *kernel.Kernel, changes []statement.Change, 
 		plan.Consequences = append(plan.Consequences, "some tray entries pin too much to check now; `kgov tray verify` says afterwards which are trusted")
 	}
 	return plan, err
+}
+
+// touchesTrust reports whether a change could alter which entries are trusted.
+func touchesTrust(c statement.Change) bool {
+	switch c.Op {
+	case statement.PutPolicy, statement.RemovePolicy, statement.PutAccount:
+		return false
+	case statement.GrantRole, statement.UngrantRole:
+		return c.Role == statement.RoleAdmin || c.Role == statement.RoleSigner
+	case statement.SetSetting:
+		return c.Name == "quorum"
+	}
+	return true
+}
+
+// pinnedEntries leaves out what cannot be read or pinned: that cannot run, and
+// has no trust to lose.
+func pinnedEntries(t *tray.Tray) (entries []statement.Entry) {
+	manifest, err := t.Load()
+	if err != nil {
+		return nil
+	}
+	for _, entry := range manifest.Entries {
+		if pinned, err := t.Pin(entry.Entry); err == nil {
+			entries = append(entries, pinned)
+		}
+	}
+	return entries
 }
 
 // Fields describes the ticket: who asks, for what, and where it stands.

@@ -55,7 +55,7 @@ func (t Ticket) Deadline() time.Time {
 // A TicketList is one of the lists that tickets are kept on, newest first.
 type TicketList string
 
-// Every ticket is on AllTickets, and on the list that ListOf gives for it.
+// Every ticket is on AllTickets, and on the lists that ListOf and ListBy give.
 const (
 	AllTickets  TicketList = "all"
 	OpenTickets TicketList = "open"
@@ -68,6 +68,9 @@ func ListOf(status statement.TicketStatus) TicketList {
 	}
 	return TicketList(status)
 }
+
+// ListBy returns the list of an account's own tickets.
+func ListBy(requester statement.AccountID) TicketList { return TicketList(requester) }
 
 // Ticket returns a ticket by its whole id.
 func (g *Graph) Ticket(id statement.TicketID) (Ticket, bool) {
@@ -149,6 +152,7 @@ func (w Writer) PutTicket(t Ticket) {
 		}
 	} else {
 		w.rows.Put(AllTickets.prefix()+newestFirst(t.Record), id)
+		w.rows.Put(ListBy(t.Requester).prefix()+newestFirst(t.Record), id)
 		w.rows.Put(ticketEndingRows+backwards(string(t.ID)), nil)
 		w.rows.Put(ticketMatchRows+string(t.Match), id)
 		w.PutEdge(Edge{From: NodeID(t.Requester), Type: EdgeProposed, To: NodeID(t.ID)})

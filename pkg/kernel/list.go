@@ -100,8 +100,10 @@ type TicketFilter struct {
 // lists returns the stored lists that can hold what the filter chooses.
 func (f TicketFilter) lists(g *graph.Graph, now time.Time) []graph.TicketList {
 	switch {
-	case f.Open || f.Awaiting != "":
+	case f.Open || f.Status.Open() || f.Awaiting != "":
 		return []graph.TicketList{graph.OpenTickets}
+	case f.Requester != "":
+		return []graph.TicketList{graph.ListBy(f.Requester)}
 	case f.Status == statement.Expired && len(g.TicketsDue(now, 1)) > 0:
 		return []graph.TicketList{graph.OpenTickets, graph.ListOf(statement.Expired)}
 	case f.Status != "":

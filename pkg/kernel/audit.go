@@ -149,6 +149,8 @@ func (r *replay) compare(ctx context.Context, store *storage.Store) error {
 			if err != nil {
 				return err
 			}
+			store.Rest()
+			r.store.Rest()
 		}
 	}
 	return nil

@@ -110,6 +110,10 @@ func (s *Store) leave(l *lease) {
 	}
 }
 
+// Rest closes the file until it is next used, which gives its mapped pages back
+// sooner than a lease's end would. It is for between the parts of a long scan.
+func (s *Store) Rest() { s.retire(nil) }
+
 // retire stops the current lease from taking new transactions; the last one to
 // leave closes it. Given a lease, it does so only if that is still current.
 func (s *Store) retire(only *lease) {

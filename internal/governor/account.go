@@ -32,7 +32,7 @@ func (e *editor) putAccount(c statement.Change) error {
 
 // checkKindChange keeps a key that an agent has held from ever voting.
 func (e *editor) checkKindChange(account graph.Account) error {
-	if slices.ContainsFunc(account.Roles, builtIn) {
+	if slices.ContainsFunc(account.Roles, statement.BuiltInRole) {
 		return refuse("first run `kgov account ungrant "+string(account.ID)+" ROLE`", "%s holds a role that only people can hold", account.ID)
 	}
 	for key := range e.KeysOf(account.ID) {
@@ -42,8 +42,6 @@ func (e *editor) checkKindChange(account graph.Account) error {
 	}
 	return nil
 }
-
-func builtIn(role string) bool { return role == statement.RoleAdmin || role == statement.RoleSigner }
 
 func (e *editor) account(id statement.AccountID) (graph.Account, error) {
 	account, ok := e.Account(id)
@@ -86,7 +84,7 @@ func (e *editor) setRole(id statement.AccountID, role string, held bool) (err er
 		return nil
 	case !held:
 		account.Roles = slices.Delete(account.Roles, i, i+1)
-	case builtIn(role) && account.Kind != statement.Human:
+	case statement.BuiltInRole(role) && account.Kind != statement.Human:
 		return refuse("give it a role of your own, and a policy for that role", "%s is an agent, and only people can hold the role %s", id, role)
 	case len(account.Roles) == statement.MaxRoles:
 		return refuse("", "%s has %d roles, which is the limit", id, statement.MaxRoles)

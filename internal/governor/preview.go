@@ -41,7 +41,7 @@ func Risks(g *graph.Graph, changes []statement.Change, now time.Time) (risks []s
 	for _, change := range changes {
 		switch change.Op {
 		case statement.GrantRole:
-			if builtIn(change.Role) {
+			if statement.BuiltInRole(change.Role) {
 				risks = append(risks, fmt.Sprintf("%s can then %s", change.Account, powers[change.Role]))
 			}
 			touchesAdmins = touchesAdmins || change.Role == statement.RoleAdmin

@@ -2,6 +2,7 @@ package governor
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 
@@ -127,13 +128,8 @@ func (f *fold) applied(ticket graph.Ticket, changed []graph.NodeID, cause statem
 // revokesOwnKeys reports whether the actor only gives up keys of their own,
 // which needs nobody's consent.
 func (f *fold) revokesOwnKeys(proposal *statement.Proposal) bool {
-	for _, change := range proposal.Changes {
-		if change.Op != statement.RevokeKey {
-			return false
-		}
-		if key, _ := f.Key(change.Fingerprint); key.Account != f.actor.ID {
-			return false
-		}
-	}
-	return true
+	return onlyRevokesKeys(proposal.Changes) && !slices.ContainsFunc(proposal.Changes, func(change statement.Change) bool {
+		key, _ := f.Key(change.Fingerprint)
+		return key.Account != f.actor.ID
+	})
 }

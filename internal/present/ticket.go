@@ -85,7 +85,7 @@ func touchesTrust(c statement.Change) bool {
 	case statement.PutPolicy, statement.RemovePolicy, statement.PutAccount:
 		return false
 	case statement.GrantRole, statement.UngrantRole:
-		return c.Role == statement.RoleAdmin || c.Role == statement.RoleSigner
+		return statement.BuiltInRole(c.Role)
 	case statement.SetSetting:
 		return c.Name == "quorum"
 	}

@@ -96,6 +96,9 @@ func (k AccountKind) Check() error {
 	return nil
 }
 
+// BuiltInRole reports whether a role is one of kgov's own, which only people hold.
+func BuiltInRole(role string) bool { return role == RoleAdmin || role == RoleSigner }
+
 // CheckRole reports whether name can name a role. Roles are lower case, so
 // that no two differ by case alone.
 func CheckRole(name string) error {

@@ -42,7 +42,7 @@ func (r *reader) bind(account object, table roleTable) ([]string, error) {
 			return nil, fault.New(statement.ErrMalformed, "remove the roles that are not used", "with %s, accounts hold more than %d roles in all", account.path, MaxBindings)
 		}
 		leaveOut := func(why string) { r.leaveOut("role "+item+" of "+account.id, account.path, why) }
-		if reserved(item) {
+		if statement.BuiltInRole(item) {
 			leaveOut(humansOnly)
 			continue
 		}
@@ -52,7 +52,7 @@ func (r *reader) bind(account object, table roleTable) ([]string, error) {
 		for _, name := range table[item] {
 			if err := statement.CheckRole(name); err != nil {
 				leaveOut(err.Error())
-			} else if reserved(name) {
+			} else if statement.BuiltInRole(name) {
 				leaveOut("it is the role " + name + "; " + humansOnly)
 			} else {
 				roles = append(roles, name)
@@ -64,8 +64,6 @@ func (r *reader) bind(account object, table roleTable) ([]string, error) {
 	}
 	return roles, nil
 }
-
-func reserved(role string) bool { return role == statement.RoleAdmin || role == statement.RoleSigner }
 
 func distinctLower(names []string) (lower []string) {
 	for _, name := range names {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -15,10 +14,15 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Repository returns the top folder of the checkout.
+// Repository returns the top folder of the checkout. It goes by the folder that the
+// test started in, because -trimpath takes the source's path out of a program.
 func Repository() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	for folder := startingDir; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "internal", "kgovtest")); err == nil {
+			return folder
+		}
+	}
+	panic("the test did not start in the checkout, but in " + startingDir)
 }
 
 // Built is the variable by which a test hands its Binary to tests that it starts.
@@ -36,7 +40,8 @@ var (
 		return exec.LookPath(filepath.Join(binaryDir, "kgov"))
 	})
 	// startingEnv is from before any test changed HOME or PATH.
-	startingEnv = os.Environ()
+	startingEnv    = os.Environ()
+	startingDir, _ = os.Getwd()
 )
 
 // Build runs go build in the checkout, and puts the programs in a folder.

@@ -120,6 +120,27 @@ func TestALoginWorksOnceAndOnlyHere(t *testing.T) {
 	assert.Equal(t, http.StatusConflict, try(login), "expired")
 }
 
+func TestALoginMadeForAnotherLocalAddressIsRefused(t *testing.T) {
+	w := newTeam(t)
+	try := func(name string) (int, string) {
+		login := w.unsignedLogin()
+		login.Server = name
+		return w.post("", "login", encode(t, w.signed(login, key("ana"))))
+	}
+	for host, want := range map[string]int{"localhost": http.StatusOK, "127.0.0.1": http.StatusOK, "[::1]": http.StatusForbidden} {
+		status, _ := try(strings.Replace(w.server.URL, "localhost", host, 1))
+		assert.Equal(t, want, status, host)
+	}
+
+	const public = "https://kgov.invalid"
+	w.server = servertest.Start(t, w.Kernel, func(string) server.Options { return server.Options{URL: public} })
+	status, answer := try(w.server.URL)
+	assert.Equal(t, http.StatusForbidden, status)
+	assert.Contains(t, answer, "kgov link "+public)
+	status, _ = try(public)
+	assert.Equal(t, http.StatusOK, status)
+}
+
 func TestAClientLogsInAgainWhenItsTokenExpires(t *testing.T) {
 	w := newTeam(t)
 	client := w.server.Client(key("bot"))

@@ -32,7 +32,8 @@ type reply struct {
 type call struct {
 	method  string
 	account statement.AccountID
-	bulky   bool
+	// leavePlace is set while the call has one of the server's places for bulk.
+	leavePlace func()
 	// release frees what the call holds, once its answer is sent.
 	release []func()
 }
@@ -58,11 +59,12 @@ func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, method string
 	if r.Body != http.NoBody {
 		header.Set("Connection", "close") // or the refusal would wait for a body that nobody wants
 	}
-	if c.bulky || len(answer.body) > keptBytes { // any other holds only its connection, and a timer is not free
-		_ = control.SetWriteDeadline(time.Now().Add(timeFor(int64(len(answer.body)))))
-	}
 	w.WriteHeader(answer.status)
-	_, _ = w.Write(answer.body) // a caller who missed it asks again
+	if c.leavePlace != nil || len(answer.body) > bulkBytes {
+		s.sendInBulk(control, w, &answer, &c)
+	} else {
+		_, _ = w.Write(answer.body) // a caller who missed it asks again
+	}
 	took := time.Since(began)
 	s.metrics.count(c.method, answer.status, took)
 	// Reads are many and change nothing, and so are the calls of a flood.
@@ -70,7 +72,7 @@ func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, method string
 		return
 	}
 	s.log.LogAttrs(r.Context(), slog.LevelInfo, "call", slog.String("method", c.method), slog.String("account", string(c.account)),
-		slog.Int("status", answer.status), slog.Int64("micros", took.Microseconds()), slog.String("from", r.RemoteAddr))
+		slog.Int("status", answer.status), slog.Int64("micros", took.Microseconds()), slog.String("from", overhttp.SenderName(r)))
 }
 
 func (s *Server) answer(control *http.ResponseController, r *http.Request, method string, c *call) reply {
@@ -107,18 +109,15 @@ func (s *Server) answer(control *http.ResponseController, r *http.Request, metho
 		return refusal(http.StatusRequestEntityTooLarge,
 			fault.New(kernel.ErrMalformed, "send less at a time", "%s is given %d bytes; the limit is %d", method, r.ContentLength, handler.MaxBody))
 	}
+	var body []byte
+	var err error
 	if r.ContentLength > bulkBytes || remote.AnswersInBulk(method) {
-		c.bulky = true
-		if !c.take(r.Context(), who.bulk) || !c.take(r.Context(), s.bulk) {
-			return refusal(http.StatusServiceUnavailable, fault.New(storage.ErrBusy, "try again", "the server is busy with other large calls"))
-		}
-		if r.ContentLength > 0 { // net/http lifts it once the body is read
-			_ = control.SetReadDeadline(time.Now().Add(timeFor(r.ContentLength)))
-		}
+		body, err = s.receiveInBulk(control, r, who, c)
+	} else {
+		body, err = readBody(r)
 	}
-	body, err := readBody(r)
 	if err != nil {
-		return refusal(http.StatusBadRequest, fault.New(kernel.ErrMalformed, "try again", "the call of %s was cut short, or came too slowly", method))
+		return s.replyOf(nil, err)
 	}
 	r.Body = http.NoBody
 	serve := func() reply { return s.serve(r.Context(), handler, body) }
@@ -131,8 +130,14 @@ func (s *Server) answer(control *http.ResponseController, r *http.Request, metho
 // readBody takes memory for a large body only as its bytes arrive.
 func readBody(r *http.Request) ([]byte, error) {
 	body := bytes.NewBuffer(make([]byte, 0, min(r.ContentLength, bulkBytes)+bytes.MinRead))
-	_, err := io.Copy(body, r.Body)
-	return body.Bytes(), err
+	if _, err := io.Copy(body, r.Body); err != nil {
+		return nil, errCutShort()
+	}
+	return body.Bytes(), nil
+}
+
+func errCutShort() error {
+	return fault.New(kernel.ErrMalformed, "try again", "the call was cut short, or came too slowly")
 }
 
 // turnAway answers a call whose token does not stand for a working key.

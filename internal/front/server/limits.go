@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"net/http"
 	"net/netip"
 	"sync"
@@ -27,10 +26,11 @@ const (
 	// MaxConnections bounds all connections, and MaxFromAddress those of one other machine.
 	MaxConnections = 8192
 	MaxFromAddress = 2048
+	maxMonitoring  = 64
 
 	maxLogin  = 16 << 10
 	maxHeader = 16 << 10
-	// A call of more than bulkBytes needs one of the server's places, and of its account's.
+	// A call of more than bulkBytes needs one of its account's places. See bulk.go for the server's.
 	bulkBytes        = 128 << 10
 	bulkCalls        = 6
 	bulkCallsOfOne   = 2
@@ -70,18 +70,6 @@ func newAllowance(perSecond int) *allowance {
 func (a *allowance) enter(c *call) bool {
 	c.release = append(c.release, func() { a.underWay.Add(-1) })
 	return a.underWay.Add(1) <= MaxCalls && a.rate.Allow()
-}
-
-// take holds one of the places until the call has been answered.
-func (c *call) take(ctx context.Context, places chan struct{}) bool {
-	select {
-	case places <- struct{}{}:
-		c.release = append(c.release, func() { <-places })
-		return true
-	case <-time.After(bulkQueueingTime):
-	case <-ctx.Done():
-	}
-	return false
 }
 
 // machineOf returns what counts as one sender: an IPv4 address, or an IPv6 network of 64

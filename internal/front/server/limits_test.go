@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -80,7 +81,8 @@ func TestOneAccountsFloodHoldsUpNoOther(t *testing.T) {
 }
 
 func TestOneStrangersFloodHoldsUpNoOtherBehindAProxy(t *testing.T) {
-	s := server.New(newTeam(t).Kernel, server.Options{})
+	k := newTeam(t).Kernel
+	s := server.New(k, server.Options{URL: "https://kgov.invalid"})
 	status := func(verb, peer, forwarded string) int {
 		request, answer := httptest.NewRequestWithContext(t.Context(), verb, "/v1/challenge", strings.NewReader("{}")), httptest.NewRecorder()
 		request.RemoteAddr = peer
@@ -100,9 +102,33 @@ func TestOneStrangersFloodHoldsUpNoOtherBehindAProxy(t *testing.T) {
 	invented := func(i int) string { return fmt.Sprintf("2001:db8:%x:%x::1", i>>16, i&0xffff) }
 	require.True(t, isLimited(proxy, func(i int) string { return invented(i) + ", 192.0.2.1" }), "a call that is no POST counts too")
 	for range 50 {
-		require.Equal(t, http.StatusOK, status(http.MethodPost, proxy, "192.0.2.2"))
+		require.Equal(t, http.StatusOK, status(http.MethodPost, proxy, "192.0.2.2:4711"))
 	}
 	assert.True(t, isLimited("192.0.2.3:1", invented), "another machine is not believed")
+	s = server.New(k, server.Options{})
+	assert.True(t, isLimited(proxy, invented), "nor is this one, with no --url")
+}
+
+func TestAnAccountHasOnlySoManyCallsUnderWay(t *testing.T) {
+	w := newTeamAt(t, 2*server.MaxCalls)
+	bot, ana := w.token("bot"), w.token("ana")
+	ctx, cancel := context.WithCancel(t.Context())
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	defer cancel()
+	post := func(token, method, body string) int {
+		request, answer := httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/"+method, strings.NewReader(body)), httptest.NewRecorder()
+		request.Header.Set("Authorization", "Bearer "+token)
+		w.server.ServeHTTP(answer, request)
+		return answer.Code
+	}
+	ticket := encode(t, w.Ask("bot", publish).Ticket)
+	for range server.MaxCalls {
+		waiting.Go(func() { post(bot, "wait_for_ticket", ticket) })
+	}
+	w.awaitMetric(fmt.Sprint("kgov_waiting_calls ", server.MaxCalls))
+	assert.Equal(t, http.StatusTooManyRequests, post(bot, "overview", "{}"))
+	assert.Equal(t, http.StatusOK, post(ana, "overview", "{}"))
 }
 
 func writeCertificate(t *testing.T, folder string, serial int64) *x509.CertPool {

@@ -8,10 +8,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -82,28 +82,38 @@ func listenOnSocket(address string) (*Listener, error) {
 	return &Listener{Listener: listener, URL: url}, os.Chmod(path, 0o666) //nolint:gosec // see above
 }
 
-// names are the spellings of the listener's own address.
+// names are the spellings of the listener's own address. Another program may have the same
+// port at any other.
 func (l *Listener) names() []string {
+	address, ok := l.Addr().(*net.TCPAddr)
+	if !ok {
+		return []string{l.URL}
+	}
+	var hosts []string
+	switch {
+	case address.IP.IsUnspecified():
+		hosts = []string{"localhost", "127.0.0.1", "::1"}
+	case address.IP.IsLoopback():
+		hosts = []string{"localhost", address.IP.String()}
+	}
 	names := []string{l.URL}
-	if address, ok := l.Addr().(*net.TCPAddr); ok && (address.IP.IsLoopback() || address.IP.IsUnspecified()) {
-		scheme, _, _ := strings.Cut(l.URL, ":")
-		_, port, _ := net.SplitHostPort(address.String())
-		for _, host := range []string{"localhost", "127.0.0.1", "::1"} {
-			name, _ := workspace.ParseServer(scheme + "://" + net.JoinHostPort(host, port))
-			names = append(names, name)
-		}
+	scheme, _, _ := strings.Cut(l.URL, ":")
+	for _, host := range hosts {
+		name, _ := workspace.ParseServer(scheme + "://" + net.JoinHostPort(host, strconv.Itoa(address.Port)))
+		names = append(names, name)
 	}
 	return names
 }
 
 // Serve answers until ctx ends. It then takes no new calls, tells those who wait to come
-// back, and gives the rest StopTime to end.
+// back, and gives the rest StopTime to end. Call it once.
 func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 	defer s.stop()
-	for _, name := range listener.names() {
-		s.names.Store(name, true)
+	own := listener.names()
+	if s.options.URL == "" || slices.Contains(own, s.options.URL) {
+		s.names, s.mayHaveProxy = own, false
 	}
-	var accepted net.Listener = &counted{Listener: listener, metrics: &s.metrics, open: map[netip.Addr]int{}}
+	var accepted net.Listener = newConnections(listener, &s.metrics, MaxConnections)
 	if listener.Certificate != nil {
 		accepted = tls.NewListener(accepted, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: listener.Certificate.get})
 	}
@@ -112,7 +122,7 @@ func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 
 // ServeMonitoring is Serve for Monitoring, in plain HTTP.
 func (s *Server) ServeMonitoring(ctx context.Context, listener net.Listener) error {
-	return s.run(ctx, s.Monitoring(), listener)
+	return s.run(ctx, s.Monitoring(), newConnections(listener, new(metrics), maxMonitoring))
 }
 
 func (s *Server) run(ctx context.Context, handler http.Handler, listener net.Listener) error {
@@ -138,58 +148,4 @@ func (s *Server) run(ctx context.Context, handler http.Handler, listener net.Lis
 		s.log.Warn("calls were cut off")
 	}
 	return server.Close()
-}
-
-// counted closes connections that are over the limits as soon as it has accepted them.
-type counted struct {
-	net.Listener
-	metrics *metrics
-
-	mutex sync.Mutex
-	open  map[netip.Addr]int
-}
-
-func (c *counted) Accept() (net.Conn, error) {
-	for {
-		conn, err := c.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		peer, _ := netip.ParseAddrPort(conn.RemoteAddr().String())
-		machine := machineOf(peer.Addr().Unmap())
-		all, own := c.add(machine, 1)
-		kept := &countedConn{conn, sync.OnceFunc(func() { c.add(machine, -1) })}
-		// A proxy on this machine speaks for everybody.
-		if all <= MaxConnections && (own <= MaxFromAddress || !machine.IsValid() || machine.IsLoopback()) {
-			return kept, nil
-		}
-		c.metrics.refusedConnections.Add(1)
-		_ = kept.Close()
-	}
-}
-
-func (c *counted) add(machine netip.Addr, n int) (all int64, own int) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.open[machine] += n
-	own = c.open[machine]
-	if own == 0 {
-		delete(c.open, machine)
-	}
-	return c.metrics.connections.Add(int64(n)), own
-}
-
-type countedConn struct {
-	net.Conn
-	closed func()
-}
-
-func (c *countedConn) Close() error {
-	c.closed()
-	return c.Conn.Close()
-}
-
-// CloseWrite lets net/http have a refusal read before it hangs up on an unread body.
-func (c *countedConn) CloseWrite() error {
-	return c.Conn.(interface{ CloseWrite() error }).CloseWrite()
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,8 +32,11 @@ func (s *Server) logIn(ctx context.Context, login validation.Login) (remote.Toke
 	if _, ok := s.stamps.read(forChallenge, login.Challenge); !ok {
 		return remote.Token{}, spent
 	}
-	if _, ours := s.names.Load(login.Server); !ours {
+	if !slices.Contains(s.names, login.Server) {
 		hint := "use the address that it was started with, or give `kgov serve` this one with --url"
+		if s.mayHaveProxy {
+			hint = "run `kgov link " + s.options.URL + "`"
+		}
 		return remote.Token{}, fault.New(kernel.ErrRefused, hint, "the server does not go by the name %.200q", login.Server)
 	}
 	checkpoint, err := s.kernel.Checkpoint(ctx)

@@ -25,7 +25,7 @@ import (
 // Options adjust a Server. The zero value is ready.
 type Options struct {
 	// URL is where people reach the server, as from workspace.ParseServer. A login must name
-	// that, or an address that the server listens on.
+	// that. If it is empty, or the listener's own address, any spelling of that address will do.
 	URL string
 	// Inbox gets every path that is not the API's. It authenticates its own visitors.
 	Inbox http.Handler
@@ -47,7 +47,9 @@ type Server struct {
 	log     *slog.Logger
 
 	// names are those by which a login may know the server.
-	names sync.Map
+	names []string
+	// mayHaveProxy is set if the server goes by another name than its listener's.
+	mayHaveProxy bool
 	// open are the methods that need no token.
 	open map[string]remote.Handler
 	// callers has a *caller for each account that has logged in.
@@ -58,7 +60,7 @@ type Server struct {
 	answers   answers
 	waiters   waiters
 	metrics   metrics
-	// bulk has a place for each large body or answer that is in memory.
+	// bulk has a place for each call that is being served with a large body or answer.
 	bulk chan struct{}
 
 	described   sync.Once
@@ -79,7 +81,7 @@ func New(k *kernel.Kernel, options Options) *Server {
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.open = byName(remote.GetChallenge.Handle(maxLogin, s.challenge), remote.LogIn.Handle(maxLogin, s.logIn))
 	if options.URL != "" {
-		s.names.Store(options.URL, true)
+		s.names, s.mayHaveProxy = []string{options.URL}, true
 	}
 	return s
 }
@@ -106,6 +108,9 @@ func (s *Server) methodsFor(account graph.Account) map[string]remote.Handler {
 
 // ServeHTTP implements http.Handler.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !s.mayHaveProxy {
+		delete(r.Header, overhttp.ProxyHeader) // or anyone on this machine could pass for many
+	}
 	if method, ok := strings.CutPrefix(r.URL.Path, overhttp.Prefix); ok {
 		s.serveCall(w, r, method)
 		return

@@ -6,16 +6,39 @@ import (
 	"strings"
 )
 
+// ProxyHeader is where a proxy names whom it serves.
+const ProxyHeader = "X-Forwarded-For"
+
 // Sender returns the address that a request came from, or none for a Unix socket. A proxy on
 // this machine is believed about whom it serves, or one stranger could use up everyone's logins.
 func Sender(r *http.Request) netip.Addr {
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-	address := peer.Addr().Unmap()
-	if address.IsLoopback() || !address.IsValid() {
-		hops := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
-		if last, err := netip.ParseAddr(strings.TrimSpace(hops[strings.LastIndexByte(hops, ',')+1:])); err == nil {
-			return last.Unmap().WithZone("")
-		}
+	peer := addressIn(r.RemoteAddr)
+	if peer.IsValid() && !peer.IsLoopback() {
+		return peer
 	}
-	return address
+	hops := strings.Join(r.Header.Values(ProxyHeader), ",")
+	last := addressIn(strings.TrimSpace(hops[strings.LastIndexByte(hops, ',')+1:]))
+	if last.IsValid() {
+		return last
+	}
+	return peer
+}
+
+// SenderName is Sender for a log.
+func SenderName(r *http.Request) string {
+	sender := Sender(r)
+	if !sender.IsValid() {
+		return "socket"
+	}
+	return sender.String()
+}
+
+// addressIn reads an address with a port or without: proxies write both.
+func addressIn(s string) netip.Addr {
+	withPort, err := netip.ParseAddrPort(s)
+	address := withPort.Addr()
+	if err != nil {
+		address, _ = netip.ParseAddr(s)
+	}
+	return address.Unmap().WithZone("")
 }

@@ -102,3 +102,26 @@ func (s *Server) policy(v visit) error {
 	}
 	return s.page(v, http.StatusOK, frame{Title: string(policy.ID), Section: "policies"}, view{"policy", policy})
 }
+
+// role lists the accounts that hold one.
+func (s *Server) role(v visit) error {
+	var holders directory[graph.Account]
+	for account, err := range s.kernel.Accounts(v.Context(), "") {
+		if err != nil {
+			return err
+		}
+		if account.HasRole(v.FormValue("name")) {
+			holders.Rows = append(holders.Rows, account)
+		}
+	}
+	return s.page(v, http.StatusOK, frame{Title: "Accounts", Section: "accounts"}, view{"accounts", holders})
+}
+
+// key leads to the account that a key belongs to.
+func (s *Server) key(v visit) error {
+	holder, err := s.kernel.Holder(v.Context(), statement.Fingerprint(v.FormValue("id")))
+	if err == nil {
+		http.Redirect(v.writer, v.Request, pageOf(string(holder.Account.ID)), http.StatusSeeOther)
+	}
+	return err
+}

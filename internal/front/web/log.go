@@ -98,3 +98,12 @@ func (s *Server) record(v visit) error {
 	record := recordView{entry, newSheet(present.Record(entry), fmt.Sprintf("kgov audit show %d", position))}
 	return s.page(v, http.StatusOK, frame{Title: fmt.Sprintf("Record %d", position), Section: "log"}, view{"record", record})
 }
+
+// intent leads to the record that holds one.
+func (s *Server) intent(v visit) error {
+	intent, err := s.kernel.Intent(v.Context(), statement.IntentID(v.FormValue("id")))
+	if err == nil {
+		http.Redirect(v.writer, v.Request, fmt.Sprint("record?seq=", intent.Record), http.StatusSeeOther)
+	}
+	return err
+}

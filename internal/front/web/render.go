@@ -19,7 +19,7 @@ import (
 )
 
 func (s *Server) parseTemplates() (*template.Template, error) {
-	return template.New("").Funcs(template.FuncMap{
+	return template.New("").Funcs(linkFuncs()).Funcs(template.FuncMap{
 		"line": text.Line, "lines": text.Lines, "clip": text.Clip, "count": text.Count[int],
 		"time": present.Time, "summary": present.Summary, "outcome": present.Outcome, "headline": present.Headline, "now": s.kernel.Now,
 		"roles": present.Roles, "offer": offerValue,

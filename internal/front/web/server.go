@@ -130,6 +130,7 @@ func pages() map[string]func(*Server, visit) error {
 	return map[string]func(*Server, visit) error{
 		"inbox": (*Server).inbox, "tickets": (*Server).tickets, "ticket": (*Server).ticket, "accounts": (*Server).accounts, "account": (*Server).account,
 		"policies": (*Server).policies, "policy": (*Server).policy, "log": (*Server).log, "record": (*Server).record,
+		"role": (*Server).role, "key": (*Server).key, "intent": (*Server).intent,
 	}
 }
 

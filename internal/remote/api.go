@@ -45,6 +45,7 @@ func OnlyReads(method string) bool {
 		string(missingFiles), string(readFiles), string(overview), string(governance), string(holder), string(authenticate), string(trust),
 		string(entryNamed), string(plan), string(whatIf), string(neighbourhood), string(standing), string(record), string(intent), string(session),
 		string(listAccounts), string(listPolicies), string(listRoles), string(listTickets), string(listRecords), string(listIntents),
+		string(listRevisions), string(listAsks), string(find), string(listHolders), string(listExpiries), string(countDecisions),
 		RunnerFollow, RunnerFetch, RunnerList:
 		return true
 	}

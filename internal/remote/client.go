@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -139,4 +140,28 @@ func (c client) ListRecords(ctx context.Context, filter kernel.LogFilter, limit 
 
 func (c client) ListIntents(ctx context.Context, before uint64, limit int) (kernel.Page[kernel.Intent], error) {
 	return listIntents.Call(ctx, c.transport, listInput[uint64]{before, limit})
+}
+
+func (c client) ListRevisions(ctx context.Context, filter kernel.RevisionFilter, limit int) (kernel.Page[kernel.Revision], error) {
+	return listRevisions.Call(ctx, c.transport, listInput[kernel.RevisionFilter]{filter, limit})
+}
+
+func (c client) ListAsks(ctx context.Context, recent kernel.Recent, limit int) (kernel.Page[kernel.Ask], error) {
+	return listAsks.Call(ctx, c.transport, listInput[kernel.Recent]{recent, limit})
+}
+
+func (c client) Find(ctx context.Context, words string, limit int) (kernel.Found, error) {
+	return find.Call(ctx, c.transport, listInput[string]{words, limit})
+}
+
+func (c client) ListHolders(ctx context.Context, holders kernel.Holders, limit int) ([]graph.Account, error) {
+	return listHolders.Call(ctx, c.transport, listInput[kernel.Holders]{holders, limit})
+}
+
+func (c client) ListExpiries(ctx context.Context, by time.Time, limit int) ([]kernel.Expiry, error) {
+	return listExpiries.Call(ctx, c.transport, listInput[time.Time]{by, limit})
+}
+
+func (c client) CountDecisions(ctx context.Context, recent kernel.Recent) (kernel.Page[kernel.Count], error) {
+	return countDecisions.Call(ctx, c.transport, recent)
 }

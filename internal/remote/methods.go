@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -12,35 +13,41 @@ import (
 
 // The methods of a kernel.Service.
 const (
-	prepareDraft  Method[kernel.Draft, []byte]                                             = "prepare"
-	submit        Method[statement.Envelope, kernel.Decision]                              = "submit"
-	submitAsGuest Method[kernel.Request, kernel.Decision]                                  = "submit_as_guest"
-	submitFinish  Method[statement.Finish, None]                                           = "submit_finish"
-	submitSigned  Method[statement.Entry, None]                                            = "submit_signed"
-	check         Method[checkInput, kernel.Decision]                                      = "check"
-	waitForRecord Method[uint64, uint64]                                                   = "wait_for_record"
-	missingFiles  Method[statement.Subject, []statement.Digest]                            = "missing_files"
-	storeFiles    Method[storeFilesInput, None]                                            = "store_files"
-	readFiles     Method[[]statement.Digest, map[statement.Digest][]byte]                  = "read_files"
-	overview      Method[None, kernel.Overview]                                            = "overview"
-	governance    Method[kernel.Selection, *kernel.Governance]                             = "governance"
-	holder        Method[statement.Fingerprint, kernel.Holder]                             = "holder"
-	authenticate  Method[statement.Fingerprint, graph.Account]                             = "authenticate"
-	trust         Method[statement.Entry, validation.Trust]                                = "trust"
-	entryNamed    Method[string, kernel.NamedEntry]                                        = "entry_named"
-	plan          Method[planInput, kernel.Plan]                                           = "plan"
-	whatIf        Method[whatIfInput, []kernel.Decision]                                   = "what_if"
-	neighbourhood Method[kernel.Around, graph.Subgraph]                                    = "neighbourhood"
-	standing      Method[statement.TicketID, kernel.Standing]                              = "standing"
-	record        Method[uint64, kernel.LogEntry]                                          = "record"
-	intent        Method[statement.IntentID, kernel.Intent]                                = "intent"
-	session       Method[sessionInput, graph.Session]                                      = "session"
-	listAccounts  Method[listInput[statement.AccountID], []graph.Account]                  = "list_accounts"
-	listPolicies  Method[listInput[statement.PolicyID], []graph.Policy]                    = "list_policies"
-	listRoles     Method[listInput[string], []string]                                      = "list_roles"
-	listTickets   Method[listInput[kernel.TicketFilter], kernel.Page[kernel.ListedTicket]] = "list_tickets"
-	listRecords   Method[listInput[kernel.LogFilter], kernel.Page[kernel.LogEntry]]        = "list_records"
-	listIntents   Method[listInput[uint64], kernel.Page[kernel.Intent]]                    = "list_intents"
+	prepareDraft   Method[kernel.Draft, []byte]                                             = "prepare"
+	submit         Method[statement.Envelope, kernel.Decision]                              = "submit"
+	submitAsGuest  Method[kernel.Request, kernel.Decision]                                  = "submit_as_guest"
+	submitFinish   Method[statement.Finish, None]                                           = "submit_finish"
+	submitSigned   Method[statement.Entry, None]                                            = "submit_signed"
+	check          Method[checkInput, kernel.Decision]                                      = "check"
+	waitForRecord  Method[uint64, uint64]                                                   = "wait_for_record"
+	missingFiles   Method[statement.Subject, []statement.Digest]                            = "missing_files"
+	storeFiles     Method[storeFilesInput, None]                                            = "store_files"
+	readFiles      Method[[]statement.Digest, map[statement.Digest][]byte]                  = "read_files"
+	overview       Method[None, kernel.Overview]                                            = "overview"
+	governance     Method[kernel.Selection, *kernel.Governance]                             = "governance"
+	holder         Method[statement.Fingerprint, kernel.Holder]                             = "holder"
+	authenticate   Method[statement.Fingerprint, graph.Account]                             = "authenticate"
+	trust          Method[statement.Entry, validation.Trust]                                = "trust"
+	entryNamed     Method[string, kernel.NamedEntry]                                        = "entry_named"
+	plan           Method[planInput, kernel.Plan]                                           = "plan"
+	whatIf         Method[whatIfInput, []kernel.Decision]                                   = "what_if"
+	neighbourhood  Method[kernel.Around, graph.Subgraph]                                    = "neighbourhood"
+	standing       Method[statement.TicketID, kernel.Standing]                              = "standing"
+	record         Method[uint64, kernel.LogEntry]                                          = "record"
+	intent         Method[statement.IntentID, kernel.Intent]                                = "intent"
+	session        Method[sessionInput, graph.Session]                                      = "session"
+	listAccounts   Method[listInput[statement.AccountID], []graph.Account]                  = "list_accounts"
+	listPolicies   Method[listInput[statement.PolicyID], []graph.Policy]                    = "list_policies"
+	listRoles      Method[listInput[string], []string]                                      = "list_roles"
+	listTickets    Method[listInput[kernel.TicketFilter], kernel.Page[kernel.ListedTicket]] = "list_tickets"
+	listRecords    Method[listInput[kernel.LogFilter], kernel.Page[kernel.LogEntry]]        = "list_records"
+	listIntents    Method[listInput[uint64], kernel.Page[kernel.Intent]]                    = "list_intents"
+	listRevisions  Method[listInput[kernel.RevisionFilter], kernel.Page[kernel.Revision]]   = "list_revisions"
+	listAsks       Method[listInput[kernel.Recent], kernel.Page[kernel.Ask]]                = "list_asks"
+	find           Method[listInput[string], kernel.Found]                                  = "find"
+	listHolders    Method[listInput[kernel.Holders], []graph.Account]                       = "list_holders"
+	listExpiries   Method[listInput[time.Time], []kernel.Expiry]                            = "list_expiries"
+	countDecisions Method[kernel.Recent, kernel.Page[kernel.Count]]                         = "count_decisions"
 )
 
 // What those with two arguments take.
@@ -122,6 +129,12 @@ func Handlers(s kernel.Service) []Handler {
 		list(listTickets, s.ListTickets),
 		list(listRecords, s.ListRecords),
 		list(listIntents, s.ListIntents),
+		list(listRevisions, s.ListRevisions),
+		list(listAsks, s.ListAsks),
+		list(find, s.Find),
+		list(listHolders, s.ListHolders),
+		list(listExpiries, s.ListExpiries),
+		countDecisions.Handle(SmallBody, s.CountDecisions),
 	}
 }
 

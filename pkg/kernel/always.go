@@ -23,6 +23,25 @@ type Always struct {
 // Always drafts a policy for an open ticket's request, and writes nothing. It returns an
 // ErrRefused if no permit could say just that, or if one would not be enough.
 func (c *Client) Always(ctx context.Context, ticket Ticket) (Always, error) {
+	if !ticket.Governance() && !ticket.Status.Open() {
+		return Always{}, notAlways("the ticket is " + string(ticket.Status))
+	}
+	return c.draftAlways(ctx, ticket)
+}
+
+// AlwaysLike is Always for the same request made now, so the ticket may have ended.
+func (c *Client) AlwaysLike(ctx context.Context, ticket Ticket) (Always, error) {
+	if request := ticket.Subject.Request; request != nil {
+		today, err := c.WhatIf(ctx, nil, []Question{{ticket.Requester, *request}})
+		if err != nil {
+			return Always{}, err
+		}
+		ticket.Today = today[0]
+	}
+	return c.draftAlways(ctx, ticket)
+}
+
+func (c *Client) draftAlways(ctx context.Context, ticket Ticket) (Always, error) {
 	if why := whyNotAlways(ticket); why != "" {
 		return Always{}, notAlways(why)
 	}
@@ -66,8 +85,6 @@ func whyNotAlways(ticket Ticket) string {
 	switch {
 	case request == nil:
 		return "it is a governance change"
-	case !ticket.Status.Open():
-		return "the ticket is " + string(ticket.Status)
 	case ticket.Today.Allowed():
 		return "it needs no approval as it is"
 	case ticket.Today.Verdict == statement.Deny:

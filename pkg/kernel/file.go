@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/advice"
+	"github.com/zqk-governance/kgov/internal/memo"
 	"github.com/zqk-governance/kgov/internal/rules/governor"
 	"github.com/zqk-governance/kgov/internal/state/audit"
 	"github.com/zqk-governance/kgov/internal/state/stored"
@@ -32,6 +33,7 @@ type file struct {
 
 	governor  governor.Governor
 	cache     graph.Cache
+	counted   memo.Map[statement.Digest, []Count]
 	changes   changes
 	firstView sync.Once
 }

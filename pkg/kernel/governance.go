@@ -37,20 +37,20 @@ type Member struct {
 
 // MemberLike returns the member whose id is this one but for letter case.
 func (g *Governance) MemberLike(id statement.AccountID) (Member, bool) {
-	return search(g.Members, id, func(m Member) statement.AccountID { return m.ID })
+	return withID(g.Members, id, func(m Member) statement.AccountID { return m.ID })
 }
 
 // PolicyLike returns the policy whose id is this one but for letter case.
 func (g *Governance) PolicyLike(id statement.PolicyID) (graph.Policy, bool) {
-	return search(g.Policies, id, func(p graph.Policy) statement.PolicyID { return p.ID })
+	return withID(g.Policies, id, func(p graph.Policy) statement.PolicyID { return p.ID })
 }
 
 // Adoption returns what the admins said of the entry with this digest.
 func (g *Governance) Adoption(digest statement.Digest) (graph.Adoption, bool) {
-	return search(g.Adoptions, digest, func(a graph.Adoption) statement.Digest { return a.Digest })
+	return withID(g.Adoptions, digest, func(a graph.Adoption) statement.Digest { return a.Digest })
 }
 
-func search[ID ~string, Node any](nodes []Node, id ID, idOf func(Node) ID) (node Node, found bool) {
+func withID[ID ~string, Node any](nodes []Node, id ID, idOf func(Node) ID) (node Node, found bool) {
 	i, found := slices.BinarySearchFunc(nodes, strings.ToLower(string(id)), func(n Node, wanted string) int {
 		return strings.Compare(strings.ToLower(string(idOf(n))), wanted)
 	})

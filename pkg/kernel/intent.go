@@ -20,6 +20,25 @@ type Intent struct {
 	Reply Reply       `json:"reply"`
 }
 
+// A BriefIntent is enough of an intent for a list of records.
+type BriefIntent struct {
+	ID statement.IntentID `json:"id"`
+	// Said has its first tokens, and More counts the rest.
+	Said    []vqx.Token       `json:"said"`
+	More    int               `json:"more,omitzero"`
+	Verdict statement.Verdict `json:"decision,omitempty"`
+	Reply   []vqx.Token       `json:"reply"`
+}
+
+func briefIntents(intents []Intent) (briefs []BriefIntent) {
+	const most = 24
+	for _, intent := range intents {
+		said := slices.Clone(intent.Said[:min(len(intent.Said), most)])
+		briefs = append(briefs, BriefIntent{intent.ID, said, len(intent.Said) - len(said), intent.Verdict, intent.Reply.Tokens})
+	}
+	return briefs
+}
+
 // A Reply is kgov's answer to a frame, in that frame's mode.
 type Reply struct {
 	Tokens []vqx.Token `json:"tokens"`

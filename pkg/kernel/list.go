@@ -116,6 +116,15 @@ func (c *Client) Log(ctx context.Context, filter LogFilter) iter.Seq2[LogEntry, 
 	})
 }
 
+// LogPages is Log for a caller that wants to hear how far a long search has come.
+func (c *Client) LogPages(ctx context.Context, filter LogFilter) iter.Seq2[Page[LogEntry], error] {
+	return backwards(filter.Before, func(before uint64, limit int) (Page[Page[LogEntry]], error) {
+		filter.Before = before
+		page, err := c.ListRecords(ctx, filter, limit)
+		return Page[Page[LogEntry]]{[]Page[LogEntry]{page}, page.Before}, err
+	})
+}
+
 // Intents yields the intents stored before a log position, or all for zero: the
 // newest batch first.
 func (c *Client) Intents(ctx context.Context, before uint64) iter.Seq2[Intent, error] {

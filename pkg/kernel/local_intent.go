@@ -57,6 +57,26 @@ func (l local) ListIntents(ctx context.Context, before uint64, limit int) (page 
 	return page, err
 }
 
+// intentsOf returns those of one record.
+func (v view) intentsOf(position uint64) (intents []Intent) {
+	for stored := range v.Graph.Intents(position + 1) {
+		if stored.Record != position {
+			break
+		}
+		intents = append(intents, openIntent(stored))
+	}
+	return intents
+}
+
+// workOn says how many bytes of the log take as long to sift as some intents took to read.
+func workOn(intents []Intent) (bytes int) {
+	const each = 8 << 10
+	for _, intent := range intents {
+		bytes += each + len(intent.Said)
+	}
+	return bytes
+}
+
 func openIntent(stored graph.Intent) Intent {
 	said, err := ingest.Tokens(stored)
 	if err != nil {

@@ -1,56 +1,146 @@
 package kernel
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/rules/governor"
+	"github.com/zqk-governance/kgov/internal/search"
 	"github.com/zqk-governance/kgov/internal/state/audit"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
-func (l local) Record(ctx context.Context, position uint64) (entry LogEntry, err error) {
-	err = l.read(ctx, l.caller, func(v view) error {
-		found, ok := v.fullEntry(position)
-		if !ok || !l.mayRead(v, found.Account) {
+// A view keeps writers out, so one that goes through the log stops after about this many
+// bytes, which take a few milliseconds.
+const bytesPerView = 4 << 20
+
+func (l local) Record(ctx context.Context, position uint64) (LogEntry, error) {
+	entries := make([]LogEntry, 1)
+	err := l.read(ctx, l.caller, func(v view) error {
+		entry, ok := readEntry(v.log, position)
+		v.complete(&entry)
+		if !ok || !l.mayRead(v, entry.Account) {
 			return fault.New(ErrNotFound, "`kgov audit log` lists the records", "there is no record %d", position)
 		}
-		entry = found
+		if entry.Kind == statement.KindIngest {
+			entry.Intents = briefIntents(v.intentsOf(position))
+		}
+		entries[0] = entry
 		return nil
 	})
-	return entry, err
+	if err == nil {
+		err = l.findEnds(ctx, entries)
+	}
+	return entries[0], err
+}
+
+// A candidate is a record that a filter may choose. It is decoded with no lock held,
+// since one large change set can take most of a second.
+type candidate struct {
+	position uint64
+	line     []byte
+	intents  []Intent
 }
 
 func (l local) ListRecords(ctx context.Context, filter LogFilter, limit int) (page Page[LogEntry], err error) {
+	query := search.Parse(filter.Search)
+	var candidates []candidate
 	err = l.read(ctx, cmp.Or(filter.Account, l.caller), func(v view) error {
 		if !l.mayRead(v, everyone) {
 			filter.Account = l.caller
 		}
-		from, to := v.log.Span(filter.Since, filter.Until)
-		if filter.Before > 0 {
-			to = min(to, filter.Before)
-		}
-		positions := take(v.log.Positions(max(from, filter.From), to, filter.terms()), max(limit, 1))
-		if len(positions) >= max(limit, 1) {
-			page.Before = positions[len(positions)-1]
-		}
-		for _, position := range positions {
-			entry, ok := v.fullEntry(position)
-			if !ok {
-				storage.Abort("record %d of its log is missing", position)
-			}
-			// The index knows only the minute.
-			if !entry.Time.Before(filter.Since) && (filter.Until.IsZero() || !entry.Time.After(filter.Until)) {
-				page.Items = append(page.Items, entry)
-			}
-		}
+		candidates, page.Before = v.candidates(filter, filter.sieve(query), max(limit, 1))
 		return nil
 	})
-	return page, err
+	if err != nil {
+		return page, err
+	}
+	for _, c := range candidates {
+		entry, err := parseEntry(c.position, c.line)
+		if err != nil {
+			return page, err
+		}
+		entry.Intents = briefIntents(c.intents)
+		if filter.chooses(entry, c.intents, query) {
+			page.Items = append(page.Items, entry)
+		}
+	}
+	if err := l.completeAll(ctx, page.Items); err != nil {
+		return page, err
+	}
+	if filter.Failed {
+		page.Items = slices.DeleteFunc(page.Items, func(e LogEntry) bool { return !e.Failed() })
+	}
+	return page, nil
+}
+
+// candidates returns up to limit records that pass the sieve, and where it stopped if that
+// was short of the end. It only ever stops at a record that the index chose, so an agent
+// learns no position but its own.
+func (v view) candidates(filter LogFilter, sieve *search.Sieve, limit int) (found []candidate, before uint64) {
+	from, to := v.log.Span(filter.Since, filter.Until)
+	from = max(from, filter.From)
+	if filter.Before > 0 {
+		to = min(to, filter.Before)
+	}
+	// The first record is never a batch, so zero can mean that there is none.
+	batchBefore := func(position uint64) uint64 {
+		return cmp.Or(take(v.log.Positions(from, position, []string{string(statement.KindIngest)}), 1)...)
+	}
+	batch, work := batchBefore(to), 0
+	for position, line := range v.log.Backward(from, to, filter.terms()) {
+		if batch > position {
+			batch = batchBefore(position + 1)
+		}
+		c := candidate{position: position}
+		if batch == position {
+			c.intents = v.intentsOf(position)
+		}
+		if len(c.intents) > 0 || sieve.Passes(line) {
+			c.line = bytes.Clone(line)
+			found = append(found, c)
+		}
+		work += len(line) + workOn(c.intents)
+		// A caller with no words to sift by counts on a whole page.
+		if len(found) == limit || work >= bytesPerView && filter.Scans() {
+			return found, position
+		}
+	}
+	return found, 0
+}
+
+func parseEntry(position uint64, line []byte) (LogEntry, error) {
+	record, err := statement.ParseRecord(line)
+	if err != nil {
+		return LogEntry{}, unreadableRecord(position, err)
+	}
+	entry := LogEntry{Seq: position, Time: record.Time, Observation: record.Observation, Outcome: record.Outcome}
+	if record.Observation == nil {
+		entry.Statement, err = statement.Parse([]byte(record.Statement))
+		if err != nil {
+			return LogEntry{}, unreadableRecord(position, err)
+		}
+		entry.Kind, entry.Account = entry.Statement.Kind, entry.Statement.SignedBy
+		return entry, nil
+	}
+	entry.Kind, err = record.Observation.Check()
+	switch {
+	case err != nil:
+		return LogEntry{}, unreadableRecord(position, err)
+	case entry.Kind == statement.KindGuest:
+		entry.Account = statement.Guest
+	case entry.Kind == statement.KindSigned:
+		entry.Account = record.Observation.Signed.SignedBy
+	}
+	return entry, nil
+}
+
+func unreadableRecord(position uint64, cause error) error {
+	return fault.New(storage.ErrDamaged, "run `kgov audit verify`", "record %d cannot be read: %v", position, cause)
 }
 
 func readEntry(log audit.Log, position uint64) (LogEntry, bool) {
@@ -58,38 +148,37 @@ func readEntry(log audit.Log, position uint64) (LogEntry, bool) {
 	if !ok {
 		return LogEntry{}, false
 	}
-	record, err := statement.ParseRecord(line)
+	entry, err := parseEntry(position, line)
 	if err != nil {
-		storage.Abort("record %d cannot be read: %v", position, err)
-	}
-	entry := LogEntry{Seq: position, Time: record.Time, Observation: record.Observation, Outcome: record.Outcome}
-	if record.Observation != nil {
-		entry.Kind, err = record.Observation.Check()
-		switch entry.Kind {
-		case statement.KindGuest:
-			entry.Account = statement.Guest
-		case statement.KindSigned:
-			entry.Account = record.Observation.Signed.SignedBy
-		}
-	} else if entry.Statement, err = statement.Parse([]byte(record.Statement)); err == nil {
-		entry.Kind, entry.Account = entry.Statement.Kind, entry.Statement.SignedBy
-	}
-	if err != nil {
-		storage.Abort("record %d cannot be read: %v", position, err)
+		storage.Abort("%v", err)
 	}
 	return entry, true
 }
 
-// fullEntry adds what only other records and the graph can tell.
-func (v view) fullEntry(position uint64) (LogEntry, bool) {
-	entry, ok := readEntry(v.log, position)
+// complete adds what only a finish's start and the graph can tell.
+func (v view) complete(entry *LogEntry) {
 	if entry.Kind == statement.KindFinish {
 		start, _ := readEntry(v.log, entry.Observation.Finish.Start)
 		entry.Account, entry.Ticket = start.Account, start.Ticket
 	} else if entry.Verdict == statement.Allow {
-		_, entry.Unfinished = v.Graph.Run(position)
+		_, entry.Unfinished = v.Graph.Run(entry.Seq)
 	}
-	return entry, ok
+}
+
+func (f *file) completeAll(ctx context.Context, entries []LogEntry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	err := f.view(ctx, func(v view) error {
+		for i := range entries {
+			v.complete(&entries[i])
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return f.findEnds(ctx, entries)
 }
 
 // indexTerms returns what the log files a record under.
@@ -102,9 +191,4 @@ func indexTerms(result governor.Result) []string {
 		terms = append(terms, string(ticket))
 	}
 	return terms
-}
-
-func (f LogFilter) terms() []string {
-	terms := []string{string(f.Ticket), strings.TrimSpace(string(f.Account) + " " + string(f.Kind))}
-	return slices.DeleteFunc(terms, func(term string) bool { return term == "" })
 }

@@ -80,10 +80,8 @@ func (l local) ListTickets(ctx context.Context, filter TicketFilter, limit int) 
 			filter.Requester = l.caller
 		}
 		voter, _ := v.Account(cmp.Or(filter.Awaiting, filter.Voter))
-		candidates, more := v.Graph.NewestTickets(filter.lists(v), filter.Before, max(limit, 1))
-		if more {
-			page.Before = candidates[len(candidates)-1].Record
-		}
+		candidates, before := v.ticketsBetween(filter.lists(v), filter, limit)
+		page.Before = before
 		for _, stored := range candidates {
 			if filter.Requester != "" && stored.Requester != filter.Requester {
 				continue

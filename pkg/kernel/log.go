@@ -22,6 +22,31 @@ type LogEntry struct {
 	statement.Outcome
 	// Unfinished is set on a start whose outcome is unknown.
 	Unfinished bool `json:"unfinished,omitzero"`
+	// End is set on any other start.
+	End *RunEnd `json:"end,omitzero"`
+	// Intents are what a batch of frames said.
+	Intents []BriefIntent `json:"intents,omitempty"`
+}
+
+// A RunEnd is how a start turned out, with the position and time of the record that says so.
+type RunEnd struct {
+	Record uint64    `json:"record"`
+	Time   time.Time `json:"time"`
+	statement.Finish
+}
+
+// Failed reports whether the entry starts a run that is known to have ended badly.
+func (e LogEntry) Failed() bool { return e.End != nil && e.End.Failed() }
+
+// Decided returns the verdict on a request, or on frames that asked to run an entry.
+// Unlike a request's, an allow of those started nothing.
+func (e LogEntry) Decided() statement.Verdict {
+	for _, intent := range e.Intents {
+		if intent.Verdict != "" {
+			return intent.Verdict
+		}
+	}
+	return e.Verdict
 }
 
 // Request returns what the entry asked to be allowed, or nil.
@@ -64,18 +89,4 @@ func (e LogEntry) subjectOf(ticket graph.Ticket) (statement.Subject, error) {
 		}
 	}
 	return statement.Subject{}, fault.New(storage.ErrDamaged, "run `kgov audit verify`", "record %d did not open %s", ticket.Record, ticket.ID)
-}
-
-// A LogFilter chooses records. Its zero value chooses all that the caller may read.
-type LogFilter struct {
-	Account statement.AccountID `json:"account,omitempty"`
-	// Ticket is a whole id.
-	Ticket statement.TicketID `json:"ticket,omitempty"`
-	Kind   statement.Kind     `json:"kind,omitempty"`
-	Since  time.Time          `json:"since,omitzero"`
-	Until  time.Time          `json:"until,omitzero"`
-	// From is the lowest Seq to choose.
-	From uint64 `json:"from,omitzero"`
-	// Before continues a list after the entry with this Seq.
-	Before uint64 `json:"before,omitzero"`
 }

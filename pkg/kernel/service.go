@@ -93,6 +93,20 @@ type Queries interface {
 	ListTickets(ctx context.Context, filter TicketFilter, limit int) (Page[ListedTicket], error)
 	ListRecords(ctx context.Context, filter LogFilter, limit int) (Page[LogEntry], error)
 	ListIntents(ctx context.Context, before uint64, limit int) (Page[Intent], error)
+	ListRevisions(ctx context.Context, filter RevisionFilter, limit int) (Page[Revision], error)
+	ListAsks(ctx context.Context, recent Recent, limit int) (Page[Ask], error)
+
+	// The rest let go of the store as they work, so an answer may span several moments.
+
+	// Find returns up to limit things of each kind that have all of the words, as in a
+	// LogFilter's Search.
+	Find(ctx context.Context, words string, limit int) (Found, error)
+	// ListHolders is ListAccounts for those that hold a role.
+	ListHolders(ctx context.Context, holders Holders, limit int) ([]graph.Account, error)
+	// ListExpiries returns up to limit keys and roles that end by a time, the soonest first.
+	ListExpiries(ctx context.Context, by time.Time, limit int) ([]Expiry, error)
+	// CountDecisions counts a part of the log, starting with the newest.
+	CountDecisions(ctx context.Context, recent Recent) (Page[Count], error)
 }
 
 // A Page is a part of a list that goes back through history.

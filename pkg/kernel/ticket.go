@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"context"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -59,6 +60,9 @@ type TicketFilter struct {
 	// Voter chooses nothing, and marks those on which this account's vote is wanted.
 	Voter     statement.AccountID `json:"voter,omitempty"`
 	Requester statement.AccountID `json:"requester,omitempty"`
+	// Since and Until bound when it was opened.
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until,omitzero"`
 	// Before continues a list after the ticket with this Record.
 	Before uint64 `json:"before,omitzero"`
 }

@@ -57,6 +57,9 @@ type Finish struct {
 	Runner bool `json:"runner,omitzero"`
 }
 
+// Failed reports whether the run is known to have ended badly.
+func (f Finish) Failed() bool { return f.Error != "" || f.ExitCode != 0 && f.ExitCode != NoExitCode }
+
 // NoExitCode is a Finish's ExitCode when whoever reports it was given none.
 const NoExitCode = -1
 

@@ -164,6 +164,8 @@ func (w *team) calls() map[string]string {
 		"intent": ingested.Intents[0].ID, "session": m{"account": bot, "name": "s"},
 		"list_accounts": m{"start": "", "limit": 9}, "list_policies": m{"start": "", "limit": 9}, "list_roles": m{"start": "", "limit": 9},
 		"list_tickets": m{"start": m{}, "limit": 9}, "list_records": m{"start": m{}, "limit": 99}, "list_intents": m{"start": 0, "limit": 9},
+		"list_revisions": m{"start": m{"node": bot}, "limit": 9}, "list_asks": m{"start": kernel.Recent{}, "limit": 9}, "find": m{"start": "bot", "limit": 9},
+		"list_holders": m{"start": m{"role": "admin"}, "limit": 9}, "list_expiries": m{"start": w.Now(), "limit": 9}, "count_decisions": kernel.Recent{},
 		"runner_submit": w.envelope("bot", publish), "runner_follow": m{"run": start.Record, "offset": 0}, "runner_cancel": start.Record,
 		"runner_fetch": m{"run": start.Record, "output": 0, "offset": 0}, "runner_list": m{},
 	}) {

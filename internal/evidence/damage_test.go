@@ -87,14 +87,7 @@ func (p *patient) outcome(harm string, file []byte) string {
 	require.NoError(t, err)
 	answered(store.Check(ctx))
 	require.NoError(t, store.Close())
-	if wasWhole && !bytes.Equal(file, readFile(t, p.path)) && !wholeLog() {
-		start := 0
-		for bytes.Equal(file[start:][:p.pageSize], p.file[start:][:p.pageSize]) {
-			start += p.pageSize
-		}
-		require.EqualValues(t, freelist, p.file[start+8], "%s: only a wrong list of free pages may let a write do harm", harm)
-		return "reported, after a write harmed the log"
-	}
+	require.True(t, !wasWhole || wholeLog(), "%s: a write harmed the log", harm)
 	return outcome
 }
 

@@ -44,40 +44,47 @@ func (m *meta) sound() bool {
 	return sum.Sum64() == m.field(metaChecksum)
 }
 
+func (m *meta) pageSize() uint64 { return uint64(native.Uint32(m[metaPageSize:])) }
+
 // checkHeader refuses what bbolt would take in silence or die of. It treats an
 // empty file as a new database. When one of its two meta pages is broken it
 // uses the other, which can undo the last commit: a revocation, or the use of
-// a ticket. And it allocates whatever its freelist page asks for.
+// a ticket. And it writes wherever its list of free pages says.
 func checkHeader(file *os.File, size int64, write bool) error {
-	first, err := readMeta(file, 0)
+	commit, err := readCommit(file)
 	if err != nil {
 		return err
 	}
-	pageSize := int64(native.Uint32(first[metaPageSize:]))
-	latest, err := readMeta(file, pageSize)
-	if err != nil {
-		return err
+	if least := int64(commit.field(metaHighWater) * commit.pageSize()); size < least {
+		return fmt.Errorf("it is cut short: %d bytes of at least %d", size, least)
 	}
-	if first.field(metaTxID) > latest.field(metaTxID) {
-		latest = first
-	}
-	pages := int64(latest.field(metaHighWater))
-	if size < pages*pageSize {
-		return fmt.Errorf("it is cut short: %d bytes of at least %d", size, pages*pageSize)
+	if commit.field(metaFreelist) >= commit.field(metaHighWater) {
+		return errors.New("it has no list of free pages, or is not a kgov store")
 	}
 	if !write {
 		return nil
 	}
-	id := int64(latest.field(metaFreelist))
-	head := make([]byte, pageBody+8)
-	if _, err := file.ReadAt(head, id*pageSize); err != nil {
-		return fault.Wrap(err, "its list of free pages cannot be read")
+	list, err := readList(file, commit)
+	if err == nil && list.state(commit) != listSealed {
+		return errUnvouched
 	}
-	span := int64(native.Uint32(head[pageOverflow:])) + 1
-	if _, _, ok := freeBounds(head, uint64(span*pageSize), uint64(pageSize)); !ok || int64(native.Uint64(head)) != id || id+span > pages {
-		return errors.New(corruptFreelist)
+	return fault.Wrap(err, "its list of free pages cannot be read")
+}
+
+// readCommit returns the later of the two meta pages, if both are sound.
+func readCommit(file *os.File) (*meta, error) {
+	first, err := readMeta(file, 0)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	second, err := readMeta(file, int64(first.pageSize()))
+	if err != nil {
+		return nil, err
+	}
+	if first.field(metaTxID) > second.field(metaTxID) {
+		return first, nil
+	}
+	return second, nil
 }
 
 func readMeta(file *os.File, offset int64) (*meta, error) {
@@ -89,39 +96,4 @@ func readMeta(file *os.File, offset int64) (*meta, error) {
 		return nil, errors.New("a header page fails its checksum, or this is not a kgov store")
 	}
 	return m, nil
-}
-
-const corruptFreelist = "its list of free pages is corrupt"
-
-// freeBounds returns where the page numbers lie in a freelist of this size.
-func freeBounds(head []byte, size, pageSize uint64) (start, end uint64, ok bool) {
-	start, count := uint64(pageBody), uint64(native.Uint16(head[pageCount:]))
-	if count == freelistLarge {
-		start, count = start+8, native.Uint64(head[pageBody:])
-	}
-	end = start + 8*count
-	// bbolt sizes the list before taking the list's own pages out of it.
-	mostSpare := pageSize + 8*(size/pageSize+1)
-	return start, end, native.Uint16(head[pageFlags:]) == freelistFlag && count <= size/8 && end <= size && size-end <= mostSpare
-}
-
-func (s *snapshot) readFreelist(id uint64) {
-	list := s.span(id)
-	start, end, ok := freeBounds(list, uint64(len(list)), s.pageSize)
-	if !ok {
-		Abort(corruptFreelist)
-	}
-	s.free = list[start:end]
-}
-
-// checkFreelist vouches for the pages that bbolt will write to.
-func (s *snapshot) checkFreelist() {
-	previous := uint64(1)
-	for i := 0; i < len(s.free); i += 8 {
-		id := native.Uint64(s.free[i:])
-		if id <= previous || id >= uint64(len(s.file))/s.pageSize {
-			Abort(corruptFreelist)
-		}
-		previous = id
-	}
 }

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,7 +23,8 @@ const (
 // can write while it lasts, so a read through it is never stale.
 type lease struct {
 	db       *bbolt.DB
-	release  func() // gives up what the lease holds besides db
+	file     *os.File // db's own
+	release  func()   // gives up what the lease holds besides db
 	writable bool
 	users    int   // guarded by Store.mu; being the current lease counts as one
 	used     bool  // guarded by Store.mu; set if it was joined since the last look

@@ -23,15 +23,27 @@ func (s *Store) openLease(ctx context.Context, write bool) (*lease, error) {
 		return nil, err
 	}
 	l := &lease{release: release, writable: write, readable: math.MaxInt64}
-	format, err := s.openFile(l)
-	if err == nil && s.use == shared && !s.anyFormat && format < len(s.steps) {
-		err = fault.New(ErrOlderFormat, "open it with package kernel, which migrates it", "the store %s has the older format %d", s.path, format)
+	err = s.openFile(l)
+	if errors.Is(err, errUnvouched) {
+		err = s.openRepaired(l)
 	}
 	if err != nil {
 		l.close()
 		return nil, err
 	}
 	return l, nil
+}
+
+// openRepaired is openFile for a file whose list of free pages cannot be trusted.
+func (s *Store) openRepaired(l *lease) error {
+	if err := s.repairList(); err != nil {
+		return err
+	}
+	err := s.openFile(l)
+	if errors.Is(err, errUnvouched) {
+		return damaged(s.path, err)
+	}
+	return err
 }
 
 // hold takes what a lease needs before it opens the file.
@@ -51,7 +63,7 @@ func (s *Store) hold(ctx context.Context, write bool) (release func(), err error
 }
 
 // openFile may leave the file open beside an error; the caller closes the lease.
-func (s *Store) openFile(l *lease) (format int, err error) {
+func (s *Store) openFile(l *lease) (err error) {
 	var size int64
 	write := l.writable
 	options := &bbolt.Options{
@@ -59,6 +71,7 @@ func (s *Store) openFile(l *lease) (format int, err error) {
 		NoSync: s.use == draft, NoGrowSync: s.use == draft,
 		OpenFile: func(path string, flag int, mode os.FileMode) (file *os.File, err error) {
 			file, size, err = s.openChecked(path, flag&^os.O_CREATE, write)
+			l.file = file
 			return file, err
 		},
 	}
@@ -72,21 +85,20 @@ func (s *Store) openFile(l *lease) (format int, err error) {
 		return nil
 	})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	// Growing by an eighth keeps the file close to what it holds.
 	l.db.AllocSize = int(min(size/8, 16<<20))
 	if s.use == salvage {
 		l.readable = size
 	}
-	err = s.transact(l, false, func(tx *Tx) error {
-		if write {
-			tx.pages.checkFreelist()
+	return s.transact(l, false, func(tx *Tx) error {
+		format, err := s.readFormat(tx.bolt)
+		if err == nil && s.use == shared && !s.anyFormat && format < len(s.steps) {
+			return fault.New(ErrOlderFormat, "open it with package kernel, which migrates it", "the store %s has the older format %d", s.path, format)
 		}
-		format, err = s.readFormat(tx.bolt)
 		return err
 	})
-	return format, err
 }
 
 func (s *Store) openChecked(path string, flag int, write bool) (*os.File, int64, error) {
@@ -96,7 +108,8 @@ func (s *Store) openChecked(path string, flag int, write bool) (*os.File, int64,
 	}
 	info, err := file.Stat()
 	if err == nil && (s.use != salvage || info.Size() == 0) {
-		if err = checkHeader(file, info.Size(), write); err != nil {
+		err = checkHeader(file, info.Size(), write)
+		if err != nil && !errors.Is(err, errUnvouched) {
 			err = damaged(s.path, err)
 		}
 	}
@@ -111,7 +124,7 @@ func (s *Store) explain(err error) error {
 	var refused *fs.PathError
 	var failed syscall.Errno // such as no memory to map it: no fault of the file's
 	switch {
-	case errors.Is(err, ErrDamaged):
+	case fault.IsAny(err, ErrDamaged, errUnvouched):
 		return err
 	case errors.Is(err, fs.ErrNotExist):
 		return noStore(s.path)

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"bytes"
-	"sort"
 )
 
 // bbolt follows a page's pointers wherever they lead: round a cycle until the
@@ -19,6 +18,8 @@ const (
 	elementSize  = 16
 	bucketHeader = 16 // a root page's number, or zero if the only page follows
 
+	firstDataPage = 2 // the meta pages come before
+
 	branchFlag    = 0x01
 	leafFlag      = 0x02
 	freelistFlag  = 0x10
@@ -29,8 +30,9 @@ const (
 type snapshot struct {
 	file     []byte
 	pageSize uint64
-	free     []byte // page numbers in ascending order
-	catalog  page   // names each table's root
+	commit   *meta
+	free     freelist
+	catalog  page // names each table's root
 }
 
 // A page is a branch or a leaf, with the pages that it overflows into.
@@ -57,10 +59,10 @@ func (s *snapshot) page(id uint64) page {
 	return asPage(s.span(id))
 }
 
+// checkInUse blames the pointer to a free page, unless the list is known to be wrong.
+// The next writer then rebuilds it.
 func (s *snapshot) checkInUse(id uint64) {
-	count := len(s.free) / 8
-	i := sort.Search(count, func(i int) bool { return native.Uint64(s.free[8*i:]) >= id })
-	if i < count && native.Uint64(s.free[8*i:]) == id {
+	if s.free.has(id) && s.free.state(s.commit) != listDamaged {
 		Abort("it points to a page that is not in use")
 	}
 }

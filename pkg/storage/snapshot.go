@@ -24,9 +24,9 @@ func (s *Store) transact(l *lease, write bool, fn func(*Tx) error) error {
 		if err != nil {
 			return err
 		}
-		// A salvage trusts nothing that it reads, and can do without the list.
-		if s.use != salvage {
-			tx.pages.readFreelist(commit.field(metaFreelist))
+		tx.pages.commit = commit
+		if s.use != salvage && s.use != migrating {
+			tx.pages.free = listIn(tx.pages.file, commit)
 		}
 		tx.pages.catalog = tx.pages.page(commit.field(metaCatalog))
 		if !tx.pages.catalog.leaf() {

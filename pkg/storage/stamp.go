@@ -20,7 +20,7 @@ func (s *Store) Stamp() Stamp {
 	if err != nil {
 		return Stamp{}
 	}
-	second, err := readMeta(file, int64(native.Uint32(first[metaPageSize:])))
+	second, err := readMeta(file, int64(first.pageSize()))
 	if err != nil {
 		return Stamp{}
 	}

@@ -22,7 +22,10 @@ const (
 	shared  use = iota // other processes use it too, so every lease is locked
 	draft              // nobody else knows of it, and it is synced once, at the end
 	archive            // a backup: only read, and given no lock files
-	salvage            // like archive, but read even if its header is damaged
+	// These two are like archive, and do without the list of free pages. That is
+	// safe because nothing that they read is used until a replay has verified it.
+	migrating
+	salvage // read even if its header is damaged
 )
 
 // A Store is one store file, shared with other processes. It holds the file

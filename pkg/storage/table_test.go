@@ -130,16 +130,6 @@ func TestViewDropsWhatItWrites(t *testing.T) {
 	require.Empty(t, contents(t, s))
 }
 
-func TestAHugeListOfFreePagesIsRead(t *testing.T) {
-	list := make([]byte, 137*4096)
-	native.PutUint16(list[pageFlags:], freelistFlag)
-	native.PutUint16(list[pageCount:], freelistLarge)
-	native.PutUint64(list[pageBody:], 70_000)
-	start, end, ok := freeBounds(list, uint64(len(list)), 4096)
-	require.True(t, ok)
-	require.Equal(t, [2]uint64{24, 24 + 8*70_000}, [2]uint64{start, end})
-}
-
 func BenchmarkGet(b *testing.B) {
 	s := create(b)
 	fill(b, s, 100_000, "a value")

@@ -137,7 +137,6 @@ func (tx *Tx) checkWhole(p page) {
 
 // checkRows reads every page and row of every table, which verifies them.
 func (tx *Tx) checkRows() error {
-	tx.pages.checkFreelist()
 	tx.checkWhole(tx.pages.catalog)
 	for name := range tableCount {
 		if !tx.Has(name) {

@@ -89,7 +89,7 @@ func (s *Store) commitQueue(ctx context.Context, own *write) error {
 			close(w.done)
 		}
 	}()
-	failure = s.transact(l, true, func(tx *Tx) error { return commit(tx, batch) })
+	failure = s.transact(l, true, func(tx *Tx) error { return l.commitBatch(tx, batch) })
 	if failure != nil {
 		// bbolt's memory may no longer match the file.
 		s.retire(l)
@@ -97,13 +97,16 @@ func (s *Store) commitQueue(ctx context.Context, own *write) error {
 	return nil
 }
 
-func commit(tx *Tx, batch []*write) error {
+func (l *lease) commitBatch(tx *Tx, batch []*write) error {
 	for _, w := range batch {
 		w.err = tx.Try(func() error { return w.fn(tx) })
 	}
 	changed, err := tx.flush()
 	if err == nil && changed {
 		err = tx.bolt.Commit()
+	}
+	if err == nil && changed {
+		_ = sealList(l.file) // the commit stands without it
 	}
 	return fault.WithHint(fault.Wrap(err, "writing to the store"), "check the disk and its free space; `kgov audit log` shows whether the write was made")
 }

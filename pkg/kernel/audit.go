@@ -137,7 +137,7 @@ func (r *replay) runExport(ctx context.Context, file io.Reader) error {
 	case end.Size > 0 && end.Root != r.report.Root:
 		return &RecordError{end.Size - 1, errors.New("it is not what the export's closing line says came last: one of the two was altered")}
 	}
-	return r.conclude()
+	return r.conclude(ctx)
 }
 
 func auditStore(ctx context.Context, store *storage.Store, options AuditOptions, folders ...string) (Report, error) {
@@ -159,7 +159,7 @@ func (r *replay) audit(ctx context.Context, store *storage.Store) error {
 		return err
 	}
 	r.report.GraphCompared = true
-	return r.conclude()
+	return r.conclude(ctx)
 }
 
 func headOf(ctx context.Context, store *storage.Store) (head statement.Head, err error) {

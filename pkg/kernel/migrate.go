@@ -72,7 +72,7 @@ func (f *file) rebuild(ctx context.Context, old *storage.Store, next *storage.Dr
 	}
 	r := newReplay(next, wholeStore, AuditOptions{Progress: f.migration.Progress}, WithClock(f.clock))
 	r.total = head.Size
-	if err := fault.Combine(r.compare(ctx, old), r.conclude()); err != nil {
+	if err := fault.Combine(r.compare(ctx, old), r.conclude(ctx)); err != nil {
 		return Migration{}, err
 	}
 	upgrade, err := r.upgrade(ctx)

@@ -99,13 +99,22 @@ func (r *replay) foldAll(tx *storage.Tx, records []opened) error {
 }
 
 func (r *replay) fold(tx *storage.Tx, o opened) error {
-	if err := r.refold(tx, o, r.depth); err != nil {
+	survey := r.options.Survey
+	if survey != nil && o.err == nil {
+		survey.before(graph.New(tx, &r.cache), o.record)
+	}
+	result, err := r.refold(tx, o, r.depth, survey != nil)
+	if err != nil {
 		return err
 	}
 	head := audit.In(tx).Head()
 	if err := r.checkCheckpoints(head); err != nil {
 		return err
 	}
-	r.report.count(graph.New(tx, &r.cache), o, head.Root)
-	return nil
+	g := graph.New(tx, &r.cache)
+	r.report.count(g, o, head.Root)
+	if survey == nil {
+		return nil
+	}
+	return survey.after(g, o, result)
 }

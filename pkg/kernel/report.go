@@ -1,11 +1,14 @@
 package kernel
 
 import (
+	"context"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/rules/governor"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
 // Progress is told how many records are done. Total is zero if it is unknown.
@@ -22,6 +25,19 @@ type AuditOptions struct {
 	// Checkpoints are heads that the log must contain.
 	Checkpoints []statement.Checkpoint
 	Progress    Progress
+	// Survey, if not nil, gathers evidence from the log as it is verified.
+	Survey Survey
+}
+
+// A Survey is a question that an audit answers on its way: a *Ledger or a *Roster.
+// Its answer is evidence only if that audit returns no error.
+type Survey interface {
+	// before sees the graph as a record finds it, and after as the record leaves it. A replay
+	// that runs out of room starts again, so the first record must reset the survey.
+	before(g *graph.Graph, record *statement.Record)
+	after(g *graph.Graph, o opened, result governor.Result) error
+	// end sees the graph of the whole log, once all of that is verified.
+	end(g *graph.Graph) error
 }
 
 // A Report says what an audit verified; after an error, up to that point.
@@ -34,6 +50,9 @@ type Report struct {
 	Records     uint64           `json:"records"`
 	Root        statement.Digest `json:"root"`
 	Signatures  uint64           `json:"signatures"`
+	// Began and Ended are the times of the first record and of the last.
+	Began time.Time `json:"began,omitzero"`
+	Ended time.Time `json:"ended,omitzero"`
 	// Unpinned counts the last records that no later signature and no given
 	// checkpoint covers. Their unsigned parts could be changed unnoticed.
 	Unpinned uint64 `json:"unpinned"`
@@ -45,8 +64,6 @@ type Report struct {
 	ClockSetBack []uint64 `json:"clock_set_back"`
 	// GraphCompared is set once a stored graph was found equal to the log's.
 	GraphCompared bool `json:"graph_compared"`
-
-	lastTime time.Time
 }
 
 // A Founder is an admin whom the first record enrols.
@@ -58,10 +75,10 @@ type Founder struct {
 // count adds a record that was accepted.
 func (r *Report) count(g *graph.Graph, o opened, root statement.Digest) {
 	r.Records, r.Root, r.Unpinned = r.Records+1, root, r.Unpinned+1
-	if o.record.Time.Before(r.lastTime.Add(-statement.ClockSkew)) && len(r.ClockSetBack) < 10 {
+	if o.record.Time.Before(r.Ended.Add(-statement.ClockSkew)) && len(r.ClockSetBack) < 10 {
 		r.ClockSetBack = append(r.ClockSetBack, o.record.Seq)
 	}
-	r.lastTime = o.record.Time
+	r.Ended = o.record.Time
 	switch {
 	case o.signed != nil:
 		r.Signatures++
@@ -69,7 +86,7 @@ func (r *Report) count(g *graph.Graph, o opened, root statement.Digest) {
 	case o.record.Observation.Restore != nil:
 		r.Restores = append(r.Restores, o.record.Seq)
 	case o.record.Observation.Genesis != nil:
-		r.Store, r.Project = root, g.Settings().Project
+		r.Store, r.Project, r.Began = root, g.Settings().Project, o.record.Time
 		for admin := range g.Humans(statement.RoleAdmin) {
 			founder := Founder{Account: admin.ID}
 			for key := range g.KeysOf(admin.ID) {
@@ -98,7 +115,7 @@ func (r *replay) checkCheckpoints(head statement.Head) error {
 }
 
 // conclude checks what can only be known at the end of the log.
-func (r *replay) conclude() error {
+func (r *replay) conclude(ctx context.Context) error {
 	if r.report.Records == 0 {
 		return fault.New(ErrTampered, "check that it is the right file", "the log is empty")
 	}
@@ -108,5 +125,8 @@ func (r *replay) conclude() error {
 		}
 		r.report.pin(c.Size)
 	}
-	return nil
+	if r.options.Survey == nil {
+		return nil
+	}
+	return r.store.View(ctx, func(tx *storage.Tx) error { return r.options.Survey.end(graph.New(tx, &r.cache)) })
 }

@@ -116,7 +116,7 @@ func (r *replay) runStore(ctx context.Context, store *storage.Store) error {
 	if err != nil {
 		return err
 	}
-	return r.conclude()
+	return r.conclude(ctx)
 }
 
 // recordsLeftIn is recordsOf for a store whose other tables may be damaged.

@@ -87,7 +87,7 @@ func (f *file) catchUp(ctx context.Context, tx *storage.Tx) error {
 			return err
 		}
 		for _, o := range openRecords(lines) {
-			if err := f.refold(tx, o, wholeStore); err != nil {
+			if _, err := f.refold(tx, o, wholeStore, false); err != nil {
 				return err
 			}
 		}
@@ -181,26 +181,26 @@ func apply(log audit.Log, record *statement.Record, line []byte, result governor
 
 // refold derives the outcome of a record that was written before, and applies the
 // record if it agrees. On error the caller must undo the transaction's changes.
-func (f *file) refold(tx *storage.Tx, o opened, depth depth) error {
+func (f *file) refold(tx *storage.Tx, o opened, depth depth, nameApprovers bool) (result governor.Result, err error) {
 	log := audit.In(tx)
 	head := log.Head()
 	switch {
 	case errors.Is(o.err, statement.ErrNewerRules):
-		return fault.Wrapf(o.err, "record %d", head.Size)
+		return result, fault.Wrapf(o.err, "record %d", head.Size)
 	case o.err != nil:
-		return &RecordError{head.Size, o.err}
+		return result, &RecordError{head.Size, o.err}
 	case o.record.Seq != head.Size:
-		return &RecordError{head.Size, fmt.Errorf("record %d stands in its place: records were dropped, repeated or reordered", o.record.Seq)}
+		return result, &RecordError{head.Size, fmt.Errorf("record %d stands in its place: records were dropped, repeated or reordered", o.record.Seq)}
 	case o.record.Prev != head.Root:
-		return &RecordError{max(head.Size, 1) - 1, fmt.Errorf("it is not what record %d says came before: one of the two was altered", head.Size)}
+		return result, &RecordError{max(head.Size, 1) - 1, fmt.Errorf("it is not what record %d says came before: one of the two was altered", head.Size)}
 	}
-	result, err := f.governor.Apply(graph.New(tx, &f.cache), governor.Input{Record: o.record, Signed: o.signed, History: log, Replay: true})
+	result, err = f.governor.Apply(graph.New(tx, &f.cache), governor.Input{Record: o.record, Signed: o.signed, History: log, Replay: true, NameApprovers: nameApprovers})
 	if err != nil {
-		return &RecordError{head.Size, err}
+		return result, &RecordError{head.Size, err}
 	}
 	if !result.Outcome.Equal(o.record.Outcome) {
-		return &RecordError{head.Size, fmt.Errorf("it claims the outcome %v, and the rules give %v", o.record.Outcome, result.Outcome)}
+		return result, &RecordError{head.Size, fmt.Errorf("it claims the outcome %v, and the rules give %v", o.record.Outcome, result.Outcome)}
 	}
 	apply(log, o.record, o.line, result, depth)
-	return nil
+	return result, nil
 }

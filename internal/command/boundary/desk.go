@@ -65,7 +65,7 @@ func (d *Desk) send(ctx context.Context, body statement.Body) (kernel.Decision, 
 	}
 	if body.Ingest != nil && body.Ingest.About != nil {
 		frames := *body.Ingest
-		t, request, err := d.request(ctx, Words{Entry: frames.About.Resource, Reason: frames.About.Reason})
+		t, request, err := d.request(ctx, Words{Entry: frames.About.Resource, Reason: frames.About.Reason, For: frames.About.For})
 		if err == nil {
 			request, err = t.BindAndStore(ctx, d.account, request)
 		}

@@ -37,6 +37,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/version"
 	"github.com/zqk-governance/kgov/internal/front/cli/vqx"
 	"github.com/zqk-governance/kgov/internal/front/cli/zqk"
+	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
 // Main runs the command on the process's own arguments and streams, and returns
@@ -107,6 +108,7 @@ func topCommands() []topCommand {
 		{running, "exec", run.ExecCommand},
 		{running, "check", run.CheckCommand},
 		{running, "request", run.RequestCommand},
+		{running, "finish", run.FinishCommand},
 		{running, "runner", runner.Command},
 		{approving, "ticket", ticket.Command},
 		{approving, "watch", audit.WatchCommand},
@@ -149,5 +151,5 @@ func serveCommand(s *session.Session) *cobra.Command {
 }
 
 func mcpCommand(s *session.Session) *cobra.Command {
-	return mcp.Command(s, func() error { return handover.Give(s) })
+	return mcp.Command(s, func(statement.AccountID) error { return handover.Give(s) })
 }

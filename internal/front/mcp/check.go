@@ -22,30 +22,31 @@ type checkInput struct {
 
 	Action   string            `json:"action,omitempty" jsonschema:"an action that is not a command, such as report.read"`
 	Resource string            `json:"resource,omitempty" jsonschema:"what the action is done to"`
-	Params   map[string]string `json:"params,omitempty" jsonschema:"the action's parameters"`
+	Params   map[string]string `json:"params,omitempty" jsonschema:"the parameters of the entry, command or action"`
 }
 
 func (s *server) check(ctx context.Context, in checkInput) (answer, error) {
 	entry := in.Entry != "" || len(in.Args) > 0
 	command := len(in.Command) > 0 || in.given()
-	action := in.Action+in.Resource != "" || len(in.Params) > 0
+	action := in.Action+in.Resource != ""
 	var decision kernel.Decision
 	var err error
 	tool := toolFor(nil)
 	switch {
 	case entry && !command && !action:
 		tool = "run_entry"
-		decision, err = s.outside.Check(ctx, boundary.Words{Entry: in.Entry, Args: in.Args})
+		decision, err = s.outside.Check(ctx, boundary.Words{Entry: in.Entry, Args: in.Args, For: s.person, Params: in.Params})
 	case command && !entry && !action:
 		var words boundary.Words
 		tool = "run_command"
-		if words, err = (commandInput{Command: in.Command, setting: in.setting}).words(); err == nil {
+		words, err = commandInput{Command: in.Command, setting: in.setting, Params: in.Params}.words(s.person)
+		if err == nil {
 			decision, err = s.outside.Check(ctx, words)
 		}
 	case action && !entry && !command && in.Action != statement.ActionRun:
-		decision, err = s.kernel.Check(ctx, s.account, kernel.Request{Action: in.Action, Resource: in.Resource, Params: in.Params})
+		decision, err = s.kernel.Check(ctx, s.account, kernel.Request{Action: in.Action, Resource: in.Resource, For: s.person, Params: in.Params})
 	default:
-		err = fault.New(kernel.ErrMalformed, "give entry (with args), command (with dir, pins, env, pass_env, timeout), or an action other than run (with resource, params)",
+		err = fault.New(kernel.ErrMalformed, "give entry (with args), command (with dir, pins, env, pass_env, timeout), or an action other than run (with resource)",
 			"check takes exactly one kind of request")
 	}
 	return s.newAnswer(decision, tool), err
@@ -98,7 +99,7 @@ func (s *server) listTray(ctx context.Context, in listInput) (listResult, error)
 // checkEntry counts an entry that cannot be pinned as denied, so that it does
 // not hide the others.
 func (s *server) checkEntry(ctx context.Context, name string) (kernel.Decision, error) {
-	words := boundary.Words{Entry: name}
+	words := boundary.Words{Entry: name, For: s.person}
 	described, err := s.outside.Describe(ctx, words)
 	if fault.IsAny(err, tray.ErrUnpinned, tray.ErrOutside, kernel.ErrNotFound) {
 		return kernel.Decision{Verdict: statement.Deny, Reason: s.screen(err).Error()}, nil

@@ -103,7 +103,7 @@ func (s *server) store(ctx context.Context, in ingestInput) (kernel.Ingested, er
 		batch.Codec, batch.Frames = "json", append(batch.Frames, frame)
 	}
 	if in.Entry != "" {
-		batch.About = &kernel.Request{Action: statement.ActionRun, Resource: in.Entry, Reason: in.Reason}
+		batch.About = &kernel.Request{Action: statement.ActionRun, Resource: in.Entry, For: s.person, Reason: in.Reason}
 	}
 	return s.kernel.Ingest(ctx, s.outside.Key(), batch)
 }

@@ -18,17 +18,19 @@ import (
 )
 
 type entryInput struct {
-	Entry  string      `json:"entry" jsonschema:"the entry's name, from list_tray"`
-	Args   []string    `json:"args,omitempty" jsonschema:"extra arguments; no signature covers them, so they usually need approval"`
-	Reason string      `json:"reason,omitempty" jsonschema:"why you need it, for the approvers"`
-	Wait   waitSeconds `json:"wait_seconds,omitempty" jsonschema:"how long to wait for its end before answering that it is still running; 45 if left out"`
+	Entry  string            `json:"entry" jsonschema:"the entry's name, from list_tray"`
+	Args   []string          `json:"args,omitempty" jsonschema:"extra arguments; no signature covers them, so they usually need approval"`
+	Params map[string]string `json:"params,omitempty" jsonschema:"what a policy asks to be told, such as a change number; logged, and shown to the approvers"`
+	Reason string            `json:"reason,omitempty" jsonschema:"why you need it, for the approvers"`
+	Wait   waitSeconds       `json:"wait_seconds,omitempty" jsonschema:"how long to wait for its end before answering that it is still running; 45 if left out"`
 }
 
 type commandInput struct {
 	Command []string `json:"command" jsonschema:"the program, as PATH finds it or like ./tool, and then each argument"`
 	setting
-	Reason string      `json:"reason,omitempty" jsonschema:"why you need it, for the approvers"`
-	Wait   waitSeconds `json:"wait_seconds,omitempty" jsonschema:"how long to wait for its end before answering that it is still running; 45 if left out"`
+	Params map[string]string `json:"params,omitempty" jsonschema:"what a policy asks to be told, such as a change number; logged, and shown to the approvers"`
+	Reason string            `json:"reason,omitempty" jsonschema:"why you need it, for the approvers"`
+	Wait   waitSeconds       `json:"wait_seconds,omitempty" jsonschema:"how long to wait for its end before answering that it is still running; 45 if left out"`
 }
 
 type runTicketInput struct {
@@ -99,15 +101,16 @@ func (s *server) unset(names []string) unsetVariables {
 }
 
 func (s *server) runEntry(ctx context.Context, in entryInput) (runResult, error) {
-	return s.run(ctx, fmt.Sprintf("%q %q", in.Entry, in.Args), in.Wait, s.describe(ctx, boundary.Words{Entry: in.Entry, Args: in.Args, Reason: in.Reason}))
+	words := boundary.Words{Entry: in.Entry, Args: in.Args, Reason: in.Reason, For: s.person, Params: in.Params}
+	return s.run(ctx, fmt.Sprintf("%q %q %q", in.Entry, in.Args, in.Params), in.Wait, s.describe(ctx, words))
 }
 
 func (s *server) runCommand(ctx context.Context, in commandInput) (runResult, error) {
-	words, err := in.words()
+	words, err := in.words(s.person)
 	if err != nil {
 		return runResult{}, err
 	}
-	return s.run(ctx, fmt.Sprintf("%q %#v", in.Command, in.setting), in.Wait, s.describe(ctx, words))
+	return s.run(ctx, fmt.Sprintf("%q %#v %q", in.Command, in.setting, in.Params), in.Wait, s.describe(ctx, words))
 }
 
 // describe returns what prepares a run of these words.
@@ -131,7 +134,7 @@ func (s *server) runTicket(ctx context.Context, in runTicketInput) (runResult, e
 	return s.run(ctx, string(ticket.ID), in.Wait, s.describe(ctx, boundary.Words{Ticket: ticket.ID}))
 }
 
-func (in commandInput) words() (boundary.Words, error) {
+func (in commandInput) words(person statement.AccountID) (boundary.Words, error) {
 	if len(in.Command) == 0 || in.Command[0] == "" {
 		return boundary.Words{}, fault.New(kernel.ErrMalformed, `write it like ["go", "test", "./..."]`, "the command names no program")
 	}
@@ -146,7 +149,7 @@ func (in commandInput) words() (boundary.Words, error) {
 	if dir := path.Clean(in.Dir); dir != "." {
 		entry.Dir = dir
 	}
-	return boundary.Words{Typed: &entry, Reason: in.Reason}, nil
+	return boundary.Words{Typed: &entry, Reason: in.Reason, For: person, Params: in.Params}, nil
 }
 
 // run lets the tray decide a request and start it, and waits a while for its end. The

@@ -28,6 +28,9 @@ import (
 // Options are what a server needs beside its agent.
 type Options struct {
 	Version string
+	// For is the person for whom the agent works, who then cannot approve its commands. Whoever
+	// configures the server says so, since a model could name anyone, or nobody.
+	For statement.AccountID
 	// In and Out carry the protocol, and nothing else.
 	In  io.ReadCloser
 	Out io.WriteCloser
@@ -39,6 +42,7 @@ type server struct {
 	// kernel is limited to what the agent may read and do.
 	kernel  *kernel.Client
 	account statement.AccountID
+	person  statement.AccountID
 	outside boundary.Outside
 	// screen returns an error as the agent may read it.
 	screen func(error) error
@@ -78,6 +82,7 @@ func ServeInside(ctx context.Context, b *broker.Client, options Options) error {
 func (s *server) serve(ctx context.Context, options Options) error {
 	s.log, s.life, s.runs = slog.New(slog.NewTextHandler(options.Log, nil)), ctx, jobs.NewTable[*run](ctx, maxRunning, keptRuns)
 	defer s.runs.Close()
+	s.person = options.For
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "kgov", Version: options.Version}, &sdk.ServerOptions{
 		Instructions: "You are " + string(s.account) + instructions,
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},

@@ -73,7 +73,7 @@ func (f *fold) resetClock(reset *statement.ClockReset) (Answer, error) {
 	// Whatever was given a deadline by the wrong time would now last far too long.
 	f.DeleteSessions()
 	f.endEverythingOpen(statement.CauseClockReset)
-	f.logTime = f.state.Now
+	f.logTime, f.approvers = f.state.Now, clockApprovers(votes)
 	answer.Verdict, answer.Reason = statement.Allow, "the log's time is now "+formatTime(f.logTime)
 	return answer, nil
 }

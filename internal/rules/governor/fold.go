@@ -18,6 +18,8 @@ type Input struct {
 	History History
 	// Replay skips the schema check of policies, which later releases may tighten.
 	Replay bool
+	// NameApprovers asks for the result's Approvers, which only a report needs.
+	NameApprovers bool
 }
 
 // A Result is what a record came to.
@@ -31,6 +33,8 @@ type Result struct {
 	Tickets []statement.TicketID
 	// LogTime is the time before which no later record may be.
 	LogTime time.Time
+	// Approvers are those whose votes counted, if the record spent a ticket or made a change.
+	Approvers []Approver
 }
 
 // A fold is the work on one record.
@@ -41,6 +45,9 @@ type fold struct {
 	history History
 	record  *statement.Record
 	replay  bool
+
+	namesApprovers bool
+	approvers      []Approver
 
 	// These are set for a signed record, and actor for a guest's too.
 	statement *statement.Statement
@@ -62,7 +69,7 @@ func (gv *Governor) newFold(g *graph.Graph, history History, record *statement.R
 // graph's changes and must not append the record.
 func (gv *Governor) Apply(g *graph.Graph, in Input) (result Result, err error) {
 	f := gv.newFold(g, in.History, in.Record)
-	f.replay = in.Replay
+	f.replay, f.namesApprovers = in.Replay, in.NameApprovers
 	if in.Signed != nil {
 		f.statement, f.key = in.Signed.Statement(), in.Signed.Key()
 	}
@@ -81,7 +88,7 @@ func (gv *Governor) Apply(g *graph.Graph, in Input) (result Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result.Account, result.Tickets, result.LogTime = f.actor.ID, f.tickets, f.logTime
+	result.Account, result.Tickets, result.LogTime, result.Approvers = f.actor.ID, f.tickets, f.logTime, f.approvers
 	result.Outcome = result.Answer.Outcome()
 	if result.Kind != statement.KindRequest && result.Kind != statement.KindGuest {
 		result.Outcome.Verdict = "" // so that in a log, an allow is always a start

@@ -48,6 +48,9 @@ func (f *fold) propose(proposal *statement.Proposal) (Answer, error) {
 		answer.Remedy = remedy.For(remedy.AnotherAdminApproves, ticket.ID)
 		return answer, nil
 	}
+	if !ownKeys {
+		f.approvers = f.countedFor(ticket, ticket.Approvals)
+	}
 	if err := apply(); err != nil {
 		return Answer{}, err
 	}
@@ -111,6 +114,7 @@ func (f *fold) settleChange(ticket graph.Ticket, vote *statement.Vote) Answer {
 	case vote.Stance != statement.Approve || !ticket.Approvals.Met():
 		return about(f.save(ticket), "approvals: "+ticket.Approvals.String())
 	}
+	counted := f.countedFor(ticket, ticket.Approvals)
 	var changed []graph.NodeID
 	// The policies met the schema when they were proposed. Checking again would
 	// let a later, stricter release derive another outcome from this record.
@@ -123,6 +127,7 @@ func (f *fold) settleChange(ticket graph.Ticket, vote *statement.Vote) Answer {
 		answer.Verdict, answer.Next, answer.Remedy = statement.Deny, fault.Hint(err), remedy.Of(err)
 		return answer
 	}
+	f.approvers = counted
 	return f.applied(ticket, changed, causeOfChange(ticket))
 }
 

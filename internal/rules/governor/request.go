@@ -139,6 +139,7 @@ func (f *fold) throughTicket(subject statement.Subject, today Answer, why purpos
 // spend uses a ticket up in the record that allows the start, so the two commit
 // together and a second start finds it used.
 func (f *fold) spend(ticket graph.Ticket, counted statement.Tallies, today Answer) Answer {
+	f.approvers = f.countedFor(ticket, counted)
 	reason, usedUp := "approved: "+counted.String(), true
 	if ticket.Lasting != nil {
 		terms := *ticket.Lasting

@@ -21,7 +21,7 @@ import (
 
 // Command builds "kgov audit".
 func Command(s *session.Session) *cobra.Command {
-	return spec.Group("audit", "Read, export and verify the log", logCommand(s), showCommand(s), verifyCommand(s),
+	return spec.Group("audit", "Read, export and verify the log", logCommand(s), showCommand(s), verifyCommand(s), reportCommand(s), accessCommand(s),
 		spec.New(s, spec.Spec{
 			Use: "checkpoint", Short: "Print the log's head, to keep somewhere else",
 			Long:    "With it, \"kgov audit verify --checkpoint\" catches any later change to the history so far.",

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -74,20 +72,11 @@ func logCommand(s *session.Session) *cobra.Command {
 			if err := s.CheckAccountFilter(k, filter.Account); err != nil {
 				return err
 			}
-			filter.Since, err = input.ParseMoment(k, since)
+			period, err := input.Calendar{Now: k.Now()}.Period(since, until)
 			if err != nil {
 				return err
 			}
-			filter.Until, err = input.ParseMoment(k, until)
-			if err != nil {
-				return err
-			}
-			// Until a day or a second means to the end of it.
-			if len(until) == len(time.DateOnly) && until[4] == '-' {
-				filter.Until = filter.Until.AddDate(0, 0, 1).Add(-time.Nanosecond)
-			} else if strings.Contains(until, ":") {
-				filter.Until = filter.Until.Add(time.Second - time.Nanosecond)
-			}
+			filter.Since, filter.Until = period.Since, period.Until
 			if ticket != "" {
 				found, err := k.Ticket(s.Ctx, statement.TicketID(ticket))
 				if err != nil {

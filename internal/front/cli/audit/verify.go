@@ -56,22 +56,7 @@ func verifyCommand(s *session.Session) *cobra.Command {
 export or a backup, and needs no store. Exits 1 if anything is wrong.`,
 		Example: "kgov audit verify\nkgov audit verify log.jsonl --checkpoint checkpoint.txt",
 		Run: func(args []string) error {
-			var report kernel.Report
-			failure := pinned.Replay(s, "verifying", func(options kernel.AuditOptions) (err error) {
-				switch {
-				case len(args) == 0:
-					var k *kernel.Kernel
-					k, err = s.Kernel()
-					if err == nil {
-						report, err = k.Audit(s.Ctx, options)
-					}
-				case args[0] == "-":
-					report, err = kernel.VerifyExport(s.Ctx, os.Stdin, options)
-				default:
-					report, err = kernel.VerifyFile(s.Ctx, args[0], options)
-				}
-				return err
-			})
+			report, failure := verify(s, args, pinned, nil)
 			if failure != nil && !errors.Is(failure, kernel.ErrTampered) {
 				return failure
 			}
@@ -80,6 +65,27 @@ export or a backup, and needs no store. Exits 1 if anything is wrong.`,
 	})
 	pinned.AddFlag(command)
 	return command
+}
+
+// verify audits the file that args name, or else the store. Survey may be nil.
+func verify(s *session.Session, args []string, pinned Checkpoints, survey kernel.Survey) (report kernel.Report, err error) {
+	err = pinned.Replay(s, "verifying", func(options kernel.AuditOptions) (err error) {
+		options.Survey = survey
+		switch {
+		case len(args) == 0:
+			var k *kernel.Kernel
+			k, err = s.Kernel()
+			if err == nil {
+				report, err = k.Audit(s.Ctx, options)
+			}
+		case args[0] == "-":
+			report, err = kernel.VerifyExport(s.Ctx, os.Stdin, options)
+		default:
+			report, err = kernel.VerifyFile(s.Ctx, args[0], options)
+		}
+		return err
+	})
+	return report, err
 }
 
 func reportAudit(o *output.Output, report kernel.Report, failure error) error {
@@ -117,6 +123,10 @@ func ReportFields(r kernel.Report) (f present.Fields) {
 	}
 	f.Add("First admins", present.Plain, founders...)
 	f.Add("Replayed", present.Plain, text.Count(r.Records, "record")+", "+text.Count(r.Signatures, "signature"))
+	if r.Records > 0 {
+		f.Add("Times", present.Plain, present.Time(r.Began)+" to "+present.Time(r.Ended))
+	}
+	f.Add("Root", present.Plain, string(r.Root))
 	for _, position := range r.Restores {
 		restores = append(restores, fmt.Sprintf("at record %d: later records of the old store may be lost", position))
 	}

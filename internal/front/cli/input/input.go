@@ -61,17 +61,16 @@ func FileArg(args []string) string {
 
 // ParseMoment reads a date, a time, or an age such as 24h or 7d.
 func ParseMoment(k *kernel.Client, s string) (time.Time, error) {
-	if s == "" {
-		return time.Time{}, nil
-	}
+	first, _, err := Calendar{Now: k.Now()}.span(s)
+	return first, err
+}
+
+func ago(now time.Time, s string) (moment time.Time, isAge bool) {
 	if days, err := strconv.ParseUint(strings.TrimSuffix(s, "d"), 10, 16); err == nil && strings.HasSuffix(s, "d") {
-		return k.Now().AddDate(0, 0, -int(days)), nil
+		return now.AddDate(0, 0, -int(days)), true
 	}
-	if age, err := time.ParseDuration(s); err == nil && age > 0 {
-		return k.Now().Add(-age), nil
-	}
-	moment, err := govfile.ParseTime(s)
-	return moment, fault.WithHint(err, "or give an age, such as 90m, 24h or 7d")
+	age, err := time.ParseDuration(s)
+	return now.Add(-age), err == nil && age > 0
 }
 
 // ParseEnd reads a time to come: a date, a time, or how long from now.

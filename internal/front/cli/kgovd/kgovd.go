@@ -19,6 +19,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/release"
 	"github.com/zqk-governance/kgov/internal/remote"
 	"github.com/zqk-governance/kgov/internal/remote/overhttp"
+	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
@@ -52,7 +53,7 @@ func forKgov(s *session.Session) *cobra.Command {
 	root.AddCommand(
 		ui.Command(s, func(flags ui.Flags) error { return openInbox(s, flags) }),
 		serve.Command(s, func(flags serve.Flags) error { return serveTeam(s, flags) }),
-		mcp.Command(s, func() error { return serveMCP(s) }),
+		mcp.Command(s, func(person statement.AccountID) error { return serveMCP(s, person) }),
 	)
 	return root
 }

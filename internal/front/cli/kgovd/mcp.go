@@ -10,15 +10,16 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/mcp"
 	"github.com/zqk-governance/kgov/internal/release"
+	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/validation"
 )
 
-func serveMCP(s *session.Session) error {
+func serveMCP(s *session.Session, person statement.AccountID) error {
 	// No signal but a kill ends the server before its commands' ends are logged:
 	// not a second one, nor a write to a client that has gone.
 	ctx, stop := signal.NotifyContext(s.Ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	options := mcp.Options{Version: release.Name(), In: os.Stdin, Out: os.Stdout, Log: os.Stderr}
+	options := mcp.Options{Version: release.Name(), For: person, In: os.Stdin, Out: os.Stdout, Log: os.Stderr}
 	if s.Inside() {
 		b, err := s.Broker()
 		if err != nil {

@@ -27,7 +27,7 @@ type requestFlags struct {
 
 func (f *requestFlags) add(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.params, "param", nil, "a parameter, as `NAME=VALUE`; may be repeated")
-	command.Flags().StringVar(&f.person, "for", "", "the `ACC-ID` of the person on whose behalf this asks")
+	command.Flags().StringVar(&f.person, "for", "", "the `ACC-ID` of the person on whose behalf this asks, who then cannot approve it")
 }
 
 func (f *requestFlags) fill(request *kernel.Request) error {
@@ -149,7 +149,8 @@ func RequestCommand(s *session.Session) *cobra.Command {
 	command := spec.WithReason(s, spec.New(s, spec.Spec{
 		Use: "request ACTION RESOURCE", Short: "Ask to do something that you will then do yourself",
 		Long: `The decision is logged. If approval is needed, a ticket opens; once it is
-approved, the same request is allowed once. Go ahead only on exit 0.`,
+approved, the same request is allowed once. Go ahead only on exit 0, and then
+log the outcome with "kgov finish".`,
 		Example: "kgov request report.publish q3 --param channel=public --wait && ./publish q3",
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
 			request := kernel.Request{Action: args[0], Resource: args[1], Reason: s.Reason, NotSecret: notSecret}
@@ -181,6 +182,9 @@ approved, the same request is allowed once. Go ahead only on exit 0.`,
 func ReportDecision(o *output.Output, decision kernel.Decision, err error) error {
 	if err != nil {
 		return err
+	}
+	if decision.Requester != "" { // a start was logged
+		decision.Next = fmt.Sprintf("go ahead, then log the outcome with `kgov finish %d --exit-code CODE`", decision.Record)
 	}
 	return cmp.Or(o.Emit(decision, func() { output.Decision(o.Out, decision) }), exit.For(decision))
 }

@@ -1,0 +1,158 @@
+package audit
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zqk-governance/kgov/internal/front/cli/input"
+	"github.com/zqk-governance/kgov/internal/front/cli/output"
+	"github.com/zqk-governance/kgov/internal/front/cli/session"
+	"github.com/zqk-governance/kgov/internal/front/cli/spec"
+	"github.com/zqk-governance/kgov/internal/front/report"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+)
+
+const verifiesFirst = `It verifies the whole log first, and prints nothing if that fails. FILE is an
+export or a backup, and needs no store. --format also takes csv and html.`
+
+func zoneFlag(command *cobra.Command, zone *string) {
+	command.Flags().StringVar(zone, "zone", "", "read a date as that day in this time `ZONE`, such as Europe/Berlin (default: UTC)")
+}
+
+func reportCommand(s *session.Session) *cobra.Command {
+	var pinned Checkpoints
+	var since, until, zone string
+	var ledger kernel.Ledger
+	command := spec.New(s, spec.Spec{
+		Use: "report [FILE]", Short: "List each approved run and change: who asked, why, who approved, and the outcome",
+		Long: verifiesFirst, Formats: []string{"csv", "html"},
+		Example: "kgov audit report --since 7d\nkgov audit report log.jsonl --since 2026-01-01 --until 2026-03-31 -f csv > q1.csv",
+		Run: func(args []string) (err error) {
+			ledger.Period, err = input.Calendar{Now: time.Now().UTC(), Zone: zone}.Period(since, until)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = ledger.Close() }()
+			log, err := verify(s, args, pinned, &ledger)
+			if err != nil {
+				return err
+			}
+			return printDocument(s.Output, report.Actions(sourceOf(log), &ledger))
+		},
+	})
+	command.Flags().StringVar(&since, "since", "", "only from this `TIME` on: a date, a time, or an age such as 24h")
+	command.Flags().StringVar(&until, "until", "", "only up to and including this `TIME`")
+	command.Flags().BoolVar(&ledger.All, "all", false, "also list what was allowed with no approval")
+	zoneFlag(command, &zone)
+	pinned.AddFlag(command)
+	return command
+}
+
+func accessCommand(s *session.Session) *cobra.Command {
+	var pinned Checkpoints
+	var at, zone string
+	command := spec.New(s, spec.Spec{
+		Use: "access [FILE]", Short: "List who held which roles and keys at one moment",
+		Long: verifiesFirst, Formats: []string{"csv", "html"},
+		Example: "kgov audit access\nkgov audit access log.jsonl --at 2026-03-31 -f html > access.html",
+		Run: func(args []string) (err error) {
+			var roster kernel.Roster
+			roster.At, err = input.Calendar{Now: time.Now().UTC(), Zone: zone}.End(at)
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 { // a store is up to date, and a file only as of its last record
+				roster.NotBefore = time.Now().UTC()
+			}
+			log, err := verify(s, args, pinned, &roster)
+			if err != nil {
+				return err
+			}
+			access, err := roster.Access()
+			if err != nil {
+				return err
+			}
+			return printDocument(s.Output, report.Access(sourceOf(log), access))
+		},
+	})
+	command.Flags().StringVar(&at, "at", "", "at this `TIME` or age, or at the end of this date (default: now, or a file's last record)")
+	zoneFlag(command, &zone)
+	pinned.AddFlag(command)
+	return command
+}
+
+func sourceOf(log kernel.Report) report.Source {
+	return report.Source{Log: log, Fields: ReportFields(log)}
+}
+
+func printDocument[T any](o *output.Output, document report.Document[T]) error {
+	switch o.Format {
+	case "csv":
+		o.Err.Fields(document.About) // a file with no rows has no place for it
+		return document.WriteCSV(o.Out)
+	case "html":
+		return document.WriteHTML(o.Out)
+	case "json":
+		return printJSON(o, document)
+	case "yaml":
+		return printYAML(o, document)
+	}
+	o.Out.Fields(document.About)
+	o.Out.Raw("\n")
+	listing := output.Listing[T]{Key: document.Key, Row: func(item T) (cells []string) {
+		for _, column := range document.Brief {
+			cells = append(cells, cmp.Or(column.Cell(item), "-"))
+		}
+		return cells
+	}}
+	for _, column := range document.Brief {
+		listing.Headings = append(listing.Headings, column.Heading)
+	}
+	return listing.Print(o, document.Items)
+}
+
+// printJSON prints one object: the facts, and then the items, one to a line.
+func printJSON[T any](o *output.Output, document report.Document[T]) error {
+	facts, err := output.Marshal(document.Facts)
+	if err != nil {
+		return err
+	}
+	o.Out.Raw(strings.TrimSuffix(string(facts), "}") + `, "` + document.Key + `": [`)
+	lead := "\n  "
+	for item, err := range document.Items {
+		if err != nil {
+			return err
+		}
+		encoded, err := output.Marshal(item)
+		if err != nil {
+			return err
+		}
+		o.Out.Raw(lead + string(encoded))
+		lead = ",\n  "
+	}
+	o.Out.Raw("\n]}\n")
+	return nil
+}
+
+func printYAML[T any](o *output.Output, document report.Document[T]) error {
+	if err := o.Emit(document.Facts, nil); err != nil {
+		return err
+	}
+	o.Out.Raw(document.Key + ":")
+	lead, ending := "\n", " []\n"
+	for item, err := range document.Items {
+		if err != nil {
+			return err
+		}
+		o.Out.Raw(lead)
+		lead, ending = "", ""
+		if err := o.Emit([]T{item}, nil); err != nil {
+			return err
+		}
+	}
+	o.Out.Raw(ending)
+	return nil
+}

@@ -1,0 +1,208 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zqk-governance/kgov/internal/front/present"
+	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+)
+
+type action = kernel.Action
+
+// Actions is the document of a ledger whose audit has passed.
+func Actions(source Source, ledger *kernel.Ledger) Document[action] {
+	title := "Approved runs and changes"
+	if ledger.All {
+		title = "All runs and changes"
+	}
+	return Document[action]{
+		Title: title + ": " + text.Line(source.Log.Project), About: slices.Concat(coverage(source.Log, ledger), source.Fields),
+		Facts: struct {
+			Log    kernel.Report `json:"log"`
+			Period kernel.Period `json:"period"`
+			Totals kernel.Totals `json:"totals"`
+		}{source.Log, ledger.Period, ledger.Totals()},
+		Key: "rows", Items: ledger.Actions(), Brief: briefActions(),
+		spreadsheet: slices.Concat(actionColumns(), []Column[action]{
+			everyRow[action]("period_since", stamp(ledger.Period.Since)), everyRow[action]("period_until", stamp(ledger.Period.Until)),
+		}, logColumns[action](source.Log)),
+		page: []pageColumn[action]{
+			{"When", 9, whenCell}, {"What", 26, whatCell}, {"Asked by, and why", 18, whyCell}, {"Approved by", 21, approversCell},
+			{"Duties separated", 14, dutiesCell}, {"Outcome", 12, outcomeCell},
+		},
+		legend: actionsLegend(),
+	}
+}
+
+func coverage(log kernel.Report, ledger *kernel.Ledger) (f present.Fields) {
+	period, totals := ledger.Period, ledger.Totals()
+	since, until := "the log's start", "the log's end"
+	if !period.Since.IsZero() {
+		since = present.Time(period.Since)
+	}
+	if !period.Until.IsZero() {
+		until = present.Time(period.Until)
+	}
+	var covered lines
+	covered.add(present.Strong, "", "from "+since+" to "+until)
+	if period.Until.After(log.Ended) || period.Since.After(log.Ended) {
+		covered.add(present.Warning, "", pastTheEnd(log))
+	}
+	f.AddLines("Period", covered)
+	f.Add("Listed", present.Plain, text.Count(totals.Runs, "run")+" and "+text.Count(totals.Changes, "change"))
+	var exceptions lines
+	note := func(n int, what string) {
+		if n > 0 {
+			exceptions.add(present.Warning, "", fmt.Sprint(n, " ", what))
+		}
+	}
+	note(totals.NotSeparated, "with no second person's approval")
+	note(totals.AuthorUnnamed, "asked for by an agent that named no person")
+	note(totals.Unfinished, "with no outcome on record")
+	f.AddLines("Of those", exceptions)
+	if totals.LeftOut > 0 {
+		f.Add("Not listed", present.Plain, text.Count(totals.LeftOut, "run")+" that needed no approval; --all lists those too")
+	}
+	return f
+}
+
+func pastTheEnd(log kernel.Report) string {
+	return "this log's last record is from " + present.Time(log.Ended) + ", and it shows nothing later"
+}
+
+func briefActions() []Column[action] {
+	return []Column[action]{
+		figure("RECORD", func(a action) string { return number(a.Record) }),
+		figure("TIME", func(a action) string { return present.Time(a.Time) }),
+		words("WHAT", func(a action) string { return text.Clip(a.What, 40) }),
+		words("REQUESTER", requester),
+		words("REASON", func(a action) string { return text.Clip(text.Line(a.Reason), 30) }),
+		words("APPROVERS", approvers),
+		words("COMMIT", func(a action) string { return fmt.Sprintf("%.12s", text.Line(a.Commit)) }),
+		words("OUTCOME", func(a action) string { return string(a.Outcome) }),
+		words("DUTIES", func(a action) string { return strings.ReplaceAll(string(a.Duties), "_", " ") }),
+	}
+}
+
+func actionColumns() []Column[action] {
+	finish := func(cell func(*kernel.Finished) string) func(action) string {
+		return func(a action) string {
+			if a.Finish == nil {
+				return ""
+			}
+			return cell(a.Finish)
+		}
+	}
+	return []Column[action]{
+		figure("record", func(a action) string { return number(a.Record) }),
+		figure("time", func(a action) string { return stamp(a.Time) }),
+		words("kind", func(a action) string { return string(a.Kind) }),
+		words("what", func(a action) string { return a.What }),
+		words("entry", func(a action) string { return a.Entry }),
+		words("requester", func(a action) string { return string(a.Requester) }),
+		words("for", func(a action) string { return string(a.For) }),
+		words("reason", func(a action) string { return text.Line(a.Reason) }),
+		words("params", func(a action) string { return text.Words(params(a)) }),
+		words("approvers", approvers),
+		words("separated", func(a action) string { return yesOrNo(a.Separated) }),
+		words("duties", func(a action) string { return string(a.Duties) }),
+		words("commit", func(a action) string { return text.Line(a.Commit) }),
+		words("branch", func(a action) string { return text.Line(a.Branch) }),
+		words("outcome", func(a action) string { return string(a.Outcome) }),
+		figure("exit_code", finish(exitCode)),
+		words("error", finish(func(f *kernel.Finished) string { return text.Line(f.Error) })),
+		figure("finished", finish(func(f *kernel.Finished) string { return stamp(f.Time) })),
+		words("ticket", func(a action) string { return string(a.Ticket) }),
+		words("approvals", func(a action) string { return a.Approvals.String() }),
+		words("votes", votes),
+		words("cause", func(a action) string { return string(a.Cause) }),
+		words("policies", func(a action) string { return text.Join(a.Policies) }),
+		words("place", func(a action) string { return string(a.Place) }),
+		words("tree", func(a action) string { return string(a.Tree) }),
+		words("notes", func(a action) string { return strings.Join(approvalNotes(a), "; ") }),
+	}
+}
+
+func requester(a action) string {
+	if a.For != "" {
+		return string(a.Requester) + " for " + string(a.For)
+	}
+	return string(a.Requester)
+}
+
+func approvers(a action) string {
+	names := make([]string, len(a.Approvers))
+	for i, approver := range a.Approvers {
+		names[i] = string(approver.Account)
+	}
+	return text.Join(names)
+}
+
+func votes(a action) string {
+	all := make([]string, len(a.Approvers))
+	for i, approver := range a.Approvers {
+		all[i] = string(approver.Account) + " " + voteDetail(approver)
+		if approver.Comment != "" {
+			all[i] += ": " + text.Quote(approver.Comment)
+		}
+	}
+	return strings.Join(all, "; ")
+}
+
+func voteDetail(approver kernel.Approver) string {
+	detail := "as " + text.Join(approver.Roles) + ", " + present.Time(approver.At)
+	if approver.Record > 0 {
+		detail += ", record " + number(approver.Record)
+	}
+	return detail
+}
+
+func params(a action) (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(a.Params)) {
+		pairs = append(pairs, name+"="+a.Params[name])
+	}
+	return pairs
+}
+
+func exitCode(f *kernel.Finished) string {
+	if f.ExitCode == nil {
+		return ""
+	}
+	return strconv.Itoa(*f.ExitCode)
+}
+
+// approvalNotes say where an approval was not simply of this one run, as it is described.
+func approvalNotes(a action) (notes []string) {
+	if a.SignedBy != "" {
+		notes = append(notes, "the entry is signed by "+string(a.SignedBy))
+	}
+	if terms := a.Lasting; terms != nil {
+		note := fmt.Sprintf("use %d of an approval that lasted until %s", terms.Use, present.Time(terms.Until))
+		if terms.AnyArgs {
+			note += ", for any further arguments"
+		}
+		if terms.AnyContent {
+			note += ", for any contents of its files"
+		}
+		notes = append(notes, note)
+	}
+	read := a.Approved
+	if read == nil {
+		return notes
+	}
+	differs := func(noun, then, now string) {
+		if then != now {
+			notes = append(notes, "the approvers read "+noun+" "+text.Quote(then))
+		}
+	}
+	differs("the request", read.What, a.What)
+	differs("the reason", read.Reason, a.Reason)
+	differs("the commit", read.Commit, a.Commit)
+	differs("the branch", read.Branch, a.Branch)
+	return notes
+}

@@ -1,0 +1,72 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"regexp"
+	"sync"
+
+	"github.com/zqk-governance/kgov/internal/text"
+)
+
+// maxCellRunes fit Excel's cell of 32,767 UTF-16 units. A longer one spills into the next row.
+const maxCellRunes = 16_000
+
+// WriteCSV writes RFC 4180 in UTF-8, with the byte-order mark without which Excel guesses another encoding.
+func (d Document[T]) WriteCSV(w io.Writer) error {
+	if _, err := io.WriteString(w, "\ufeff"); err != nil {
+		return err
+	}
+	out := csv.NewWriter(w)
+	out.UseCRLF = true
+	cells := make([]string, len(d.spreadsheet))
+	for i, column := range d.spreadsheet {
+		cells[i] = column.Heading
+	}
+	if err := out.Write(cells); err != nil {
+		return err
+	}
+	for item, err := range d.Items {
+		if err != nil {
+			return err
+		}
+		for i, column := range d.spreadsheet {
+			cells[i] = column.Cell(item)
+			if !column.own {
+				cells[i] = asText(cells[i])
+			}
+		}
+		if err := out.Write(cells); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+const formulaStart = `[ "]*[-=+@＝＋－＠]`
+
+var (
+	// notText matches what a spreadsheet would run, or turn into a number, a date or a truth
+	// value. An apostrophe is among them, so that taking one off always gives the text back.
+	notText = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(?:'|` + formulaStart + `|(?:true|false)$|#[A-Z/0]+[!?]?$|` +
+			`(?:[ .,:/%()$€£+-]|` + monthOrHalfDay + `)*\d(?:[\d .,:/%()$€£e+-]|` + monthOrHalfDay + `)*$)`)
+	})
+	// Where the decimal mark is a comma, Excel splits at semicolons and ignores the quotes around a cell.
+	formulaAfterSemicolon = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`;(` + formulaStart + `)`) })
+)
+
+const monthOrHalfDay = `(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|[ap]m`
+
+// asText returns a cell that is one line, and that no spreadsheet takes for anything but text.
+func asText(cell string) string {
+	if cell == "" {
+		return ""
+	}
+	cell = formulaAfterSemicolon().ReplaceAllString(text.Clip(text.Escape(cell), maxCellRunes), ";'$1")
+	if notText().MatchString(cell) {
+		return "'" + cell
+	}
+	return cell
+}

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/zqk-governance/kgov/internal/front/cli"
+	_ "github.com/zqk-governance/kgov/internal/hugepages"
 	"github.com/zqk-governance/kgov/internal/sandbox"
 )
 

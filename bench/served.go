@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -133,12 +134,8 @@ func (d *daemon) load(requests [][]byte, judge func(i int, answer []byte) error)
 				if _, err := conn.Write(requests[i]); err != nil {
 					return err
 				}
-				response, err := http.ReadResponse(answers, nil)
-				if err != nil {
-					return err
-				}
-				answer, err := io.ReadAll(response.Body)
-				if err := errors.Join(err, response.Body.Close(), judge(i, answer)); err != nil {
+				answer, err := readAnswer(answers)
+				if err := errors.Join(err, judge(i, answer)); err != nil {
 					return fmt.Errorf("%w: %.300s", err, answer)
 				}
 			}
@@ -146,6 +143,28 @@ func (d *daemon) load(requests [][]byte, judge func(i int, answer []byte) error)
 		})
 	})
 	return took / time.Duration(len(requests)), err
+}
+
+// readAnswer returns a response's body, which is good until the next read. It takes less
+// of the machine than http.ReadResponse would.
+func readAnswer(answers *bufio.Reader) ([]byte, error) {
+	length := -1
+	for {
+		line, err := answers.ReadSlice('\n')
+		if err != nil {
+			return nil, err
+		}
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 {
+			break
+		}
+		if value, found := bytes.CutPrefix(line, []byte("Content-Length: ")); found {
+			length, _ = strconv.Atoi(string(value))
+		}
+	}
+	body, err := answers.Peek(length)
+	_, _ = answers.Discard(len(body))
+	return body, err
 }
 
 // usage returns the server's CPU time so far, and its peak resident size. It needs Linux.

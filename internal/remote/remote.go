@@ -44,14 +44,12 @@ type answer[Out any] struct {
 }
 
 // nilStaysNil makes what arrives equal to what was sent.
-func nilStaysNil() json.Options {
-	return json.JoinOptions(json.FormatNilSliceAsNull(true), json.FormatNilMapAsNull(true))
-}
+var nilStaysNil = json.JoinOptions(json.FormatNilSliceAsNull(true), json.FormatNilMapAsNull(true))
 
 // Call makes the call. An error of the server's keeps its words, hint and kinds: those of
 // the Service, and any of more.
 func (m Method[In, Out]) Call(ctx context.Context, transport Transport, in In, more ...Kind) (out Out, err error) {
-	body, err := json.Marshal(in, nilStaysNil())
+	body, err := json.Marshal(in, nilStaysNil)
 	if err != nil {
 		return out, fault.New(statement.ErrMalformed, "use UTF-8", "the call cannot be sent, since it holds text that is not UTF-8: %v", err)
 	}
@@ -89,7 +87,7 @@ func (m Method[In, Out]) Handle(maxBody int, serve func(context.Context, In) (Ou
 
 // Encode returns the body of an answer.
 func Encode(result any, err error, more ...Kind) []byte {
-	body, err := json.Marshal(answer[any]{result, failureOf(err, more)}, nilStaysNil())
+	body, err := json.Marshal(&answer[any]{result, failureOf(err, more)}, nilStaysNil)
 	if err == nil && len(body) > LargeBody {
 		err = fault.New(statement.ErrMalformed, "ask for fewer at a time", "the answer is longer than %d MiB", LargeBody>>20)
 	}

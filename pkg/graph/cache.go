@@ -6,6 +6,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/memo"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
 // A Cache keeps decoded governance nodes between transactions. Its zero value
@@ -16,7 +17,8 @@ import (
 // only what was cached under it. That holds whichever process wrote, and across
 // a rollback or a restore.
 type Cache struct {
-	current atomic.Pointer[generation]
+	current  atomic.Pointer[generation]
+	ofCommit storage.Derived[*generation]
 }
 
 type generation struct {

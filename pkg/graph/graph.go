@@ -63,8 +63,10 @@ type Graph struct {
 func New(tx *storage.Tx, cache *Cache) *Graph {
 	g := &Graph{tx: tx, rows: tx.Table(storage.Graph), cached: noGeneration}
 	if cache != nil {
-		revision, _ := g.rows.Get(revisionRow)
-		g.cached = cache.at(revision)
+		g.cached = cache.ofCommit.Get(tx, func() *generation {
+			revision, _ := g.rows.Get(revisionRow)
+			return cache.at(revision)
+		})
 	}
 	return g
 }

@@ -34,6 +34,7 @@ type file struct {
 	governor  governor.Governor
 	cache     graph.Cache
 	counted   memo.Map[statement.Digest, []Count]
+	tip       storage.Derived[logTip]
 	changes   changes
 	firstView sync.Once
 }
@@ -86,7 +87,16 @@ func (f *file) update(ctx context.Context, fn func(view) error) error {
 
 func (f *file) viewIn(tx *storage.Tx) view {
 	log := audit.In(tx)
-	return view{governor.StateAt(graph.New(tx, &f.cache), log, f.now()), log, tx}
+	last := f.tip.Get(tx, func() logTip {
+		rules, at := log.Tip()
+		return logTip{rules, at}
+	})
+	return view{governor.StateAt(graph.New(tx, &f.cache), last.rules, last.at, f.now()), log, tx}
+}
+
+type logTip struct {
+	rules int
+	at    time.Time
 }
 
 func (v view) files() stored.Files { return stored.In(v.tx) }

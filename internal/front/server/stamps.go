@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"hash"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,9 +21,10 @@ const (
 // stamps issues and reads challenges and tokens. Each is its own content with an HMAC, so
 // the server keeps nothing for it. The secret is only in memory: a restart ends them all.
 type stamps struct {
-	secret []byte
-	now    func() time.Time
-	spent  *spentChallenges
+	// macs holds HMACs that are keyed with the secret, since keying one costs more than using it.
+	macs  *sync.Pool
+	now   func() time.Time
+	spent *spentChallenges
 }
 
 // spentChallenges are in two generations, each of which outlasts a challenge.
@@ -33,11 +35,14 @@ type spentChallenges struct {
 }
 
 func newStamps(now func() time.Time) stamps {
-	return stamps{[]byte(rand.Text() + rand.Text()), now, new(spentChallenges)}
+	secret := []byte(rand.Text() + rand.Text())
+	return stamps{&sync.Pool{New: func() any { return hmac.New(sha256.New, secret) }}, now, new(spentChallenges)}
 }
 
 func (s stamps) mac(content string) string {
-	mac := hmac.New(sha256.New, s.secret)
+	mac := s.macs.Get().(hash.Hash)
+	defer s.macs.Put(mac)
+	mac.Reset()
 	mac.Write([]byte(content))
 	return hex.EncodeToString(mac.Sum(nil))
 }

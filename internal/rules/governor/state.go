@@ -35,8 +35,8 @@ type State struct {
 }
 
 // StateAt returns the state in which the next record would be judged.
-func StateAt(g *graph.Graph, history History, clock time.Time) State {
-	rules, logTime := history.Tip()
+// It takes the History's Tip.
+func StateAt(g *graph.Graph, rules int, logTime, clock time.Time) State {
 	return State{Graph: g, Rules: rules, Now: notBefore(logTime, rules, clock)}
 }
 

@@ -12,7 +12,7 @@ import (
 
 func TestATicketMovesOnlyAsItsPictureShows(t *testing.T) {
 	onBench(t, statement.RulesVersion, func(b *bench) {
-		s := StateAt(b.graph, b.log, b.now)
+		s := b.stateAt(b.now)
 		all := []statement.TicketStatus{statement.Pending, statement.Approved, statement.Used, statement.Rejected, statement.Withdrawn, statement.Expired}
 		for _, from := range all {
 			for _, to := range all {
@@ -31,7 +31,7 @@ func TestATicketExpiresAtItsDeadlineExactly(t *testing.T) {
 	onBench(t, statement.RulesVersion, func(b *bench) {
 		stored, _ := b.graph.Ticket(b.must("bot", statement.Body{Request: publish}).Ticket)
 		for early, expected := range map[time.Duration]statement.TicketStatus{time.Microsecond: statement.Pending, 0: statement.Expired} {
-			s := StateAt(b.graph, b.log, stored.VoteBy.Add(-early))
+			s := b.stateAt(stored.VoteBy.Add(-early))
 			ticket, _ := b.Standing(s, stored, func() *statement.Request { return publish })
 			assert.Equal(t, expected, ticket.Status)
 			assert.Equal(t, expected == statement.Expired, len(b.graph.OverdueTickets(s.Now, 1)) == 1, "the index agrees")
@@ -49,7 +49,7 @@ func TestTheInboxAndTheVoteAgreeOnWhoMayApprove(t *testing.T) {
 					subject := statement.Subject{Account: statement.AccountID("ACC-" + requester), Request: &statement.Request{Action: "publish", Resource: "q3", For: person}}
 					ticket, _ := b.graph.Ticket(b.must(requester, statement.Body{Request: subject.Request}).Ticket)
 					account, _ := b.graph.Account(statement.AccountID("ACC-" + voter))
-					awaited := StateAt(b.graph, b.log, b.now).Awaits(ticket, account)
+					awaited := b.stateAt(b.now).Awaits(ticket, account)
 					_, err := b.say(voter, statement.Body{Vote: &statement.Vote{Stance: statement.Approve, Ticket: ticket.ID, Subject: subject}})
 					assert.Equal(t, voter == "ben" || voter == "ana" && requester == "bot" && person == "", awaited)
 					assert.Equal(t, awaited, err == nil, "%s asks for %q, and %s votes: %v", requester, person, voter, err)
@@ -57,4 +57,9 @@ func TestTheInboxAndTheVoteAgreeOnWhoMayApprove(t *testing.T) {
 			}
 		}
 	}
+}
+
+func (b *bench) stateAt(clock time.Time) State {
+	rules, logTime := b.log.Tip()
+	return StateAt(b.graph, rules, logTime, clock)
 }

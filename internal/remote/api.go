@@ -38,6 +38,9 @@ func ServedHandlers(s kernel.Served) []Handler {
 // The runner's methods that only read. Their types are in its own package.
 const RunnerFollow, RunnerFetch, RunnerList = "runner_follow", "runner_fetch", "runner_list"
 
+// CheckName is the name of the method for kernel.Service.Check.
+const CheckName = "check"
+
 // OnlyReads reports whether a method is known to change nothing.
 func OnlyReads(method string) bool {
 	switch method {

@@ -18,7 +18,7 @@ const (
 	submitAsGuest  Method[kernel.Request, kernel.Decision]                                  = "submit_as_guest"
 	submitFinish   Method[statement.Finish, None]                                           = "submit_finish"
 	submitSigned   Method[statement.Entry, None]                                            = "submit_signed"
-	check          Method[checkInput, kernel.Decision]                                      = "check"
+	check          Method[checkInput, kernel.Decision]                                      = CheckName
 	waitForRecord  Method[uint64, uint64]                                                   = "wait_for_record"
 	missingFiles   Method[statement.Subject, []statement.Digest]                            = "missing_files"
 	storeFiles     Method[storeFilesInput, None]                                            = "store_files"

@@ -38,13 +38,15 @@ type call struct {
 	release []func()
 }
 
-func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, method string) {
+func (c *call) end() {
+	for _, release := range c.release {
+		release()
+	}
+}
+
+func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, method string) (status int) {
 	began, c := time.Now(), call{method: "unknown"}
-	defer func() {
-		for _, release := range c.release {
-			release()
-		}
-	}()
+	defer c.end()
 	control := http.NewResponseController(w)
 	answer := s.answer(control, r, method, &c)
 	header := w.Header()
@@ -69,10 +71,11 @@ func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, method string
 	s.metrics.count(c.method, answer.status, took)
 	// Reads are many and change nothing, and so are the calls of a flood.
 	if answer.status == http.StatusOK && remote.OnlyReads(c.method) || answer.status == http.StatusTooManyRequests {
-		return
+		return answer.status
 	}
 	s.log.LogAttrs(r.Context(), slog.LevelInfo, "call", slog.String("method", c.method), slog.String("account", string(c.account)),
 		slog.Int("status", answer.status), slog.Int64("micros", took.Microseconds()), slog.String("from", overhttp.SenderName(r)))
+	return answer.status
 }
 
 func (s *Server) answer(control *http.ResponseController, r *http.Request, method string, c *call) reply {

@@ -126,12 +126,15 @@ func (s *Server) ServeMonitoring(ctx context.Context, listener net.Listener) err
 }
 
 func (s *Server) run(ctx context.Context, handler http.Handler, listener net.Listener) error {
-	calls, endCalls := context.WithCancel(context.Background())
+	back := newReturns(listener.Addr())
+	defer back.close()
+	calls, endCalls := context.WithCancel(context.WithValue(context.Background(), returnsKey{}, back))
 	defer endCalls()
 	server := &http.Server{
 		Handler: handler, ReadTimeout: sendingTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeader,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), BaseContext: func(net.Listener) context.Context { return calls },
 	}
+	go func() { _ = server.Serve(back) }() // it ends only when it is closed
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

@@ -108,11 +108,12 @@ func (s *Server) methodsFor(account graph.Account) map[string]remote.Handler {
 
 // ServeHTTP implements http.Handler.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !s.mayHaveProxy {
-		delete(r.Header, overhttp.ProxyHeader) // or anyone on this machine could pass for many
-	}
+	s.doubtProxy(r)
 	if method, ok := strings.CutPrefix(r.URL.Path, overhttp.Prefix); ok {
-		s.serveCall(w, r, method)
+		status := s.serveCall(w, r, method)
+		if method == remote.CheckName && status == http.StatusOK {
+			s.serveMoreChecks(http.NewResponseController(w), r)
+		}
 		return
 	}
 	if !s.strangers.allow(r) {
@@ -134,6 +135,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.MaxBytesHandler(s.options.Inbox, remote.SmallBody).ServeHTTP(w, r)
 	default:
 		http.NotFound(w, r)
+	}
+}
+
+func (s *Server) doubtProxy(r *http.Request) {
+	if !s.mayHaveProxy {
+		delete(r.Header, overhttp.ProxyHeader) // or anyone on this machine could pass for many
 	}
 }
 

@@ -1,0 +1,113 @@
+package server_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+const botsCheck = `{"as":"ACC-bot","request":{"action":"use","resource":"r"}}`
+
+func spell(method, token, headers, body string) string {
+	return fmt.Sprintf("POST /v1/%s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n%sContent-Length: %d\r\n\r\n%s", method, token, headers, len(body), body)
+}
+
+// A line is one connection to the server.
+type line struct {
+	t       *testing.T
+	conn    net.Conn
+	answers *bufio.Reader
+}
+
+func (w *team) dial(t *testing.T) line {
+	conn, err := net.Dial("tcp", strings.TrimPrefix(w.server.URL, "http://"))
+	require.NoError(t, err)
+	require.NoError(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	t.Cleanup(func() { _ = conn.Close() })
+	return line{t, conn, bufio.NewReader(conn)}
+}
+
+// exchange sends bytes, and returns the status and body of that many responses.
+func (l line) exchange(sent string, responses int) (got []string) {
+	_, err := io.WriteString(l.conn, sent)
+	require.NoError(l.t, err)
+	for range responses {
+		response, err := http.ReadResponse(l.answers, nil)
+		require.NoError(l.t, err)
+		body, err := io.ReadAll(response.Body)
+		require.NoError(l.t, err)
+		require.NoError(l.t, response.Body.Close())
+		got = append(got, response.Status+" "+response.Header.Get("Content-Type")+" "+string(body))
+	}
+	return got
+}
+
+func TestARequestAfterChecksGetsWhatItWouldOnANewConnection(t *testing.T) {
+	w := newTeam(t)
+	token := w.token("bot")
+	check, overview := spell("check", token, "", botsCheck), spell("overview", token, "", "{}")
+	for name, c := range map[string]struct {
+		sent      string
+		responses int
+		status    string
+	}{
+		"a check":               {check, 1, "200"},
+		"another method":        {overview, 1, "200"},
+		"many at once":          {strings.Repeat(check+check+overview, 30), 90, "200"},
+		"a long check":          {spell("check", token, "", botsCheck+strings.Repeat(" ", 9000)), 1, "200"},
+		"a check inside a body": {spell("check", token, "", check) + overview, 2, "400"},
+		"another's affairs":     {spell("check", w.token("other"), "", botsCheck), 1, "403"},
+		"no token":              {spell("check", "", "", botsCheck), 1, "401"},
+		"no host":               {strings.Replace(check, "Host: localhost\r\n", "", 1), 1, "400"},
+		"two lengths":           {spell("check", token, "Content-Length: 1\r\n", botsCheck), 1, "400"},
+		"a space in a name":     {spell("check", token, "Transfer-Encoding : chunked\r\n", botsCheck), 1, "400"},
+		"chunks":                {spell("check", token, "Transfer-Encoding: chunked\r\n", "0\r\n\r\n"), 1, "411"},
+		"an expectation":        {spell("check", token, "Expect: 100-continue\r\n", botsCheck), 2, "100"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			want := w.dial(t).exchange(c.sent, c.responses)
+			require.Equal(t, c.status, want[0][:3])
+			used := w.dial(t)
+			used.exchange(check, 1)
+			used.exchange(check, 1)
+			assert.Equal(t, want, used.exchange(c.sent, c.responses))
+		})
+	}
+	t.Run("a check in two parts", func(t *testing.T) {
+		used := w.dial(t)
+		for cut := range len(check) {
+			want := used.exchange(check, 1)
+			assert.Equal(t, want, used.exchange(check+check[:cut], 1))
+			assert.Equal(t, want, used.exchange(check[cut:], 1))
+		}
+	})
+}
+
+func TestASuspensionAndAStopEndARunOfChecks(t *testing.T) {
+	w := newTeam(t)
+	bots, anas := spell("check", w.token("bot"), "", botsCheck), spell("check", w.token("ana"), "", botsCheck)
+	bot, ana := w.dial(t), w.dial(t)
+	for range 3 {
+		assert.Contains(t, bot.exchange(bots, 1)[0], `"decision":"needs_approval"`)
+		assert.Contains(t, ana.exchange(anas, 1)[0], `"decision":"needs_approval"`)
+	}
+	w.awaitMetric(`kgov_calls_total{method="check",status="200"} 6`)
+
+	w.Change(statement.Change{Op: statement.SuspendAccount, Account: "ACC-bot"})
+	assert.Contains(t, bot.exchange(bots, 1)[0], "401")
+	assert.Contains(t, ana.exchange(anas, 1)[0], `"decision":"deny"`)
+
+	w.server.Stop()
+	_, err := ana.answers.ReadByte()
+	assert.ErrorIs(t, err, io.EOF)
+}

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/zqk-governance/kgov/internal/front/cli"
-	_ "github.com/zqk-governance/kgov/internal/hugepages"
+	_ "github.com/zqk-governance/kgov/internal/prefault"
 	"github.com/zqk-governance/kgov/internal/sandbox"
 )
 

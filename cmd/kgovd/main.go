@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/zqk-governance/kgov/internal/front/cli/kgovd"
+	_ "github.com/zqk-governance/kgov/internal/prefault"
 	"github.com/zqk-governance/kgov/internal/sandbox"
 )
 

@@ -21,7 +21,7 @@ const module = "github.com/zqk-governance/kgov/"
 // layers go from the bottom up. A name stands for its folder and all below it. A
 // package may import those of its own layer and of lower ones.
 var layers = [][]string{
-	{"internal/atomicfile", "internal/fault", "internal/memo", "internal/release", "internal/remedy", "internal/search", "internal/text"},
+	{"internal/atomicfile", "internal/fault", "internal/memo", "internal/prefault", "internal/release", "internal/remedy", "internal/search", "internal/text"},
 	{"pkg/statement", "pkg/vqx", "pkg/zqk", "pkg/workspace", "internal/yamlfile", "internal/filetree", "internal/credential"},
 	{"migrations", "pkg/storage", "pkg/graph", "internal/state"},
 	{"internal/rules"},

@@ -204,6 +204,9 @@ func TestARowChangedBehindTheLogIsCaught(t *testing.T) {
 				key            string
 				tampered, back []byte
 			}{{key, append(slices.Clone(value), ' '), value}, {key, nil, value}, {key + "+", value, nil}} {
+				if c.tampered == nil && audit.Recomputable(table, key) {
+					continue // a compaction drops it too
+				}
 				set(c.key, c.tampered)
 				_, err := w.Audit(t.Context(), pinning())
 				require.True(t, fault.IsAny(err, kernel.ErrTampered, storage.ErrDamaged), "%s row %q: %v", table, c.key, err)

@@ -236,9 +236,17 @@ func compareRows(table storage.TableName, stored, derived *storage.Tx, from stri
 		}
 	})
 	defer stop()
+	// pullFor passes over the rows before key that a compaction may have dropped.
+	pullFor := func(key string) (expected row, ok bool) {
+		expected, ok = pull()
+		for ok && expected.key != key && audit.Recomputable(table, expected.key) {
+			expected, ok = pull()
+		}
+		return expected, ok
+	}
 	rows := 0
 	for key, value := range stored.Table(table).Scan("", from) {
-		switch expected, ok := pull(); {
+		switch expected, ok := pullFor(key); {
 		case !ok || key < expected.key:
 			return differs(key, "was added")
 		case key > expected.key:
@@ -251,7 +259,7 @@ func compareRows(table storage.TableName, stored, derived *storage.Tx, from stri
 			return key + "\x00", true, nil
 		}
 	}
-	if expected, ok := pull(); ok {
+	if expected, ok := pullFor(""); ok {
 		return differs(expected.key, "is missing")
 	}
 	return "", false, nil

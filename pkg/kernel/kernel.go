@@ -162,12 +162,3 @@ func (k *Kernel) Backup(ctx context.Context, path string) error {
 	store := k.file.store.AsItIs()
 	return fault.Combine(store.Backup(ctx, path), store.Close())
 }
-
-// Compact gives the file's free space back, and returns its size before and after.
-func (k *Kernel) Compact(ctx context.Context) (before, after int64, err error) {
-	err = k.file.current(ctx, func() (err error) {
-		before, after, err = k.file.store.Compact(ctx)
-		return err
-	})
-	return before, after, err
-}

@@ -13,9 +13,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/fault"
 )
 
-// compactBatch is how many bytes compaction holds in memory at a time.
-const compactBatch = 16 << 20
-
 // Backup writes a consistent copy of the store to a new file, which appears
 // only once every row in it has passed its checksum. Writers in other
 // processes wait while the bytes are copied, and not for the checking.
@@ -74,51 +71,6 @@ func (s *Store) checkCopy(ctx context.Context, path string) error {
 		return damaged(s.path, errors.New("some of its pages or rows fail their checks"))
 	}
 	return err
-}
-
-// Compact rewrites the file without its free pages, and returns its size
-// before and after. Everyone else waits until it is done.
-func (s *Store) Compact(ctx context.Context) (before, after int64, err error) {
-	if s.isClosed() {
-		return 0, 0, ErrClosed
-	}
-	s.retire(nil)
-	waiting, cancel := withLockWait(ctx)
-	defer cancel()
-	l, err := s.openLease(waiting, true)
-	if err != nil {
-		return 0, 0, err
-	}
-	defer l.close()
-	// bbolt's walk would give damage a clean new file to hide in.
-	if err := s.transact(l, false, (*Tx).checkRows); err != nil {
-		return 0, 0, err
-	}
-	old, err := os.Stat(s.path)
-	if err != nil {
-		return 0, 0, err
-	}
-	file, err := atomicfile.Temp(filepath.Dir(s.path))
-	if err != nil {
-		return 0, 0, fault.Wrap(err, "compacting the store")
-	}
-	d, packed, err := openDraftFile(file)
-	if err != nil {
-		return 0, 0, err
-	}
-	defer d.Discard()
-	err = guard(s.path, func() error { return bbolt.Compact(packed, l.db, compactBatch) })
-	if err = fault.Combine(err, packed.Close()); err != nil {
-		return 0, 0, fault.WithHint(fault.Wrap(err, "compacting the store"), "the store is unchanged; check the disk and its free space")
-	}
-	if err := s.checkCopy(ctx, d.path); err != nil {
-		return 0, 0, err
-	}
-	if err := l.db.Close(); err != nil {
-		return 0, 0, err
-	}
-	after = fileSize(d.path)
-	return old.Size(), after, atomicfile.Replace(d.path, s.path)
 }
 
 func fileSize(path string) int64 {

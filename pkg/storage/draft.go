@@ -29,33 +29,26 @@ func NewDraft(dir string) (*Draft, error) {
 	return newDraftIn(file, migrations.Steps())
 }
 
+// newDraftIn makes an empty file a store.
 func newDraftIn(file *os.File, steps []migrations.Step) (*Draft, error) {
-	d, db, err := openDraftFile(file)
-	if err != nil {
-		return nil, err
-	}
-	d.steps = steps
-	err = db.Update(func(tx *bbolt.Tx) error { return migrations.Run(tx, steps, 0) })
-	if err := fault.Combine(err, db.Close()); err != nil {
-		d.Discard()
-		return nil, fault.Wrap(err, "making a store")
-	}
-	return d, nil
-}
-
-// openDraftFile makes an empty file a bbolt database with no tables.
-func openDraftFile(file *os.File) (*Draft, *bbolt.DB, error) {
 	d := &Draft{newStore(file.Name(), draft)}
+	d.steps = steps
 	db, err := bbolt.Open(d.path, fileMode, &bbolt.Options{
 		NoSync: true, NoGrowSync: true,
 		OpenFile: func(string, int, os.FileMode) (*os.File, error) { return file, nil },
 	})
+	if err == nil {
+		err = db.Update(func(tx *bbolt.Tx) error { return migrations.Run(tx, steps, 0) })
+		if err == nil {
+			err = sealList(file)
+		}
+		err = fault.Combine(err, db.Close())
+	}
 	if err != nil {
 		d.Discard()
-		return nil, nil, fault.Wrap(err, "making a store")
+		return nil, fault.Wrap(err, "making a store")
 	}
-	db.AllocSize = 0
-	return d, db, nil
+	return d, nil
 }
 
 // Discard removes the draft, unless it has taken its real name.

@@ -29,6 +29,7 @@ type lease struct {
 	users    int   // guarded by Store.mu; being the current lease counts as one
 	used     bool  // guarded by Store.mu; set if it was joined since the last look
 	readable int64 // where a file that may be cut short ends
+	packs    packCache
 
 	// Nothing changes under a lease that only reads, so all of its transactions
 	// share the view of the first.

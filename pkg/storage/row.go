@@ -66,6 +66,9 @@ func (t *Table) flush() error {
 		Abort("its %s table is missing", t.name)
 	}
 	bucket.FillPercent = 0.9
+	if t.tx.fullPages {
+		bucket.FillPercent = 1
+	}
 	var open, after row // the row whose link is yet to be written, and the next stored one
 	link := func(nextKey []byte) error {
 		if open.key == nil {

@@ -9,7 +9,7 @@ import (
 // transact runs fn in a transaction, which it rolls back unless fn commits.
 func (s *Store) transact(l *lease, write bool, fn func(*Tx) error) error {
 	return guard(s.path, func() error {
-		tx := new(Tx)
+		tx := &Tx{packs: &l.packs}
 		if view := l.sharedView.Load(); view != nil {
 			tx.bolt, tx.pages = view.bolt, view.pages
 			return fn(tx)

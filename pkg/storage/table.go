@@ -26,7 +26,7 @@ func (t *Table) Get(key string) ([]byte, bool) {
 	c := cursor{table: t}
 	found := c.seek([]byte(key))
 	if string(found.key) != key {
-		return nil, false
+		return t.getPacked(key)
 	}
 	return t.payload(found), true
 }
@@ -40,7 +40,12 @@ func (t *Table) Put(key string, value []byte) {
 }
 
 // Delete removes a row, if there is one.
-func (t *Table) Delete(key string) { t.set(key, nil) }
+func (t *Table) Delete(key string) {
+	t.set(key, nil)
+	if _, packed := t.getPacked(key); packed {
+		t.tx.Table(packsTable).Put(t.tombstone(key), nil)
+	}
+}
 
 func (t *Table) set(key string, value []byte) {
 	earlier, existed := t.pending.Set(key, value)
@@ -52,6 +57,16 @@ func (t *Table) set(key string, value []byte) {
 // Scan yields the rows whose keys start with prefix, from prefix+from on, with
 // the prefix taken off each key. The table must not be written meanwhile.
 func (t *Table) Scan(prefix, from string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		if t.mayBePacked(prefix) {
+			t.scanBoth(prefix, from, yield)
+		} else {
+			t.scanLoose(prefix, from)(yield)
+		}
+	}
+}
+
+func (t *Table) scanLoose(prefix, from string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		start := max(prefix+from, "\x01")
 		c := cursor{table: t}

@@ -106,6 +106,35 @@ func TestTableBehavesAsAMap(t *testing.T) {
 	require.GreaterOrEqual(t, deepest, 3, "the trees must have branches under branches")
 }
 
+// somePacks leaves rows loose between packs, and within them.
+func somePacks(*Tx) func(TableName, string) Packing {
+	return func(_ TableName, key string) Packing {
+		if strings.HasPrefix(key, "07") {
+			return Packing{}
+		}
+		return Packing{Group: key[:2], Bytes: 4000}
+	}
+}
+
+func TestAPackedTableBehavesAsAMap(t *testing.T) {
+	s := create(t)
+	w := &twin{t, rand.New(rand.NewPCG(5, 0)), map[string]string{}}
+	for round := range 120 {
+		w.maybeUndo(func(fn func(*Tx) error) error { return s.Update(t.Context(), fn) }, 0)
+		if round%8 == 0 {
+			_, _, err := s.CompactTo(t.Context(), somePacks)
+			require.NoError(t, err)
+		}
+		require.Equal(t, w.rows, contents(t, s))
+	}
+	require.NoError(t, s.View(t.Context(), func(tx *Tx) error {
+		for _, rows := range []string{placeRows, tombstoneRows} {
+			require.Greater(t, len(maps.Collect(tx.Table(packsTable).Scan(rows, ""))), 10, rows)
+		}
+		return nil
+	}))
+}
+
 func TestTablesAreSeparate(t *testing.T) {
 	s := create(t)
 	put(t, s, "key", "value")

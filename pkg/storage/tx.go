@@ -13,14 +13,15 @@ type TableName int
 
 // The tables.
 const (
-	Graph   TableName = iota // what the log folds to
-	Records                  // the log's records
-	Tree                     // the log's hashes and indexes
-	Files                    // stored files, which the log names and does not hold
+	Graph      TableName = iota // what the log folds to
+	Records                     // the log's records
+	Tree                        // the log's hashes and indexes
+	Files                       // stored files, which the log names and does not hold
+	packsTable                  // the packed rows of all the others
 	tableCount
 )
 
-var tableNames = [tableCount]string{"graph", "records", "tree", "files"}
+var tableNames = [tableCount]string{"graph", "records", "tree", "files", "packs"}
 
 func (n TableName) String() string { return tableNames[n] }
 
@@ -34,6 +35,9 @@ type Tx struct {
 	tables  [tableCount]Table
 	undo    []undoStep
 	depth   int
+	packs   *packCache
+	// fullPages leaves no room in pages for later rows.
+	fullPages bool
 }
 
 type undoStep struct {
@@ -56,7 +60,7 @@ func (tx *Tx) Table(name TableName) *Table {
 // Has reports whether the file's format has a table. Format 1 has no Files.
 func (tx *Tx) Has(name TableName) bool {
 	format, _ := migrations.Format(tx.bolt)
-	return name != Files || format != 1
+	return name < Files || format != 1
 }
 
 // Try runs fn, and undoes the rows that it wrote if it returns an error.
@@ -137,14 +141,24 @@ func (tx *Tx) checkWhole(p page) {
 
 // checkRows reads every page and row of every table, which verifies them.
 func (tx *Tx) checkRows() error {
+	return tx.eachRow(func(TableName, string, []byte) error { return nil })
+}
+
+// eachRow is checkRows, and shows each row to visit until that fails.
+func (tx *Tx) eachRow(visit func(table TableName, key string, value []byte) error) error {
 	tx.checkWhole(tx.pages.catalog)
 	for name := range tableCount {
 		if !tx.Has(name) {
 			continue
 		}
 		tx.Table(name).careful = true
-		for range tx.Table(name).Scan("", "") {
-			continue
+		for key, value := range tx.Table(name).Scan("", "") {
+			if name == packsTable {
+				continue // the other tables have shown what it holds
+			}
+			if err := visit(name, key, value); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -101,7 +101,11 @@ func (l Log) Head() statement.Head {
 // is the store's id.
 func (l Log) RootAt(size uint64) (statement.Digest, bool) {
 	row, ok := l.tree.Get(hashRows + number(size))
-	return digest(row[:min(len(row), tlog.HashSize)]), ok
+	if ok || size == 0 || size > l.Size() {
+		return digest(row[:min(len(row), tlog.HashSize)]), ok
+	}
+	root, _ := tlog.TreeHash(int64(size), tlog.HashReaderFunc(l.readHashes)) // which only fails if they do
+	return digest(root[:]), true
 }
 
 // Extend adds a record's hash to the tree, and returns the record's position.

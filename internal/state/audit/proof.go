@@ -25,18 +25,32 @@ func (l Log) ProveGrowth(earlier, size uint64) (tlog.TreeProof, error) {
 	return tlog.ProveTree(int64(size), int64(earlier), tlog.HashReaderFunc(l.readHashes))
 }
 
-// readHashes finds each of tlog's stored hashes in the row of the record that
-// completed its subtree.
 func (l Log) readHashes(indexes []int64) ([]tlog.Hash, error) {
 	hashes := make([]tlog.Hash, len(indexes))
 	for i, index := range indexes {
 		level, n := tlog.SplitStoredHashIndex(index)
-		row, _ := l.tree.Get(hashRows + number(uint64(n+1)<<level))
-		start := (1 + level) * tlog.HashSize // the root comes first
-		if len(row) < start+tlog.HashSize {
-			storage.Abort("a hash of its log is missing")
-		}
-		hashes[i] = tlog.Hash(row[start:])
+		hashes[i] = l.subtreeHash(level, uint64(n))
 	}
 	return hashes, nil
+}
+
+// subtreeHash finds the hash of the nth subtree of a level in the row of the record that
+// completed it. If a compaction has dropped that row, it goes down to the records.
+func (l Log) subtreeHash(level int, n uint64) tlog.Hash {
+	size := (n + 1) << level
+	row, _ := l.tree.Get(hashRows + number(size))
+	start := (1 + level) * tlog.HashSize // the root comes first
+	switch {
+	case len(row) >= start+tlog.HashSize:
+		return tlog.Hash(row[start:])
+	case alwaysStored(size):
+		storage.Abort("a hash of its log is missing")
+	case level > 0:
+		return tlog.NodeHash(l.subtreeHash(level-1, 2*n), l.subtreeHash(level-1, 2*n+1))
+	}
+	record, ok := l.Record(n)
+	if !ok {
+		missing(n)
+	}
+	return tlog.RecordHash(record)
 }

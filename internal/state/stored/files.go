@@ -179,3 +179,15 @@ func (f Files) Purge(keep func(statement.Digest) bool) (dropped int, bytes int64
 	}
 	return len(digests), bytes, kept
 }
+
+// PackingOf says how a compaction keeps a row. Listings that follow each other differ
+// little, so they pack well. Whole chunks stay loose, and their pages can be used again.
+func PackingOf(key string) storage.Packing {
+	switch rows := key[:1]; rows {
+	case indexRows:
+		return storage.Packing{Group: rows, Bytes: 8 << 10}
+	case chunkRows:
+		return storage.Packing{Group: rows, Bytes: chunkBytes}
+	}
+	return storage.Packing{}
+}

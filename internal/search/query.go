@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // ShortestIDPart is how much of a random id a word must give. Anything shorter would
@@ -99,6 +100,26 @@ func (q Query) Elsewhere(shown string, texts []string) (others []string) {
 		}
 	}
 	return others
+}
+
+// Excerpt returns about limit characters of a text on one line, from just before the first
+// of the query's words.
+func (q Query) Excerpt(text string, limit int) string {
+	line := strings.Join(strings.Fields(text), " ")
+	folded := fold(line)
+	first := len(folded)
+	for _, spelling := range slices.Concat(q.words...) {
+		if at := strings.Index(folded, spelling); at >= 0 {
+			first = min(first, at)
+		}
+	}
+	runes := []rune(line)
+	start := 0
+	if first < len(folded) { // folding keeps the number of characters, and not of bytes
+		start = max(0, min(utf8.RuneCountInString(folded[:first])-limit/3, len(runes)-limit))
+	}
+	end := min(len(runes), start+limit)
+	return strings.Repeat("…", min(start, 1)) + string(runes[start:end]) + strings.Repeat("…", min(len(runes)-end, 1))
 }
 
 // A Piece is a part of a text.

@@ -22,6 +22,11 @@ type Key struct {
 // ExpiredAt reports whether the key's time has run out.
 func (k Key) ExpiredAt(now time.Time) bool { return !k.Expires.IsZero() && !now.Before(k.Expires) }
 
+// EndsBetween reports whether the key works at one time, and will have expired by another.
+func (k Key) EndsBetween(now, by time.Time) bool {
+	return !k.Revoked && !k.ExpiredAt(now) && k.ExpiredAt(by)
+}
+
 // SignsStatementsAt reports whether the key can request, vote and propose.
 func (k Key) SignsStatementsAt(now time.Time) bool {
 	return !k.Revoked && !k.EntriesOnly && !k.ExpiredAt(now)

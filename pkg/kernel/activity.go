@@ -47,6 +47,8 @@ type Ask struct {
 	Brief     statement.Brief        `json:"brief"`
 	Status    statement.TicketStatus `json:"status"`
 	OpenedAt  time.Time              `json:"opened_at"`
+	// Approved is set if it had all of its approvals, whether or not it was then used.
+	Approved bool `json:"approved,omitzero"`
 	// Same is equal for one account's tickets for the same command, whatever its files
 	// hold, or for the same action on the same resource. A change set has none.
 	Same    statement.Digest `json:"same,omitempty"`

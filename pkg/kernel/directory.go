@@ -20,6 +20,20 @@ type Found struct {
 	Tickets []graph.Ticket `json:"tickets"`
 }
 
+// First keeps up to n things of each kind, and reports whether that left any out.
+func (f Found) First(n int) (first Found, more bool) {
+	first = Found{
+		f.Accounts[:min(n, len(f.Accounts))], f.Roles[:min(n, len(f.Roles))], f.Keys[:min(n, len(f.Keys))],
+		f.Policies[:min(n, len(f.Policies))], f.Tickets[:min(n, len(f.Tickets))],
+	}
+	return first, first.Count() < f.Count()
+}
+
+// Count says how many things there are.
+func (f Found) Count() int {
+	return len(f.Accounts) + len(f.Roles) + len(f.Keys) + len(f.Policies) + len(f.Tickets)
+}
+
 // Holders chooses the accounts that hold a role now.
 type Holders struct {
 	Role string `json:"role"`
@@ -63,7 +77,18 @@ func (c *Client) Holders(ctx context.Context, role string) iter.Seq2[graph.Accou
 	return byID(ctx, list, "", func(a graph.Account) statement.AccountID { return a.ID })
 }
 
-// Revisions yields the changes that were made to something, newest first.
+// AllRevisions returns the changes that were made to something, newest first.
+func (c *Client) AllRevisions(ctx context.Context, node graph.NodeID) (all []Revision, err error) {
+	for revision, err := range c.Revisions(ctx, RevisionFilter{Node: node}) {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, revision)
+	}
+	return all, nil
+}
+
+// Revisions yields those from where a filter says.
 func (c *Client) Revisions(ctx context.Context, filter RevisionFilter) iter.Seq2[Revision, error] {
 	return backwards(filter.Before, func(before uint64, limit int) (Page[Revision], error) {
 		return c.ListRevisions(ctx, RevisionFilter{filter.Node, before}, limit)

@@ -116,6 +116,7 @@ func (l local) ListAsks(ctx context.Context, recent Recent, limit int) (page Pag
 
 func (v view) askOf(t graph.Ticket) Ask {
 	ask := Ask{Ticket: t.ID, Requester: t.Requester, Brief: t.Brief, Status: t.Status, OpenedAt: t.OpenedAt, Same: sameRequest(t)}
+	ask.Approved = t.Status == statement.Used || len(t.Approvals) > 0 && t.Approvals.Met()
 	if t.Overdue(v.Now) {
 		ask.Status = statement.Expired
 	}

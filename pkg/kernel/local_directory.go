@@ -108,7 +108,7 @@ func (l local) ListExpiries(ctx context.Context, by time.Time, limit int) (soone
 		}
 	}
 	keys, err := sifted(ctx, l, (*graph.Graph).SiftKeys, having("expires"), -1, func(k *graph.Key, now time.Time) bool {
-		return !k.Revoked && !k.Expires.IsZero() && !k.ExpiredAt(now)
+		return k.EndsBetween(now, by)
 	})
 	for _, key := range keys {
 		soonest = append(soonest, Expiry{At: key.Expires, Account: key.Account, Key: key.Fingerprint})

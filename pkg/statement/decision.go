@@ -17,6 +17,9 @@ const (
 	NotYet Verdict = "not_yet"
 )
 
+// Verdicts lists those that a record can have.
+func Verdicts() []Verdict { return []Verdict{Allow, NeedsApproval, Deny} }
+
 // A Cause is a stable code for the rule that gave a verdict or ended a ticket.
 type Cause string
 

@@ -18,7 +18,7 @@ func completeFlags(s *session.Session, command *cobra.Command) {
 		"ticket": complete.Tickets, "entry": complete.Entries, "id": complete.Policies,
 		"status": complete.Words(append([]statement.TicketStatus{"open"}, ticket.Statuses...)...), "edge": complete.Words(graph.EdgeTypes()...),
 		"format": complete.Words("table", "json", "yaml"), "mode": complete.Words("bootstrap", "compact"), "codec": complete.Words("vqx", "json"),
-		"kind": complete.Words(statement.Kinds()...),
+		"kind": complete.Words(statement.Kinds()...), "decision": complete.Words(statement.Verdicts()...), "policy": complete.Policies,
 	} {
 		if name == "kind" && command.Name() == "add" {
 			completer = complete.Words(statement.Human, statement.Agent)

@@ -23,6 +23,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/hook"
 	"github.com/zqk-governance/kgov/internal/front/cli/mcp"
 	"github.com/zqk-governance/kgov/internal/front/cli/offline"
+	"github.com/zqk-governance/kgov/internal/front/cli/overview"
 	"github.com/zqk-governance/kgov/internal/front/cli/policy"
 	"github.com/zqk-governance/kgov/internal/front/cli/program"
 	"github.com/zqk-governance/kgov/internal/front/cli/run"
@@ -130,6 +131,8 @@ func topCommands() []topCommand {
 		{agents, "vqx", vqx.Command},
 		{agents, "zqk", zqk.Command},
 		{upkeep, "serve", serveCommand},
+		{upkeep, "search", audit.SearchCommand},
+		{upkeep, "overview", overview.Command},
 		{upkeep, "audit", audit.Command},
 		{upkeep, "graph", graph.Command},
 		{upkeep, "db", db.Command},

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -140,7 +141,7 @@ func Summary(e kernel.LogEntry) string {
 	case b.Withdraw != nil:
 		return "withdrew " + b.Withdraw.Ticket.Short()
 	case b.Ingest != nil:
-		return text.Count(len(b.Ingest.Frames), b.Ingest.Codec+" frame")
+		return framesSummary(b.Ingest, e.Intents)
 	case b.Negotiate != nil:
 		return "session " + b.Negotiate.Session
 	case b.ResetClock != nil:
@@ -149,17 +150,48 @@ func Summary(e kernel.LogEntry) string {
 	return string(e.Kind)
 }
 
+// framesSummary gives the words of the frame that asked for something, or else of the first.
+func framesSummary(in *statement.Ingest, intents []kernel.BriefIntent) string {
+	if len(intents) == 0 { // a statement that is not logged yet
+		return text.Count(len(in.Frames), in.Codec+" frame")
+	}
+	intent := leadingIntent(intents)
+	line := cmp.Or(tokenNames(intent.Said), "an empty frame")
+	if intent.More > 0 {
+		line += " …"
+	}
+	if in.About != nil {
+		line += ", about " + text.Word(in.About.Resource)
+	}
+	if len(intents) > 1 {
+		line += ", and " + text.Count(len(intents)-1, "more frame")
+	}
+	return line
+}
+
+func leadingIntent(intents []kernel.BriefIntent) kernel.BriefIntent {
+	return intents[max(0, slices.IndexFunc(intents, func(intent kernel.BriefIntent) bool { return intent.Verdict != "" }))]
+}
+
 // Outcome says in a few words what the rules made of a log entry.
 func Outcome(e kernel.LogEntry) string {
 	var parts []string
-	if e.Verdict != "" {
-		parts = append(parts, fmt.Sprintf("%s (%s)", e.Verdict, e.Cause))
+	if verdict := e.Decided(); verdict != "" {
+		parts = append(parts, fmt.Sprintf("%s (%s)", verdict, e.Cause))
+	}
+	if len(e.Intents) > 0 {
+		parts = append(parts, "reply "+tokenNames(leadingIntent(e.Intents).Reply))
 	}
 	if e.Ticket != "" {
 		parts = append(parts, strings.TrimSpace("ticket "+e.Ticket.Short()+" "+string(e.Status)))
 	}
-	if e.Unfinished {
+	switch {
+	case e.Unfinished:
 		parts = append(parts, "outcome unknown")
+	case e.Failed():
+		parts = append(parts, "FAILED: "+text.Clip(finish(&e.End.Finish), 80))
+	case e.End != nil:
+		parts = append(parts, finish(&e.End.Finish))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -33,10 +33,7 @@ func Command(s *session.Session) *cobra.Command {
 		}))
 	}
 	return spec.Group("account", "Enrol people and agents, and give them roles", accountAddCommand(s), inviteCommand(s), loginCommand(s),
-		spec.New(s, spec.Spec{
-			Use: "list", Short: "List the accounts", Example: "kgov account list",
-			Run: s.WithClient(func(k *kernel.Client, _ []string) error { return listAccounts(s, k) }),
-		}),
+		listCommand(s), historyCommand(s),
 		spec.New(s, spec.Spec{
 			Use: "show ACC-ID", Short: "Show an account with its roles and keys", Example: "kgov account show ACC-ana",
 			Complete: []complete.Completer{complete.Accounts},
@@ -113,16 +110,42 @@ func grants(account statement.AccountID, roles []string) (changes []statement.Ch
 	return changes
 }
 
-func listAccounts(s *session.Session, k *kernel.Client) error {
-	return output.Listing[graph.Account]{Key: "accounts", Headings: []string{"ACCOUNT", "KIND", "STATUS", "ROLES", "NAME"}, Row: func(account graph.Account) []string {
-		return []string{string(account.ID), string(account.Kind), string(account.Status), text.Clip(strings.Join(present.Roles(account), ","), 60), text.Line(account.Name)}
-	}}.Print(s.Output, k.Accounts(s.Ctx, ""))
+func listCommand(s *session.Session) *cobra.Command {
+	var role string
+	command := spec.New(s, spec.Spec{
+		Use: "list", Short: "List the accounts", Example: "kgov account list\nkgov account list --role sre",
+		Run: s.WithClient(func(k *kernel.Client, _ []string) error {
+			accounts := k.Accounts(s.Ctx, "")
+			if role != "" {
+				if err := statement.CheckRole(role); err != nil {
+					return err
+				}
+				accounts = k.Holders(s.Ctx, role)
+			}
+			return output.Listing[graph.Account]{Key: "accounts", Headings: []string{"ACCOUNT", "KIND", "STATUS", "ROLES", "NAME"}, Row: func(account graph.Account) []string {
+				return []string{string(account.ID), string(account.Kind), string(account.Status), text.Clip(strings.Join(present.Roles(account), ","), 60), text.Line(account.Name)}
+			}}.Print(s.Output, accounts)
+		}),
+	})
+	command.Flags().StringVar(&role, "role", "", "only those that hold this `ROLE` now")
+	return command
 }
 
 func showAccount(s *session.Session, k *kernel.Client, args []string) error {
 	account, err := k.Member(s.Ctx, statement.AccountID(args[0]))
 	if err != nil {
 		return err
+	}
+	var keys []string
+	for _, key := range account.Keys {
+		keys = append(keys, string(key.Fingerprint)+"  "+present.KeyState(key, k.Now())+"  "+present.KeyLabel(key))
+		revocation, err := present.Revocation(s.Ctx, k, key)
+		if err != nil {
+			return err
+		}
+		if revocation != "" {
+			keys = append(keys, "  "+revocation)
+		}
 	}
 	return s.Emit(account, func() {
 		var f present.Fields
@@ -131,10 +154,6 @@ func showAccount(s *session.Session, k *kernel.Client, args []string) error {
 		f.Add("Kind", present.Plain, string(account.Kind))
 		f.Add("Status", present.Plain, string(account.Status))
 		f.Add("Roles", present.Plain, text.Join(present.Roles(account.Account)))
-		var keys []string
-		for _, key := range account.Keys {
-			keys = append(keys, string(key.Fingerprint)+"  "+keyState(key, k.Now())+"  "+keyLabel(key))
-		}
 		f.Add("Keys", present.Plain, keys...)
 		s.Out.Fields(f)
 	})

@@ -1,11 +1,10 @@
 package account
 
 import (
-	"cmp"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,15 +35,10 @@ func KeyCommand(s *session.Session) *cobra.Command {
 			Example:  "kgov key revoke SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s",
 			Complete: []complete.Completer{complete.Keys},
 			Run: s.WithClient(func(k *kernel.Client, args []string) error {
-				fingerprint := statement.Fingerprint("SHA256:" + strings.TrimPrefix(args[0], "SHA256:"))
-				return propose.Changes(s, k, statement.Change{Op: statement.RevokeKey, Fingerprint: fingerprint})
+				return propose.Changes(s, k, statement.Change{Op: statement.RevokeKey, Fingerprint: fingerprintOf(args[0])})
 			}),
 		})),
-		spec.New(s, spec.Spec{
-			Use: "list [ACC-ID]", Short: "List the enrolled keys", Example: "kgov key list\nkgov key list ACC-ana",
-			Complete: []complete.Completer{complete.Accounts},
-			Run:      s.WithClient(func(k *kernel.Client, args []string) error { return listKeys(s, k, args) }),
-		}))
+		keyListCommand(s), keyHistoryCommand(s))
 }
 
 func keyGenerateCommand(s *session.Session) *cobra.Command {
@@ -154,38 +148,42 @@ func keyChanges(k *kernel.Client, terms statement.Change, kind statement.Account
 	return changes, nil
 }
 
-func listKeys(s *session.Session, k *kernel.Client, args []string) error {
-	now := k.Now()
-	list := output.Listing[graph.Key]{Key: "keys", Headings: []string{"ACCOUNT", "FINGERPRINT", "STATE", "KEY"}, Row: func(key graph.Key) []string {
-		return []string{string(key.Account), string(key.Fingerprint), keyState(key, now), keyLabel(key)}
-	}}
-	if len(args) == 0 {
-		return list.Print(s.Output, k.Keys(s.Ctx))
-	}
-	account, err := k.Member(s.Ctx, statement.AccountID(args[0]))
-	if err != nil {
-		return err
-	}
-	return list.Print(s.Output, output.Each(account.Keys))
+func keyListCommand(s *session.Session) *cobra.Command {
+	var expiring string
+	command := spec.New(s, spec.Spec{
+		Use: "list [ACC-ID]", Short: "List the enrolled keys", Example: "kgov key list\nkgov key list ACC-ana\nkgov key list --expiring 30d",
+		Complete: []complete.Completer{complete.Accounts},
+		Run: s.WithClient(func(k *kernel.Client, args []string) error {
+			now, keys := k.Now(), k.Keys(s.Ctx)
+			if len(args) > 0 {
+				account, err := k.Member(s.Ctx, statement.AccountID(args[0]))
+				if err != nil {
+					return err
+				}
+				keys = output.Each(account.Keys)
+			}
+			if expiring != "" {
+				by, err := input.ParseEnd(k, expiring)
+				if err != nil {
+					return err
+				}
+				keys = endingBy(keys, now, by)
+			}
+			return output.Listing[graph.Key]{Key: "keys", Headings: []string{"ACCOUNT", "FINGERPRINT", "STATE", "KEY"}, Row: func(key graph.Key) []string {
+				return []string{string(key.Account), string(key.Fingerprint), present.KeyState(key, now), present.KeyLabel(key)}
+			}}.Print(s.Output, keys)
+		}),
+	})
+	command.Flags().StringVar(&expiring, "expiring", "", "only those that work now, and expire by this `TIME` or within a length such as 30d")
+	return command
 }
 
-// keyLabel is a key's type and comment, without the base64 between them.
-func keyLabel(key graph.Key) string {
-	return text.Line(strings.Join(slices.Delete(strings.SplitN(key.Public, " ", 3), 1, 2), " "))
-}
-
-func keyState(key graph.Key, now time.Time) string {
-	var terms []string
-	switch {
-	case key.Revoked:
-		return "revoked"
-	case key.ExpiredAt(now):
-		return "expired"
-	case !key.Expires.IsZero():
-		terms = append(terms, "until "+present.Time(key.Expires))
+func endingBy(keys iter.Seq2[graph.Key, error], now, by time.Time) iter.Seq2[graph.Key, error] {
+	return func(yield func(graph.Key, error) bool) {
+		for key, err := range keys {
+			if (err != nil || key.EndsBetween(now, by)) && !yield(key, err) {
+				return
+			}
+		}
 	}
-	if key.EntriesOnly {
-		terms = append(terms, "entries only")
-	}
-	return cmp.Or(strings.Join(terms, ", "), "active")
 }

@@ -18,20 +18,16 @@ import (
 const verifiesFirst = `It verifies the whole log first, and prints nothing if that fails. FILE is an
 export or a backup, and needs no store. --format also takes csv and html.`
 
-func zoneFlag(command *cobra.Command, zone *string) {
-	command.Flags().StringVar(zone, "zone", "", "read a date as that day in this time `ZONE`, such as Europe/Berlin (default: UTC)")
-}
-
 func reportCommand(s *session.Session) *cobra.Command {
 	var pinned Checkpoints
-	var since, until, zone string
+	var times input.Times
 	var ledger kernel.Ledger
 	command := spec.New(s, spec.Spec{
 		Use: "report [FILE]", Short: "List each approved run and change: who asked, why, who approved, and the outcome",
 		Long: verifiesFirst, Formats: []string{"csv", "html"},
 		Example: "kgov audit report --since 7d\nkgov audit report log.jsonl --since 2026-01-01 --until 2026-03-31 -f csv > q1.csv",
 		Run: func(args []string) (err error) {
-			ledger.Period, err = input.Calendar{Now: time.Now().UTC(), Zone: zone}.Period(since, until)
+			ledger.Period.Since, ledger.Period.Until, err = times.Read(time.Now().UTC())
 			if err != nil {
 				return err
 			}
@@ -43,10 +39,8 @@ func reportCommand(s *session.Session) *cobra.Command {
 			return printDocument(s.Output, report.Actions(sourceOf(log), &ledger))
 		},
 	})
-	command.Flags().StringVar(&since, "since", "", "only from this `TIME` on: a date, a time, or an age such as 24h")
-	command.Flags().StringVar(&until, "until", "", "only up to and including this `TIME`")
 	command.Flags().BoolVar(&ledger.All, "all", false, "also list what was allowed with no approval")
-	zoneFlag(command, &zone)
+	times.AddFlags(command)
 	pinned.AddFlag(command)
 	return command
 }
@@ -60,7 +54,11 @@ func accessCommand(s *session.Session) *cobra.Command {
 		Example: "kgov audit access\nkgov audit access log.jsonl --at 2026-03-31 -f html > access.html",
 		Run: func(args []string) (err error) {
 			var roster kernel.Roster
-			roster.At, err = input.Calendar{Now: time.Now().UTC(), Zone: zone}.End(at)
+			c, err := input.Calendar(time.Now().UTC(), zone)
+			if err != nil {
+				return err
+			}
+			_, roster.At, err = c.Span(at)
 			if err != nil {
 				return err
 			}
@@ -79,7 +77,7 @@ func accessCommand(s *session.Session) *cobra.Command {
 		},
 	})
 	command.Flags().StringVar(&at, "at", "", "at this `TIME` or age, or at the end of this date (default: now, or a file's last record)")
-	zoneFlag(command, &zone)
+	input.ZoneFlag(command, &zone)
 	pinned.AddFlag(command)
 	return command
 }

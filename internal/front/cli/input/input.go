@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/calendar"
 	"github.com/zqk-governance/kgov/internal/front/govfile"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -61,16 +62,8 @@ func FileArg(args []string) string {
 
 // ParseMoment reads a date, a time, or an age such as 24h or 7d.
 func ParseMoment(k *kernel.Client, s string) (time.Time, error) {
-	first, _, err := Calendar{Now: k.Now()}.span(s)
+	first, _, err := calendar.Calendar{Now: k.Now(), Zone: time.UTC}.Span(s)
 	return first, err
-}
-
-func ago(now time.Time, s string) (moment time.Time, isAge bool) {
-	if days, err := strconv.ParseUint(strings.TrimSuffix(s, "d"), 10, 16); err == nil && strings.HasSuffix(s, "d") {
-		return now.AddDate(0, 0, -int(days)), true
-	}
-	age, err := time.ParseDuration(s)
-	return now.Add(-age), err == nil && age > 0
 }
 
 // ParseEnd reads a time to come: a date, a time, or how long from now.

@@ -2,8 +2,6 @@
 package policy
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/front/cli/complete"
@@ -48,7 +46,7 @@ func Command(s *session.Session) *cobra.Command {
 		spec.New(s, spec.Spec{Use: "schema", Short: "Print the Cedar schema that policies are checked against", Example: "kgov policy schema", Run: func([]string) error {
 			return s.Emit(map[string]string{"schema": policy.Schema()}, func() { s.Out.Raw(policy.Schema()) })
 		}}),
-		starterCommand(s), testCommand(s), replayCommand(s))
+		historyCommand(s), alwaysCommand(s), starterCommand(s), testCommand(s), replayCommand(s))
 }
 
 func readPolicy(id statement.PolicyID, name string) (*govfile.File, error) {
@@ -71,7 +69,7 @@ func putPolicy(s *session.Session, k *kernel.Client, args []string) error {
 
 func listPolicies(s *session.Session, k *kernel.Client) error {
 	return output.Listing[graph.Policy]{Key: "policies", Headings: []string{"POLICY", "TEXT"}, Row: func(p graph.Policy) []string {
-		return []string{string(p.ID), text.Clip(strings.Join(strings.Fields(p.Cedar), " "), 100)}
+		return []string{string(p.ID), present.PolicyGist(p, 100)}
 	}}.Print(s.Output, k.Policies(s.Ctx, ""))
 }
 

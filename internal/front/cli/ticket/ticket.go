@@ -11,6 +11,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/front/cli/complete"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
+	"github.com/zqk-governance/kgov/internal/front/cli/input"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
@@ -63,9 +64,10 @@ type listedTicket struct {
 func listCommand(s *session.Session) *cobra.Command {
 	var page output.Paging
 	var status, requester string
+	var times input.Times
 	command := spec.New(s, spec.Spec{
-		Use: "list", Short: "List tickets, newest first", Example: "kgov ticket list --status pending\nkgov ticket list --account ACC-bot --all",
-		Run: s.WithClient(func(k *kernel.Client, _ []string) error {
+		Use: "list", Short: "List tickets, newest first", Example: "kgov ticket list --status pending\nkgov ticket list --account ACC-bot --since 7d --all",
+		Run: s.WithClient(func(k *kernel.Client, _ []string) (err error) {
 			filter := kernel.TicketFilter{Open: status == "open", Requester: statement.AccountID(requester), Before: page.Before}
 			if status != "" && !filter.Open {
 				filter.Status = statement.TicketStatus(status)
@@ -77,6 +79,10 @@ func listCommand(s *session.Session) *cobra.Command {
 				return err
 			}
 			now := k.Now()
+			filter.Since, filter.Until, err = times.Read(now)
+			if err != nil {
+				return err
+			}
 			return output.Listing[listedTicket]{
 				Key: "tickets", Headings: []string{"TICKET", "STATUS", "APPROVALS", "ASKED BY", "AGE", "FOR"},
 				Paging: &page, Position: func(t listedTicket) uint64 { return t.Record },
@@ -92,6 +98,7 @@ func listCommand(s *session.Session) *cobra.Command {
 	})
 	command.Flags().StringVar(&status, "status", "", "only those with this `STATUS`: open, "+text.Join(Statuses))
 	command.Flags().StringVar(&requester, "account", "", "only those that this `ACC-ID` opened")
+	times.AddFlags(command)
 	output.PagingFlags(command, &page)
 	return command
 }

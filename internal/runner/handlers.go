@@ -2,9 +2,13 @@ package runner
 
 import (
 	"context"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/command/bind"
 	"github.com/zqk-governance/kgov/internal/command/boundary"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/remote"
@@ -12,6 +16,7 @@ import (
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 // followWait is shorter than the time for which proxies bear a silent connection.
@@ -41,35 +46,63 @@ func serve[In, Out any](r *Runner, caller statement.AccountID, method func(conte
 
 // screen keeps a requester from learning of the server's files through an error.
 func (r *Runner) screen(err error) error {
-	return boundary.Log{Logger: r.log, Where: "the server's log"}.Screen(err)
+	log := boundary.Log{Logger: r.log, Where: "the server's log"}
+	err = log.Screen(err)
+	// Snapshots and homes are all in this folder, whose name ends like this however it is reached or quoted.
+	ownFolder := workspace.HostFolder("")
+	if err == nil || !strings.Contains(err.Error()+kernel.Hint(err), ownFolder) {
+		return err
+	}
+	log.Warn("a request was refused", "cause", err.Error(), "next", kernel.Hint(err))
+	return fault.New(kernel.ErrRefused, "the server's log tells its operator more", "%s", r.withoutFolders(err.Error()))
 }
 
-// readable returns a run, if the caller may read the record that allowed it.
-func (r *Runner) readable(ctx context.Context, caller statement.AccountID, record uint64) (*run, error) {
-	if _, err := r.store.As(caller).Record(ctx, record); err != nil {
-		return nil, err
+// withoutFolders words the paths in a snapshot as its requester knows them, and leaves out the runner's others.
+func (r *Runner) withoutFolders(message string) string {
+	folder := bind.HostFolder(r.store.Workspace())
+	for _, spelled := range []string{workspace.Resolve(folder), folder} {
+		message = strings.ReplaceAll(message, spelled, "\x00")
 	}
-	found := r.find(func(one *run) bool { return one.decision.Record == record })
-	if found == nil {
-		return nil, fault.New(kernel.ErrNotFound, "`kgov audit log` says how it ended, if that is known",
-			"the runner has no run %d: it keeps the last %d, and none over a restart", record, keepEnded)
+	message = regexp.MustCompile(`\x00/snapshots/[^/]+/copy\b`).ReplaceAllString(message, ".")
+	message = regexp.MustCompile(`["']?\x00[^\s"':,]*["']?`).ReplaceAllString(message, "the runner's folder")
+	if strings.Contains(message, workspace.HostFolder("")) {
+		return "the runner cannot run this"
 	}
-	return found, nil
+	return message
+}
+
+// readable returns the record that allowed a run, if the caller may read it, and the run if the runner has it.
+func (r *Runner) readable(ctx context.Context, caller statement.AccountID, record uint64) (kernel.LogEntry, *run, error) {
+	entry, err := r.store.As(caller).Record(ctx, record)
+	if err != nil {
+		return entry, nil, err
+	}
+	return entry, r.find(func(one *run) bool { return one.decision.Record == record }), nil
 }
 
 // own returns a run, if the caller asked for it.
 func (r *Runner) own(ctx context.Context, caller statement.AccountID, record uint64) (*run, error) {
-	found, err := r.readable(ctx, caller, record)
-	if err == nil && found.decision.Requester != caller {
+	_, found, err := r.readable(ctx, caller, record)
+	switch {
+	case err != nil:
+		return nil, err
+	case found == nil:
+		return nil, fault.New(kernel.ErrNotFound, fmt.Sprintf("`kgov runner attach %d` says how it ended", record),
+			"the runner has no run %d: it keeps the last %d, and none over a restart", record, keepEnded)
+	case found.decision.Requester != caller:
 		return nil, fault.New(kernel.ErrRefused, "name that account's key with --key FILE", "only %s, who asked for the run %d, can do that", found.decision.Requester, record)
 	}
-	return found, err
+	return found, nil
 }
 
 func (r *Runner) follow(ctx context.Context, caller statement.AccountID, from protocol.Position) (protocol.Progress, error) {
-	found, err := r.readable(ctx, caller, from.Run)
+	entry, found, err := r.readable(ctx, caller, from.Run)
 	if err != nil {
 		return protocol.Progress{}, err
+	}
+	if found == nil {
+		end, err := r.loggedEnd(ctx, entry)
+		return protocol.Progress{Next: from.Offset, End: end}, err
 	}
 	limit := time.After(followWait)
 	for {
@@ -114,7 +147,7 @@ func (r *Runner) list(ctx context.Context, caller statement.AccountID, _ remote.
 	r.mu.Unlock()
 	for _, one := range slices.Backward(runs) {
 		d := one.decision
-		_, err := r.readable(ctx, caller, d.Record)
+		_, _, err := r.readable(ctx, caller, d.Record)
 		if fault.IsAny(err, kernel.ErrNotFound) {
 			continue
 		}

@@ -48,13 +48,13 @@ func newOutputs(ctx context.Context, shelf string) (*outputs, error) {
 }
 
 // offer sorts the files that a run has left in the folder. Stars would spoil a file, so one
-// that holds a secret stays here whole.
-func (o *outputs) offer(paths []string, secret mask) (offered []protocol.Output, heldBack []string) {
+// that holds a secret stays here whole. So does one that a killed command may have left with part of one.
+func (o *outputs) offer(paths []string, secret mask, killed bool) (offered []protocol.Output, heldBack []string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	room := int64(maxOutputBytes)
 	for _, path := range paths {
-		output, ok := o.inspect(path, room, secret)
+		output, ok := o.inspect(path, room, secret, killed)
 		if !ok || len(o.offered) == maxOutputs {
 			heldBack, o.waiting[path] = append(heldBack, path), true
 			continue
@@ -67,7 +67,7 @@ func (o *outputs) offer(paths []string, secret mask) (offered []protocol.Output,
 	return slices.Clip(o.offered), heldBack
 }
 
-func (o *outputs) inspect(path string, room int64, secret mask) (output protocol.Output, ok bool) {
+func (o *outputs) inspect(path string, room int64, secret mask, killed bool) (output protocol.Output, ok bool) {
 	file, err := os.Open(filepath.Join(o.folder.Root, path))
 	if err != nil {
 		return output, false
@@ -77,7 +77,7 @@ func (o *outputs) inspect(path string, room int64, secret mask) (output protocol
 	if err != nil || info.Size() > room || !utf8.ValidString(path) || secret.text(path) != path {
 		return output, false
 	}
-	found, err := secret.foundIn(file)
+	found, err := secret.foundIn(file, killed)
 	return protocol.Output{Path: path, Size: info.Size(), Runnable: info.Mode()&0o100 != 0, Shared: info.Mode()&0o004 != 0}, !found && err == nil
 }
 

@@ -19,7 +19,10 @@ import (
 // maxNames bounds each list of the files that stay on the server.
 const maxNames = 100
 
-var errCancelled = errors.New("its requester cancelled it")
+var (
+	errCancelled = errors.New("its requester cancelled it")
+	errTimedOut  = errors.New("timed out")
+)
 
 // A run is one request, from when it is checked until it is forgotten.
 type run struct {
@@ -27,6 +30,7 @@ type run struct {
 	store     *kernel.Client
 	statement statement.Digest
 	request   kernel.Request
+	note      *note
 
 	// These are set unless a denial was foreseen.
 	secrets map[string]string
@@ -60,6 +64,7 @@ func (r *run) discard() {
 		r.hosted.Discard()
 	}
 	r.outputs.close()
+	r.note.close(true)
 }
 
 // work runs the command, and logs how it ended. Screen words an error for the requester.
@@ -72,7 +77,7 @@ func (r *run) work(ctx context.Context, log *slog.Logger, screen func(error) err
 	var failure error
 	switch {
 	case result.TimedOut:
-		failure = errors.New("timed out")
+		failure = errTimedOut
 	case errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), errCancelled):
 		failure, r.end.Cancelled = errCancelled, true
 	case errors.Is(err, context.Canceled):
@@ -88,10 +93,12 @@ func (r *run) work(ctx context.Context, log *slog.Logger, screen func(error) err
 	}
 	if len(result.Outputs) > 0 {
 		var heldBack []string
-		r.end.Outputs, heldBack = r.outputs.offer(result.Outputs, secret)
+		r.end.Outputs, heldBack = r.outputs.offer(result.Outputs, secret, wasKilled(ctx, result))
 		r.end.HeldBack = names(heldBack, secret)
 	}
-	if err := r.store.Finish(ctx, r.decision, result.ExitCode, failure); err != nil {
+	err = r.store.Finish(ctx, r.decision, result.ExitCode, failure)
+	r.note.close(err == nil)
+	if err != nil {
 		r.end.Error = strings.TrimPrefix(fmt.Sprintf("%s; the command's outcome is not logged: %v", r.end.Error, screen(err)), "; ")
 	}
 	if len(r.end.HeldBack) > 0 {
@@ -106,9 +113,17 @@ func (r *run) launch(ctx context.Context, secret mask) (tray.Result, error) {
 		return tray.Result{ExitCode: launch.ExitNotStarted}, fault.New(kernel.ErrRefused, "ask again", "the rules changed while the request was being checked")
 	}
 	stdout, stderr := secret.writer(stream{&r.printed, false}), secret.writer(stream{&r.printed, true})
-	defer stdout.flush()
-	defer stderr.flush()
-	return r.hosted.Run(ctx, r.decision, r.secrets, stdout, stderr)
+	result, err := r.hosted.Run(ctx, r.decision, r.secrets, stdout, stderr)
+	killed := wasKilled(ctx, result)
+	stdout.flush(killed)
+	stderr.flush(killed)
+	return result, err
+}
+
+// wasKilled reports whether a command may have been stopped in the middle of writing.
+func wasKilled(ctx context.Context, result tray.Result) bool {
+	const bySignal, lastSignal = 128, 64
+	return result.TimedOut || ctx.Err() != nil || result.ExitCode > bySignal && result.ExitCode <= bySignal+lastSignal
 }
 
 // names returns the first of some paths, fit to be sent.

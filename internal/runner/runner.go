@@ -8,6 +8,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -79,8 +80,12 @@ func New(ctx context.Context, store *kernel.Kernel, options Options) (*Runner, e
 	}
 	r.secrets = r.hide[0]
 	if err := r.tryConfinement(ctx); err != nil {
+		if errors.Is(err, sandbox.ErrUnavailable) {
+			err = fault.WithHint(err, "or leave out --runner: all else works without it, and each job then holds its own credentials")
+		}
 		return nil, fault.Wrap(err, "the runner cannot keep commands from its secrets and the store")
 	}
+	r.settleAbandoned(ctx)
 	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
 	return r, nil
 }

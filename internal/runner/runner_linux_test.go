@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -75,6 +76,71 @@ func TestAFilesNameDoesNotTellHowASecretStarts(t *testing.T) {
 	result, _, err := s.deploy(tray.RunOptions{})
 	assert.ErrorContains(t, err, "out/***")
 	assert.Equal(t, []string{"out/s3cret-oe", "out/s3cret-of"}, result.Outputs)
+}
+
+func TestAKilledCommandLeavesNoPartOfASecret(t *testing.T) {
+	s := newSite(t)
+	s.trust(`echo whole > a.txt; printf 'ran\n%.15s' "$TOKEN" | tee b.txt; kill -9 $$`, func(entry *statement.Entry) { entry.Outputs = []string{"*.txt"} })
+	result, printed, err := s.deploy(tray.RunOptions{})
+	assert.ErrorContains(t, err, "b.txt stays on the server")
+	assert.Equal(t, []string{"a.txt"}, result.Outputs)
+	assert.Equal(t, "ran\n***", printed)
+}
+
+func TestNoRefusalNamesAFolderOfTheServer(t *testing.T) {
+	s := newSite(t)
+	s.trust(`truncate -s 1G litter`, nil)
+	s.mustDeploy(tray.RunOptions{})
+	_, _, err := s.deploy(tray.RunOptions{})
+	assert.EqualError(t, err, "what earlier snapshots left in the runner's folder has reached the limit of 1 GiB or 100000 names")
+	assert.Contains(t, s.log.String(), s.DB)
+}
+
+func TestOnlySoManyRunAtOnceAndAreKept(t *testing.T) {
+	s := newSite(t)
+	s.trust(`echo ready; exec sleep 600`, nil)
+	var runs []uint64
+	for range 8 {
+		left, err := s.begin(nil)
+		require.ErrorIs(t, err, tray.ErrDetached)
+		runs = append(runs, left.Decision.Record)
+	}
+	before := s.LogSize()
+	_, _, err := s.deploy(tray.RunOptions{})
+	assert.ErrorIs(t, err, kernel.ErrCapped)
+	assert.Equal(t, before, s.LogSize())
+	for _, run := range runs {
+		_, err := protocol.Cancel.Call(t.Context(), s.client("bot"), run)
+		require.NoError(t, err)
+		_, err = s.tray("ana").Attach(t.Context(), "ACC-ana", run, tray.RunOptions{})
+		require.ErrorIs(t, err, context.Canceled)
+	}
+
+	require.NoError(t, os.RemoveAll(filepath.Join(s.Root, ".zqk")))
+	s.trust(`exit 3`, nil)
+	for range 32 {
+		s.mustDeploy(tray.RunOptions{})
+	}
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		listed, _ := protocol.List.Call(t.Context(), s.client("bot"), remote.None{})
+		assert.Len(c, listed, 32)
+	}, time.Minute, 10*time.Millisecond)
+	var printed buffer
+	_, err = s.tray("bot").Attach(t.Context(), "ACC-bot", runs[0], tray.RunOptions{Stdout: &printed})
+	assert.ErrorIs(t, err, context.Canceled, "the log still says how it ended")
+	assert.Empty(t, printed.String())
+}
+
+func TestASecondServerLeavesTheRunsOfTheFirstAlone(t *testing.T) {
+	s := newSite(t)
+	s.trust(`echo ready; exec sleep 600`, nil)
+	left, err := s.begin(nil)
+	require.ErrorIs(t, err, tray.ErrDetached)
+	before := s.LogSize()
+	s.start()
+	_, err = s.tray("bot").Attach(t.Context(), "ACC-bot", left.Decision.Record, tray.RunOptions{})
+	assert.ErrorContains(t, err, "is not this server's")
+	assert.Equal(t, before, s.LogSize())
 }
 
 func TestSecretsAreReadForEachRequest(t *testing.T) {

@@ -39,7 +39,7 @@ func (r *Runner) submit(ctx context.Context, caller statement.AccountID, envelop
 	if err != nil {
 		return kernel.Decision{}, err
 	}
-	decision, started, err := r.decide(ctx, caller, next, envelope)
+	decision, started, err := r.decide(ctx, signed.Statement(), next, envelope)
 	if !started {
 		next.discard()
 		release()
@@ -60,21 +60,29 @@ func (r *Runner) submit(ctx context.Context, caller statement.AccountID, envelop
 }
 
 // decide gets a run ready, and then has the store decide. It reports whether that logged a start.
-func (r *Runner) decide(ctx context.Context, caller statement.AccountID, next *run, envelope statement.Envelope) (_ kernel.Decision, started bool, _ error) {
-	foreseen, err := next.store.Check(ctx, caller, next.request)
+func (r *Runner) decide(ctx context.Context, asked *statement.Statement, next *run, envelope statement.Envelope) (_ kernel.Decision, started bool, _ error) {
+	foreseen, err := next.store.Check(ctx, asked.SignedBy, next.request)
 	if err != nil {
 		return kernel.Decision{}, false, err
 	}
 	if foreseen.Verdict != statement.Deny { // a denial goes ahead, to be logged
-		if err := r.prepare(ctx, caller, next, foreseen); err != nil {
+		if err := r.prepare(ctx, asked.SignedBy, next, foreseen); err != nil {
 			return kernel.Decision{}, false, err
 		}
+	}
+	next.note, err = r.noteStart(ctx, asked)
+	if err != nil {
+		return kernel.Decision{}, false, err
 	}
 	// A caller that goes now must not leave a ticket spent and nothing started.
 	decision, err := next.store.Submit(context.WithoutCancel(ctx), envelope)
 	if errors.Is(err, kernel.ErrDuplicate) {
 		decision, err = logged(ctx, next.store, decision.Record)
 		return decision, false, err
+	}
+	if err != nil && !fault.IsAny(err, kernel.ErrRefused, kernel.ErrInvalid, kernel.ErrMalformed) {
+		next.note.close(false) // the log may have it all the same
+		next.note = nil
 	}
 	return decision, err == nil && decision.Allowed(), err
 }

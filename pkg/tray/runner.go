@@ -121,10 +121,16 @@ func (a *attempt) follow(result *Result, own bool) error {
 			"stopped following the run %d, which is left to the server: %v", run, cmp.Or(context.Cause(ctx), err))
 	}
 	result.Started, result.ExitCode, result.TimedOut = end.Started, end.ExitCode, end.TimedOut
+	if end.ExitCode == statement.NoExitCode {
+		result.ExitCode = 1 // its Error says why there is none
+	}
 	if len(end.Kept) > 0 {
 		a.notice("it also wrote %s, kept on the server", text.Clip(text.Words(end.Kept), 500))
 	}
-	if a.copy != nil && end.Started {
+	switch {
+	case end.Forgotten:
+		err = a.tellForgotten(end)
+	case a.copy != nil && end.Started:
 		err = a.bringBack(ctx, result, end)
 	}
 	switch {
@@ -138,6 +144,16 @@ func (a *attempt) follow(result *Result, own bool) error {
 		return fault.As(ErrIncomplete, "", err)
 	}
 	return err
+}
+
+// tellForgotten says what is missing from an end that only the log still has.
+func (a *attempt) tellForgotten(end *protocol.End) error {
+	a.notice("the server no longer has what it printed; this is how the log says it ended")
+	if a.copy == nil || len(a.request.Command.Entry.Outputs) == 0 {
+		return nil
+	}
+	return fault.WithHint(fmt.Errorf("it ended with exit %d, but the server no longer offers its outputs", end.ExitCode),
+		"if nobody has fetched them, its operator finds them with `kgov db purge`; do not ask for the run again unless it is safe to repeat")
 }
 
 func (a *attempt) notice(format string, args ...any) {
@@ -227,7 +243,7 @@ func (a *attempt) bringBack(ctx context.Context, result *Result, end *protocol.E
 	}
 	err = a.finishCopy(result)
 	if len(end.HeldBack) > 0 {
-		err = fault.Combine(fault.WithHint(fmt.Errorf("%s stays on the server, since it holds a secret or is past the limit on outputs", text.Clip(text.Words(end.HeldBack), 500)),
+		err = fault.Combine(fault.WithHint(fmt.Errorf("%s stays on the server, since it may hold a secret or is past the limit on outputs", text.Clip(text.Words(end.HeldBack), 500)),
 			"the server's log tells its operator where it is"), err)
 	}
 	return err

@@ -47,6 +47,8 @@ type Piece struct {
 
 // An End is how a run turned out.
 type End struct {
+	// Forgotten is set if this is from the log: what the run printed and wrote is no longer offered.
+	Forgotten bool `json:"forgotten,omitzero"`
 	Started   bool `json:"started"`
 	ExitCode  int  `json:"exit_code"`
 	TimedOut  bool `json:"timed_out,omitzero"`

@@ -30,6 +30,8 @@ type Link struct {
 
 // A line is what all links to one server share.
 type line struct {
+	// Clock is this machine's. Only a test sets another, before the first call.
+	Clock   func() time.Time
 	carrier Carrier
 	// reached is set once the server has answered. Until then, silence is not waited out.
 	reached atomic.Bool
@@ -40,7 +42,7 @@ type line struct {
 
 // NewLink returns the link to a workspace's server. It connects and logs in on first use.
 func NewLink(carrier Carrier, w workspace.Workspace, key kernel.KeySource) *Link {
-	return newLinkOn(&line{carrier: carrier, place: w}, "", newCredentials(key))
+	return newLinkOn(&line{Clock: time.Now, carrier: carrier, place: w}, "", newCredentials(key))
 }
 
 func newLinkOn(on *line, only statement.AccountID, with *credentials) *Link {

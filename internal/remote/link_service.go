@@ -2,8 +2,10 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -30,13 +32,30 @@ func (l *Link) PrepareDraft(ctx context.Context, draft kernel.Draft) ([]byte, er
 		return nil, err
 	}
 	got, err := json.Marshal(prepared.Body, json.Deterministic(true))
-	if err != nil || !bytes.Equal(got, drafted) || prepared.Shown != nil {
+	if err != nil || !bytes.Equal(got, drafted) || prepared.Shown != nil || draft.Key == "" && prepared.SignedBy != draft.As {
 		return nil, misled("prepared a statement that says something else")
 	}
-	if err := l.checkStore(prepared.Store); err != nil {
+	if err := cmp.Or(l.checkStore(prepared.Store), l.checkTimes(prepared, draft)); err != nil {
 		return nil, err
 	}
 	return unsigned, nil
+}
+
+// clocksApart is how far the time of a statement may be from this machine's.
+const clocksApart = time.Hour
+
+// checkTimes keeps a server from getting a signature that it could use at another time.
+func (l *Link) checkTimes(prepared *statement.Statement, draft kernel.Draft) error {
+	if prepared.ExpiresAt.Sub(prepared.IssuedAt) > draft.Lifetime() {
+		return misled("prepared a statement that would stay good for too long")
+	}
+	now := l.Clock()
+	if prepared.IssuedAt.Sub(now).Abs() > clocksApart {
+		return fault.New(kernel.ErrRefused, "correct the clock that is wrong; `kgov status` says if the log's own time has run ahead",
+			"nothing was signed: the server dated the statement %s, and this machine's clock says %s",
+			prepared.IssuedAt.UTC().Format(time.RFC3339), now.UTC().Format(time.RFC3339))
+	}
+	return nil
 }
 
 // Submit never reports an allow whose first answer was lost and forgotten: it cannot know that

@@ -19,6 +19,14 @@ const (
 	preparedLifetime = 24 * time.Hour
 )
 
+// Lifetime returns how long the statement stays good.
+func (d Draft) Lifetime() time.Duration {
+	if d.Key != "" {
+		return sentLifetime
+	}
+	return preparedLifetime
+}
+
 func (l local) PrepareDraft(ctx context.Context, draft Draft) ([]byte, error) {
 	kind, err := draft.Body.Check()
 	if err != nil {
@@ -34,7 +42,7 @@ func (l local) PrepareDraft(ctx context.Context, draft Draft) ([]byte, error) {
 	s := &statement.Statement{Version: statement.Version, Kind: kind, ID: id.String(), Body: draft.Body}
 	err = l.view(ctx, func(v view) error {
 		v.Now = governor.TimeOf(s, v.log, l.now())
-		key, lifetime, err := l.keyFor(v, draft)
+		key, err := l.keyFor(v, draft)
 		if err != nil {
 			return err
 		}
@@ -44,7 +52,7 @@ func (l local) PrepareDraft(ctx context.Context, draft Draft) ([]byte, error) {
 		checkpoint := v.checkpoint()
 		s.SignedBy, s.Store, s.Head = key.Account, checkpoint.Store, checkpoint.Head
 		s.IssuedAt = v.Now.Truncate(time.Second)
-		s.ExpiresAt = s.IssuedAt.Add(lifetime)
+		s.ExpiresAt = s.IssuedAt.Add(draft.Lifetime())
 		// People sign these. With expiries due, only the write itself, which logs them, can tell.
 		byPerson := kind == statement.KindChange || kind == statement.KindVote || kind == statement.KindResetClock
 		// An invitation is shown to a stranger, so it is tried whatever is due.
@@ -63,21 +71,21 @@ func (l local) PrepareDraft(ctx context.Context, draft Draft) ([]byte, error) {
 	return s.Marshal()
 }
 
-// keyFor returns a key that could sign the draft, and how long its signer has.
-func (l local) keyFor(v view, draft Draft) (graph.Key, time.Duration, error) {
+// keyFor returns a key that could sign the draft.
+func (l local) keyFor(v view, draft Draft) (graph.Key, error) {
 	if draft.Key != "" {
 		key, err := l.enrolled(v, draft.Key)
-		return key, sentLifetime, fault.Combine(err, l.carryFor(v, key.Account))
+		return key, fault.Combine(err, l.carryFor(v, key.Account))
 	}
 	if err := l.carryFor(v, draft.As); err != nil {
-		return graph.Key{}, 0, err
+		return graph.Key{}, err
 	}
 	if _, ok := v.Graph.Account(draft.As); !ok {
-		return graph.Key{}, 0, noAccount(draft.As)
+		return graph.Key{}, noAccount(draft.As)
 	}
 	key, ok := v.WorkingKey(draft.As)
 	if !ok {
-		return key, 0, fault.New(ErrInvalid, "an admin can run `kgov key add "+string(draft.As)+" PUBFILE`", "%s has no key that can sign", draft.As)
+		return key, fault.New(ErrInvalid, "an admin can run `kgov key add "+string(draft.As)+" PUBFILE`", "%s has no key that can sign", draft.As)
 	}
-	return key, preparedLifetime, nil
+	return key, nil
 }

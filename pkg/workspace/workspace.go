@@ -138,7 +138,7 @@ func findByIdentity(state, start string) (Workspace, error) {
 			return loadAt(registered, start)
 		}
 	}
-	return Workspace{}, fault.New(ErrNone, "run `kgov init` in the workspace's top folder, or `kgov link ROOT` if it shares another's store",
+	return Workspace{}, fault.New(ErrNone, "run `kgov init` in the workspace's top folder, `kgov link URL` if its store is on a server, or `kgov link ROOT` if it shares another folder's",
 		"no store governs %s", start)
 }
 

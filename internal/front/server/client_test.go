@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +19,7 @@ import (
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	_ "github.com/zqk-governance/kgov/pkg/kernel/servers"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/validation"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
@@ -112,6 +114,29 @@ func TestAClientSignsAndShowsOnlyWhatItAskedFor(t *testing.T) {
 	_, err = client.StoredFile(t.Context(), digest)
 	assert.ErrorContains(t, err, "does not match its digest")
 	assert.Equal(t, before, w.LogSize())
+}
+
+func TestAClientSignsNothingThatIsGoodAtAnotherTime(t *testing.T) {
+	w := newTeam(t)
+	const day = 24 * time.Hour
+	for want, shifts := range map[string][][2]time.Duration{"this machine's clock says": {{day, day}, {-day, -day}}, "for too long": {{0, day}}} {
+		for _, shift := range shifts {
+			unsigned, err := w.PrepareDraft(t.Context(), kernel.Draft{Key: validation.Fingerprint(key("bot").PublicKey()), Body: statement.Body{Request: &publish}})
+			require.NoError(t, err)
+			s, err := statement.Parse(unsigned)
+			require.NoError(t, err)
+			s.IssuedAt, s.ExpiresAt = s.IssuedAt.Add(shift[0]), s.ExpiresAt.Add(shift[1])
+			client := w.clientThrough("bot", func(post remote.Post, reply remote.Reply) remote.Reply {
+				assert.NotEqual(t, "submit", post.Method)
+				if post.Method == "prepare" {
+					reply.Body = remote.Encode(s.Marshal())
+				}
+				return reply
+			})
+			_, err = client.Authorize(t.Context(), key("bot"), publish)
+			assert.ErrorContains(t, err, want)
+		}
+	}
 }
 
 func TestFindUsesAServerAndRefusesAnotherStoreThere(t *testing.T) {

@@ -147,21 +147,24 @@ func writeCertificate(t *testing.T, folder string, serial int64) *x509.CertPool 
 	return pool
 }
 
-// serveOn returns a way to make one call to a further listener, trusting some certificates.
-func (w *team) serveOn(address string, certificate *server.Certificate) func(trusted *x509.CertPool) error {
+// listenOn starts a further server, and returns its URL.
+func (w *team) listenOn(address string, certificate *server.Certificate) string {
 	listener, err := server.Listen(address, certificate)
 	require.NoError(w.T, err)
 	ctx, stop := context.WithCancel(w.T.Context())
 	done := make(chan error)
 	go func() { done <- server.New(w.Kernel, server.Options{}).Serve(ctx, listener) }()
 	w.T.Cleanup(func() { stop(); require.NoError(w.T, <-done) })
-	return func(trusted *x509.CertPool) error {
-		carrier, place := overhttp.New(listener.URL), w.server.Workspace()
-		defer func() { _ = carrier.Close() }()
-		carrier.Transport.TLSClientConfig, place.Server = &tls.Config{RootCAs: trusted, MinVersion: tls.VersionTLS12}, listener.URL
-		_, err := remote.NewLink(carrier, place, func() (ssh.Signer, error) { return key("bot"), nil }).Overview(ctx)
-		return err
-	}
+	return listener.URL
+}
+
+// callAt makes one call, trusting some certificates.
+func (w *team) callAt(url string, trusted *x509.CertPool) error {
+	carrier, place := overhttp.New(url), w.server.Workspace()
+	defer func() { _ = carrier.Close() }()
+	carrier.Transport.TLSClientConfig, place.Server = &tls.Config{RootCAs: trusted, MinVersion: tls.VersionTLS12}, url
+	_, err := remote.NewLink(carrier, place, func() (ssh.Signer, error) { return key("bot"), nil }).Overview(w.T.Context())
+	return err
 }
 
 func TestARenewedCertificateIsUsedAtOnce(t *testing.T) {
@@ -169,15 +172,30 @@ func TestARenewedCertificateIsUsedAtOnce(t *testing.T) {
 	first := writeCertificate(t, folder, 1)
 	certificate, err := server.LoadCertificate(filepath.Join(folder, "chain"), filepath.Join(folder, "key"), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
-	call := w.serveOn("127.0.0.1:0", certificate)
-	require.NoError(t, call(first))
+	url := w.listenOn("127.0.0.1:0", certificate)
+	require.NoError(t, w.callAt(url, first))
 
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "key"), []byte("half written"), 0o600))
-	require.NoError(t, call(first))
+	require.NoError(t, w.callAt(url, first))
 
 	second := writeCertificate(t, folder, 2)
-	require.NoError(t, call(second))
-	assert.Contains(t, kernel.Hint(call(first)), "certificate authority")
+	require.NoError(t, w.callAt(url, second))
+	assert.Contains(t, kernel.Hint(w.callAt(url, first)), "certificate authority")
+}
+
+func TestAnAddressThatIsNearlyRightSaysWhatToChange(t *testing.T) {
+	w, folder := newTeam(t), t.TempDir()
+	trusted := writeCertificate(t, folder, 1)
+	certificate, err := server.LoadCertificate(filepath.Join(folder, "chain"), filepath.Join(folder, "key"), slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	secure := w.listenOn("127.0.0.1:0", certificate)
+	for url, want := range map[string]string{
+		strings.Replace(secure, "127.0.0.1", "localhost", 1): "the name that the certificate is for",
+		strings.Replace(secure, "https", "http", 1):          "is at https://",
+		strings.Replace(w.server.URL, "http", "https", 1):    "is at http://",
+	} {
+		assert.Contains(t, kernel.Hint(w.callAt(url, trusted)), want, url)
+	}
 }
 
 func TestASocketThatWasLeftBehindIsReplacedAndALiveOneIsNot(t *testing.T) {
@@ -190,8 +208,9 @@ func TestASocketThatWasLeftBehindIsReplacedAndALiveOneIsNot(t *testing.T) {
 	left.SetUnlinkOnClose(false)
 	require.NoError(t, left.Close())
 
-	call := newTeam(t).serveOn("unix:"+path, nil)
+	w := newTeam(t)
+	url := w.listenOn("unix:"+path, nil)
 	_, err = server.Listen("unix:"+path, nil)
 	require.Error(t, err)
-	assert.NoError(t, call(nil))
+	assert.NoError(t, w.callAt(url, nil))
 }

@@ -6,12 +6,14 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -88,7 +90,11 @@ func (c *Carrier) Carry(ctx context.Context, post remote.Post) (remote.Reply, er
 		if response.StatusCode >= http.StatusBadGateway && response.StatusCode <= http.StatusGatewayTimeout {
 			return c.lost(ctx, post, fmt.Errorf("its proxy answers %d", response.StatusCode))
 		}
-		return unusable("check the address, and any proxy's limits", fmt.Errorf("%s answers %d, and not as kgov does", c.server, response.StatusCode))
+		hint := "check the address, and any proxy's limits"
+		if response.StatusCode == http.StatusBadRequest && strings.HasPrefix(c.server, "http:") {
+			hint = "check the address; a server with a certificate is at https://"
+		}
+		return unusable(hint, fmt.Errorf("%s answers %d, and not as kgov does", c.server, response.StatusCode))
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, remote.LargeBody))
 	if err != nil {
@@ -105,13 +111,26 @@ func unusable(hint string, err error) (remote.Reply, error) {
 	return remote.Reply{Status: remote.Unusable, Body: remote.Encode(nil, fault.WithHint(err, hint))}, nil
 }
 
+func certificateHint(err error) string {
+	if _, misnamed := errors.AsType[x509.HostnameError](err); misnamed {
+		return "use the name that the certificate is for"
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return "check this machine's clock; if that is right, the server's operator must renew the certificate"
+	}
+	return "add its certificate authority to the system's; on Linux, SSL_CERT_FILE can name it"
+}
+
 func (c *Carrier) lost(ctx context.Context, post remote.Post, err error) (remote.Reply, error) {
 	if ctx.Err() != nil {
 		return remote.Reply{}, ctx.Err()
 	}
 	err = fault.Wrapf(err, "talking to %s", c.server)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return unusable("add its certificate authority to the system's; on Linux, SSL_CERT_FILE can name it", err)
+		return unusable(certificateHint(err), err)
+	}
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return unusable("check the address; a server with no certificate is at http://", err)
 	}
 	hint := "check that `kgov serve` is running there"
 	if post.Once != "" {

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
 	"strings"
 
@@ -38,6 +39,9 @@ inside its workspace works without this, but its tickets then bind that too.`,
 				other, err = workspace.At(args[0], ".")
 			case len(args) == 1 && s.DB == "":
 				other, err = workspace.FindRoot(args[0])
+				if errors.Is(err, workspace.ErrNone) {
+					err = fault.New(workspace.ErrNone, "name a folder that is or was governed, or a server with its scheme, as in https://HOST", "%v", err.Error())
+				}
 			case s.DB != "":
 				other, err = workspace.At(s.DB, cmp.Or(strings.Join(args, ""), "."))
 			default:

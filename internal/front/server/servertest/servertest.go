@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
@@ -26,8 +27,9 @@ type Server struct {
 	// Stop stops the server, and returns when it has.
 	Stop func()
 
-	t    testing.TB
-	root string
+	t     testing.TB
+	root  string
+	clock func() time.Time
 }
 
 // Start serves a store. Options, if not nil, is told the server's URL.
@@ -41,7 +43,7 @@ func StartAt(t testing.TB, k *kernel.Kernel, address string, options func(url st
 	t.Helper()
 	listener, err := server.Listen(address, nil)
 	require.NoError(t, err)
-	s := &Server{URL: strings.Replace(listener.URL, "127.0.0.1", "localhost", 1), t: t, root: k.Workspace().Root}
+	s := &Server{URL: strings.Replace(listener.URL, "127.0.0.1", "localhost", 1), t: t, root: k.Workspace().Root, clock: k.Now}
 	chosen := server.Options{URL: s.URL}
 	if options != nil {
 		chosen = options(s.URL)
@@ -66,6 +68,7 @@ func (s *Server) Workspace() workspace.Workspace {
 // Link returns a link that logs in with a key. It is the Transport for Options.More.
 func (s *Server) Link(key ssh.Signer) *remote.Link {
 	link := remote.NewLink(overhttp.New(s.URL), s.Workspace(), func() (ssh.Signer, error) { return key, nil })
+	link.Clock = s.clock
 	s.t.Cleanup(func() { _ = link.Close() })
 	return link
 }

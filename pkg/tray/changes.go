@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/command/bind"
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -100,6 +101,9 @@ func changedBeside(a, b *statement.Binding) (names []string) {
 	return slices.Compact(names)
 }
 
+// ErrElsewhere means that a command's files are on another machine, or in a folder that is not the store's.
+var ErrElsewhere = errors.New("the command's files are elsewhere")
+
 // ChangedFiles returns the paths that are no longer as a command bound them, and such
 // things as "git refs". It looks only in the store's own roots: a request can claim any.
 // A snapshot has none, since it runs from its stored files. Nor has a line of a sandbox's own
@@ -108,12 +112,16 @@ func (t *Tray) ChangedFiles(command *statement.Command) ([]string, error) {
 	if command.Entry.Run == statement.RunSnapshot || command.OwnShell && command.Confined {
 		return nil, nil
 	}
+	// Two machines can have the same path, as containers often do.
+	if host, _ := os.Hostname(); command.Bound != nil && command.Bound.Host != "" && command.Bound.Host != host {
+		return nil, fault.New(ErrElsewhere, "", "it was asked for on %s", text.Word(command.Bound.Host))
+	}
 	checkout, held := t.workspace.Checkout(command.Root)
 	if _, err := os.Lstat(command.Root); held && errors.Is(err, fs.ErrNotExist) {
 		return nil, bind.GoneError(command.Root)
 	}
 	if !held || checkout.Root != command.Root {
-		return nil, fmt.Errorf("%s is not one of this store's folders on this machine", text.Word(command.Root))
+		return nil, fault.New(ErrElsewhere, "", "%s is not one of this store's folders on this machine", text.Word(command.Root))
 	}
 	there := *t
 	there.workspace = checkout

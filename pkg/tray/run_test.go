@@ -33,6 +33,10 @@ func TestAnApprovalHoldsForTheFilesAsTheyWere(t *testing.T) {
 	w.Approve(id, "ana")
 
 	w.Write("deploy.sh", "echo two")
+	elsewhere := w.Show(id).Subject.Request.Command
+	elsewhere.Bound.Host += "-other"
+	_, err := w.tray.ChangedFiles(elsewhere)
+	assert.ErrorIs(t, err, tray.ErrElsewhere, "the same path on another machine")
 	changed, err := w.tray.ChangedFiles(w.Show(id).Subject.Request.Command)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"deploy.sh"}, changed)

@@ -131,6 +131,7 @@ func (r *Review) compareWithWorkspace(ctx context.Context, k *kernel.Client, com
 	defer cancel()
 	changed, err := tray.Open(k).WithContext(limited).ChangedFiles(command)
 	switch {
+	case errors.Is(err, tray.ErrElsewhere): // as is usual in a team; the ticket shows its host and folder
 	case errors.Is(err, context.DeadlineExceeded):
 		r.Problem = "it binds too much to compare now; it still runs only if all of that matches"
 	case err != nil:

@@ -168,7 +168,7 @@ func (t *Team) inside(active activity, handle func(call) error) http.HandlerFunc
 		if !t.people.allow(w, string(l.account)) {
 			return
 		}
-		c := call{visit{r, w, &l.session}, l, t.pagesOf(l)}
+		c := call{visit{r, w, &l.session}, l, l.pages}
 		err = r.ParseForm()
 		switch {
 		case err != nil:
@@ -219,7 +219,6 @@ func (t *Team) cookie(value string) *http.Cookie {
 	return c
 }
 
-// pagesOf returns the pages of `kgov ui`, as one person sees them.
 func (t *Team) pagesOf(l *login) *Server {
 	options := Options{Account: l.account, ReadOnly: "you logged in with a link. Vote with `kgov ticket approve`, or log in with a passkey"}
 	if l.passkey != nil {

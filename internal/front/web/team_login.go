@@ -174,6 +174,7 @@ func (t *Team) begin(v visit, l *login, proof string, goodUntil time.Time) error
 		return err
 	}
 	l.account, l.accountChanged = account.ID, account.Changed
+	l.pages = t.pagesOf(l)
 	if !t.logins.begin(l, proof, goodUntil) {
 		return fault.New(kernel.ErrInvalid, "log in again", "this was used before, and works once")
 	}

@@ -28,6 +28,8 @@ type login struct {
 	// name for the passkey, and only spares the person a choice.
 	passkey    *validation.PublicKey
 	credential string
+	// pages are those of `kgov ui`, as this person sees them.
+	pages *Server
 	// draft is what waits for the passkey.
 	draft atomic.Pointer[draft]
 

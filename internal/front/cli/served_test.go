@@ -19,17 +19,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// notOnAServer are the transcripts that a server would change, and why.
+// notOnAServer are the transcripts that are not run a second time, and why.
 var notOnAServer = map[string]string{
-	"demo": "has no store of its own", "usage": "has no store of its own", "team": "starts its own server", "runner": "starts its own server",
-	"backups": "is upkeep of the file", "upgrade": "is upkeep of the file", "workspace": "is about where the file is",
-	"keys": "is about keys that cannot sign yet, and so cannot log in", "build_server": "is about a machine with no key",
-	"signed_code": "is about what the guest may run",
-	"team_agents": "starts its own server", "no_sandbox": "is about where the file is",
+	"backups": "is upkeep of the file", "upgrade": "is upkeep of the file",
+	"team": "starts its own server", "runner": "starts its own server", "team_agents": "starts its own server",
+	"team_sandbox": "starts its own server",
 }
 
-// TestTranscriptsAgainstAServer runs the transcripts again. After `kgov init` it serves the new
-// store, and links the folder to that server in place of the file.
+// TestTranscriptsAgainstAServer runs the transcripts again. After each `kgov init` it serves the new
+// store, and links the folder to that server in place of the file. The link remembers a key
+// for reading, unless $reader is "none".
 func TestTranscriptsAgainstAServer(t *testing.T) {
 	params := transcripts(t, true)
 	all, err := filepath.Glob("testdata/*.txtar")
@@ -39,24 +38,44 @@ func TestTranscriptsAgainstAServer(t *testing.T) {
 	})
 	plain := params.Cmds["kgov"]
 	params.Cmds["kgov"] = func(ts *testscript.TestScript, negated bool, args []string) {
+		state := cmp.Or(ts.Getenv("XDG_STATE_HOME"), filepath.Join(ts.Getenv("HOME"), ".local", "state"))
+		roots := filepath.Join(state, "kgov", "roots", "*")
+		known, _ := filepath.Glob(roots)
 		plain(ts, negated, args)
-		if args[0] != "init" || ts.Getenv("server") != "" {
+		if len(args) == 0 || args[0] != "init" || slices.Contains(args, "--db") {
 			return
 		}
 		stdout, stderr := ts.ReadFile("stdout"), ts.ReadFile("stderr")
-		serve(ts, false, nil)
-		ts.Check(os.RemoveAll(filepath.Join(ts.Getenv("HOME"), ".local", "state", "kgov", "roots")))
-		exits(ts, 0, []string{"kgov", "link", ts.Getenv("server"), "--key", cmp.Or(ts.Getenv("KGOV_KEY"), ts.Getenv("ana"))})
+		folder := []string{"-C", cmp.Or(valueOf(args, "-C"), ".")}
+		serve(ts, false, folder)
+		all, _ := filepath.Glob(roots)
+		for _, root := range all {
+			if !slices.Contains(known, root) {
+				ts.Check(os.Remove(root))
+			}
+		}
+		link := append([]string{"kgov", "link", ts.Getenv("server")}, folder...)
+		if ts.Getenv("reader") != "none" {
+			link = append(link, "--key", cmp.Or(valueOf(args, "--key"), ts.Getenv("KGOV_KEY"), ts.Getenv("ana")))
+		}
+		exits(ts, 0, link)
 		_, _ = io.WriteString(ts.Stdout(), stdout)
 		_, _ = io.WriteString(ts.Stderr(), stderr)
 	}
 	testscript.Run(t, params)
 }
 
+func valueOf(args []string, flag string) string {
+	if i := slices.Index(args, flag); i >= 0 {
+		return args[i+1]
+	}
+	return ""
+}
+
 // serve [FLAGS] runs `kgov serve` until the transcript ends, and sets $server to its URL.
 func serve(ts *testscript.TestScript, _ bool, args []string) {
 	server := exec.Command(ts.Getenv("binary"), append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
-	server.Dir, server.Env = ts.MkAbs("."), []string{"HOME=" + ts.Getenv("HOME"), "PATH=" + ts.Getenv("PATH")}
+	server.Dir, server.Env = ts.MkAbs("."), []string{"HOME=" + ts.Getenv("HOME"), "PATH=" + ts.Getenv("PATH"), "XDG_STATE_HOME=" + ts.Getenv("XDG_STATE_HOME")}
 	pipe, err := server.StderrPipe()
 	ts.Check(err)
 	ts.Check(server.Start())

@@ -1,8 +1,9 @@
 GO      ?= go
 PREFIX  ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-# Without cgo the programs are static, and start sooner.
-BUILD   := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X github.com/zqk-governance/kgov/internal/release.name=$(VERSION)'
+# Without cgo the programs are static, and start sooner. So they do on Linux if their parts lie on 2 MiB pages.
+SYSTEM   = $(shell $(GO) env GOOS)
+BUILD    = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w $(if $(filter linux,$(SYSTEM)),-R 0x200000) -X github.com/zqk-governance/kgov/internal/release.name=$(VERSION)'
 TARGETS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 
 .PHONY: build install demo test soak agents bench docs dist clean
@@ -50,9 +51,10 @@ docs:
 dist: $(TARGETS:%=dist-%)
 	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS
 
+dist-%: SYSTEM = $(word 1,$(subst -, ,$*))
 dist-%:
 	rm -rf dist/kgov-$(VERSION)-$*
-	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(BUILD) -o dist/kgov-$(VERSION)-$*/ ./cmd/...
+	GOOS=$(SYSTEM) GOARCH=$(word 2,$(subst -, ,$*)) $(BUILD) -o dist/kgov-$(VERSION)-$*/ ./cmd/...
 	cp -R README.md CHANGELOG.md docs dist/kgov-$(VERSION)-$*/
 	tar -C dist -czf dist/kgov-$(VERSION)-$*.tar.gz kgov-$(VERSION)-$*
 	rm -rf dist/kgov-$(VERSION)-$*

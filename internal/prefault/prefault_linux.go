@@ -11,8 +11,12 @@ const (
 	madvCollapse      = 25
 )
 
-// heapBytes is about what the shortest commands allocate.
-const heapBytes = 1500 << 10
+const (
+	// heapBytes is about what the shortest commands allocate.
+	heapBytes = 800 << 10
+	// collapseOneIn is the share of runs that ask for large pages. Asking takes 0.2 ms even when there is nothing to do.
+	collapseOneIn = 16
+)
 
 var (
 	// afterCode is in the program's data, which the linker puts after its code and constants.
@@ -23,8 +27,11 @@ var (
 
 //nolint:gosec // these are addresses for the kernel, and nothing is read through them
 func init() {
-	// Linux then caches the program's file in pages of 2 MiB, and keeps them for later runs.
-	advise(0, uintptr(unsafe.Pointer(&afterCode)), madvCollapse)
+	var now syscall.Timeval
+	if syscall.Gettimeofday(&now) == nil && now.Usec%collapseOneIn == 0 {
+		// Linux then caches the program's file in pages of 2 MiB, and keeps them for later runs.
+		advise(0, uintptr(unsafe.Pointer(&afterCode)), madvCollapse)
+	}
 
 	heapEdge = new([8 << 10]byte)
 	go advise(uintptr(unsafe.Pointer(heapEdge)), heapBytes, madvPopulateWrite)

@@ -1,5 +1,7 @@
 package vqx
 
+import "sync"
+
 // Token is one entry of the lexicon. Its value is its byte on the wire.
 type Token byte
 
@@ -32,13 +34,13 @@ var classByHighNibble = [16]Class{
 	ClassTrust, ClassFault, ClassLocal, ClassLocal,
 }
 
-var tokensByName = func() map[string]Token {
+var tokensByName = sync.OnceValue(func() map[string]Token {
 	tokens := make(map[string]Token, len(tokenNames))
 	for id, name := range tokenNames {
 		tokens[name] = Token(id)
 	}
 	return tokens
-}()
+})
 
 // String returns the token's name, such as "GLYPH_ONLY".
 func (t Token) String() string { return tokenNames[t] }
@@ -80,7 +82,7 @@ func (t *Token) UnmarshalText(name []byte) error {
 
 // ParseToken returns the token with exactly this name.
 func ParseToken(name string) (Token, error) {
-	token, ok := tokensByName[name]
+	token, ok := tokensByName()[name]
 	if !ok {
 		return 0, unknownName(name, 0)
 	}
@@ -91,7 +93,7 @@ func ParseToken(name string) (Token, error) {
 func ParseTokens(names []string) ([]Token, error) {
 	tokens := make([]Token, len(names))
 	for i, name := range names {
-		token, ok := tokensByName[name]
+		token, ok := tokensByName()[name]
 		if !ok {
 			return nil, unknownName(name, i)
 		}

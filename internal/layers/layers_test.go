@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"pkg/statement", "pkg/vqx", "pkg/zqk", "pkg/workspace", "internal/yamlfile", "internal/filetree", "internal/credential"},
 	{"migrations", "pkg/storage", "pkg/graph", "internal/state"},
 	{"internal/rules"},
-	{"pkg/validation", "internal/advice", "internal/starter", "pkg/kernel", "internal/remote"},
+	{"pkg/validation", "internal/advice", "internal/starter", "pkg/kernel", "internal/remote", "internal/witness"},
 	{"internal/sandbox", "internal/command", "internal/broker", "internal/runner", "pkg/tray"},
 	{"internal/front", "internal/notify"},
 	{"cmd", "internal/kgovtest", "internal/evidence", "internal/layers", "fixtures", "examples"},

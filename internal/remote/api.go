@@ -41,6 +41,9 @@ const RunnerFollow, RunnerFetch, RunnerList = "runner_follow", "runner_fetch", "
 // CheckName is the name of the method for kernel.Service.Check.
 const CheckName = "check"
 
+// The names of package witness's methods, which only read.
+const ProveGrowth, CosignedNotes = "prove_growth", "cosigned_notes"
+
 // OnlyReads reports whether a method is known to change nothing.
 func OnlyReads(method string) bool {
 	switch method {
@@ -49,7 +52,7 @@ func OnlyReads(method string) bool {
 		string(entryNamed), string(plan), string(whatIf), string(neighbourhood), string(standing), string(record), string(intent), string(session),
 		string(listAccounts), string(listPolicies), string(listRoles), string(listTickets), string(listRecords), string(listIntents),
 		string(listRevisions), string(listAsks), string(find), string(listHolders), string(listExpiries), string(countDecisions),
-		RunnerFollow, RunnerFetch, RunnerList:
+		RunnerFollow, RunnerFetch, RunnerList, ProveGrowth, CosignedNotes:
 		return true
 	}
 	return false

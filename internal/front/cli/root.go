@@ -133,7 +133,7 @@ func topCommands() []topCommand {
 		{upkeep, "serve", serveCommand},
 		{upkeep, "search", audit.SearchCommand},
 		{upkeep, "overview", overview.Command},
-		{upkeep, "audit", audit.Command},
+		{upkeep, "audit", auditCommand},
 		{upkeep, "graph", graph.Command},
 		{upkeep, "db", db.Command},
 		{upkeep, "version", version.Command},
@@ -148,6 +148,8 @@ func uiCommand(s *session.Session) *cobra.Command {
 		return handover.Give(s)
 	})
 }
+
+func auditCommand(s *session.Session) *cobra.Command { return audit.Command(s, nil) }
 
 func serveCommand(s *session.Session) *cobra.Command {
 	return serve.Command(s, func(serve.Flags) error { return handover.Give(s) })

@@ -20,7 +20,7 @@ func Access(source Source, access kernel.Access) Document[holding] {
 	return Document[holding]{
 		Title: "Who had access: " + text.Line(source.Log.Project), About: slices.Concat(moment(source.Log, access), source.Fields),
 		Facts: struct {
-			Log kernel.Report `json:"log"`
+			Log Log `json:"log"`
 			kernel.Access
 		}{source.Log, access},
 		Key: "accounts",
@@ -53,7 +53,7 @@ func Access(source Source, access kernel.Access) Document[holding] {
 	}
 }
 
-func moment(log kernel.Report, access kernel.Access) (f present.Fields) {
+func moment(log Log, access kernel.Access) (f present.Fields) {
 	var at lines
 	at.add(present.Strong, "", present.Time(access.At))
 	switch {

@@ -23,7 +23,7 @@ func Actions(source Source, ledger *kernel.Ledger) Document[action] {
 	return Document[action]{
 		Title: title + ": " + text.Line(source.Log.Project), About: slices.Concat(coverage(source.Log, ledger), source.Fields),
 		Facts: struct {
-			Log    kernel.Report `json:"log"`
+			Log    Log           `json:"log"`
 			Period kernel.Period `json:"period"`
 			Totals kernel.Totals `json:"totals"`
 		}{source.Log, ledger.Period, ledger.Totals()},
@@ -32,14 +32,14 @@ func Actions(source Source, ledger *kernel.Ledger) Document[action] {
 			everyRow[action]("period_since", stamp(ledger.Period.Since)), everyRow[action]("period_until", stamp(ledger.Period.Until)),
 		}, logColumns[action](source.Log)),
 		page: []pageColumn[action]{
-			{"When", 9, whenCell}, {"What", 26, whatCell}, {"Asked by, and why", 18, whyCell}, {"Approved by", 21, approversCell},
-			{"Duties separated", 14, dutiesCell}, {"Outcome", 12, outcomeCell},
+			{"When", 9, whenCell}, {"What", 26, whatCell}, {"Asked by, and why", 17, whyCell}, {"Approved by", 25, approversCell},
+			{"Duties separated", 13, dutiesCell}, {"Outcome", 10, outcomeCell},
 		},
 		legend: actionsLegend(),
 	}
 }
 
-func coverage(log kernel.Report, ledger *kernel.Ledger) (f present.Fields) {
+func coverage(log Log, ledger *kernel.Ledger) (f present.Fields) {
 	period, totals := ledger.Period, ledger.Totals()
 	since, until := "the log's start", "the log's end"
 	if !period.Since.IsZero() {
@@ -71,7 +71,7 @@ func coverage(log kernel.Report, ledger *kernel.Ledger) (f present.Fields) {
 	return f
 }
 
-func pastTheEnd(log kernel.Report) string {
+func pastTheEnd(log Log) string {
 	return "this log's last record is from " + present.Time(log.Ended) + ", and it shows nothing later"
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"io"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/zqk-governance/kgov/internal/text"
@@ -64,7 +65,10 @@ func asText(cell string) string {
 	if cell == "" {
 		return ""
 	}
-	cell = formulaAfterSemicolon().ReplaceAllString(text.Clip(text.Escape(cell), maxCellRunes), ";'$1")
+	cell = text.Clip(text.Escape(cell), maxCellRunes)
+	if strings.Contains(cell, ";") {
+		cell = formulaAfterSemicolon().ReplaceAllString(cell, ";'$1")
+	}
 	if notText().MatchString(cell) {
 		return "'" + cell
 	}

@@ -8,14 +8,21 @@ import (
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/front/present"
+	"github.com/zqk-governance/kgov/internal/witness"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 )
 
 // A Source is the verified log that a document was made from.
 type Source struct {
-	Log kernel.Report
+	Log Log
 	// Fields say in words which log it is, and what vouches for it.
 	Fields present.Fields
+}
+
+// A Log is what an audit found, and how much of it each trusted witness vouches for.
+type Log struct {
+	kernel.Report
+	Witnessed []witness.Vouch `json:"witnessed"`
 }
 
 // A Document is a list of items under a statement of what it covers.
@@ -44,16 +51,20 @@ type Column[T any] struct {
 	own bool
 }
 
-func words[T any](heading string, cell func(T) string) Column[T] { return Column[T]{heading, cell, false} }
+func words[T any](heading string, cell func(T) string) Column[T] {
+	return Column[T]{heading, cell, false}
+}
 
-func figure[T any](heading string, cell func(T) string) Column[T] { return Column[T]{heading, cell, true} }
+func figure[T any](heading string, cell func(T) string) Column[T] {
+	return Column[T]{heading, cell, true}
+}
 
 // everyRow repeats a fact down a column, since CSV has no other place for it that survives sorting.
 func everyRow[T any](heading, fact string) Column[T] {
 	return figure(heading, func(T) string { return fact })
 }
 
-func logColumns[T any](log kernel.Report) []Column[T] {
+func logColumns[T any](log Log) []Column[T] {
 	return []Column[T]{
 		everyRow[T]("store_id", string(log.Store)), everyRow[T]("log_records", number(log.Records)), everyRow[T]("log_root", string(log.Root)),
 	}

@@ -54,7 +54,7 @@ func TestAnotherAgentLearnsAndChangesNothing(t *testing.T) {
 	calls, token := w.calls(), w.token("other")
 	before := w.LogSize()
 	// These answer, with what is the caller's own or everybody's.
-	answering := strings.Fields("overview trust wait_for_record read_files list_tickets list_records list_intents")
+	answering := strings.Fields("overview trust wait_for_record read_files list_tickets list_records list_intents prove_growth cosigned_notes")
 	for method, body := range calls {
 		status, answer := w.post(token, method, body)
 		if status != http.StatusOK {

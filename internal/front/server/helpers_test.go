@@ -168,6 +168,7 @@ func (w *team) calls() map[string]string {
 		"list_holders": m{"start": m{"role": "admin"}, "limit": 9}, "list_expiries": m{"start": w.Now(), "limit": 9}, "count_decisions": kernel.Recent{},
 		"runner_submit": w.envelope("bot", publish), "runner_follow": m{"run": start.Record, "offset": 0}, "runner_cancel": start.Record,
 		"runner_fetch": m{"run": start.Record, "output": 0, "offset": 0}, "runner_list": m{},
+		"prove_growth": m{"earlier": 1, "size": 2}, "cosigned_notes": m{},
 	}) {
 		calls[method] = encode(w.T, in)
 	}

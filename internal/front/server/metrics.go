@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/witness"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -111,9 +112,31 @@ func (m *metrics) write(e *exposition) {
 	}
 }
 
+func writeWitnesses(e *exposition, standings []witness.Standing) {
+	if len(standings) == 0 {
+		return
+	}
+	each := func(name, kind, help string, value func(witness.Standing) uint64) {
+		e.family(name, kind, help)
+		for _, standing := range standings {
+			e.linef("%s{witness=%q} %d", name, standing.URL, value(standing))
+		}
+	}
+	each("kgov_witness_records", "gauge", "Records that the witness last cosigned.", func(s witness.Standing) uint64 { return s.Last.Records })
+	each("kgov_witness_timestamp_seconds", "gauge", "When it did, or 0.", func(s witness.Standing) uint64 { return uint64(max(0, s.Last.At.Unix())) })
+	each("kgov_witness_failures_total", "counter", "Times that it did not cosign.", func(s witness.Standing) uint64 { return s.Failures })
+	each("kgov_witness_inconsistent", "gauge", "1 if the log contradicts what it cosigned.", func(s witness.Standing) uint64 {
+		if s.Inconsistent {
+			return 1
+		}
+		return 0
+	})
+}
+
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var e exposition
 	s.metrics.write(&e)
+	writeWitnesses(&e, s.options.Witnesses.Standings())
 	e.single("go_goroutines", "gauge", "Goroutines that exist.", runtime.NumGoroutine())
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/remote"
 	"github.com/zqk-governance/kgov/internal/remote/overhttp"
+	"github.com/zqk-governance/kgov/internal/witness"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -38,6 +39,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Rate is the calls a second that one account may make; DefaultRate if zero.
 	Rate int
+	// Witnesses, if not nil, adds how they have answered to the metrics.
+	Witnesses *witness.Keeper
 }
 
 // A Server is an http.Handler, and [Server.Serve] runs it within the limits on connections.
@@ -100,6 +103,7 @@ func (s *Server) methodsFor(account graph.Account) map[string]remote.Handler {
 	handlers := append(remote.ServedHandlers(store), remote.WaitForTicket.Handle(maxLogin, func(ctx context.Context, id statement.TicketID) (remote.None, error) {
 		return remote.None{}, store.waitForTicket(ctx, id)
 	}))
+	handlers = append(handlers, witness.Log{Kernel: s.kernel}.Handlers()...)
 	if s.options.More != nil {
 		handlers = append(handlers, s.options.More(account)...)
 	}

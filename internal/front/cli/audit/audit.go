@@ -15,25 +15,15 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/internal/witness"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
-// Command builds "kgov audit".
-func Command(s *session.Session) *cobra.Command {
-	return spec.Group("audit", "Read, export and verify the log", logCommand(s), showCommand(s), verifyCommand(s), reportCommand(s), accessCommand(s),
-		spec.New(s, spec.Spec{
-			Use: "checkpoint", Short: "Print the log's head, to keep somewhere else",
-			Long:    "With it, \"kgov audit verify --checkpoint\" catches any later change to the history so far.",
-			Example: "kgov audit checkpoint > checkpoint.txt",
-			Run: s.WithKernel(func(k *kernel.Kernel, _ []string) error {
-				checkpoint, err := k.Checkpoint(s.Ctx)
-				if err != nil {
-					return err
-				}
-				return s.Emit(checkpoint, func() { s.Out.Raw(checkpoint.String()) })
-			}),
-		}),
+// Command builds "kgov audit". With no transport, what must reach a witness is handed over to kgovd.
+func Command(s *session.Session, transport witness.Transport) *cobra.Command {
+	return spec.Group("audit", "Read, export and verify the log", logCommand(s), showCommand(s),
+		verifyCommand(s, transport), reportCommand(s, transport), accessCommand(s, transport), checkpointCommand(s, transport),
 		spec.New(s, spec.Spec{
 			Use: "export [FILE]", Short: "Write the whole log as JSON Lines",
 			Long:    "An export can be verified and questioned with no store, and restored from. It\nholds commands and reasons, and no secrets unless they were typed into those.",

@@ -12,47 +12,48 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/front/report"
+	"github.com/zqk-governance/kgov/internal/witness"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 )
 
 const verifiesFirst = `It verifies the whole log first, and prints nothing if that fails. FILE is an
 export or a backup, and needs no store. --format also takes csv and html.`
 
-func reportCommand(s *session.Session) *cobra.Command {
-	var pinned Checkpoints
+func reportCommand(s *session.Session, transport witness.Transport) *cobra.Command {
+	brought := anchors{transport: transport}
 	var times input.Times
 	var ledger kernel.Ledger
 	command := spec.New(s, spec.Spec{
 		Use: "report [FILE]", Short: "List each approved run and change: who asked, why, who approved, and the outcome",
 		Long: verifiesFirst, Formats: []string{"csv", "html"},
 		Example: "kgov audit report --since 7d\nkgov audit report log.jsonl --since 2026-01-01 --until 2026-03-31 -f csv > q1.csv",
-		Run: func(args []string) (err error) {
+		Run: brought.then(s, func(args []string) (err error) {
 			ledger.Period.Since, ledger.Period.Until, err = times.Read(time.Now().UTC())
 			if err != nil {
 				return err
 			}
 			defer func() { _ = ledger.Close() }()
-			log, err := verify(s, args, pinned, &ledger)
+			source, err := verify(s, args, brought, &ledger)
 			if err != nil {
 				return err
 			}
-			return printDocument(s.Output, report.Actions(sourceOf(log), &ledger))
-		},
+			return printDocument(s.Output, report.Actions(source, &ledger))
+		}),
 	})
 	command.Flags().BoolVar(&ledger.All, "all", false, "also list what was allowed with no approval")
 	times.AddFlags(command)
-	pinned.AddFlag(command)
+	brought.addFlags(command)
 	return command
 }
 
-func accessCommand(s *session.Session) *cobra.Command {
-	var pinned Checkpoints
+func accessCommand(s *session.Session, transport witness.Transport) *cobra.Command {
+	brought := anchors{transport: transport}
 	var at, zone string
 	command := spec.New(s, spec.Spec{
 		Use: "access [FILE]", Short: "List who held which roles and keys at one moment",
 		Long: verifiesFirst, Formats: []string{"csv", "html"},
 		Example: "kgov audit access\nkgov audit access log.jsonl --at 2026-03-31 -f html > access.html",
-		Run: func(args []string) (err error) {
+		Run: brought.then(s, func(args []string) (err error) {
 			var roster kernel.Roster
 			c, err := input.Calendar(time.Now().UTC(), zone)
 			if err != nil {
@@ -65,7 +66,7 @@ func accessCommand(s *session.Session) *cobra.Command {
 			if len(args) == 0 { // a store is up to date, and a file only as of its last record
 				roster.NotBefore = time.Now().UTC()
 			}
-			log, err := verify(s, args, pinned, &roster)
+			source, err := verify(s, args, brought, &roster)
 			if err != nil {
 				return err
 			}
@@ -73,17 +74,13 @@ func accessCommand(s *session.Session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printDocument(s.Output, report.Access(sourceOf(log), access))
-		},
+			return printDocument(s.Output, report.Access(source, access))
+		}),
 	})
 	command.Flags().StringVar(&at, "at", "", "at this `TIME` or age, or at the end of this date (default: now, or a file's last record)")
 	input.ZoneFlag(command, &zone)
-	pinned.AddFlag(command)
+	brought.addFlags(command)
 	return command
-}
-
-func sourceOf(log kernel.Report) report.Source {
-	return report.Source{Log: log, Fields: ReportFields(log)}
 }
 
 func printDocument[T any](o *output.Output, document report.Document[T]) error {

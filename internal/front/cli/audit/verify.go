@@ -13,9 +13,10 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/front/present"
+	"github.com/zqk-governance/kgov/internal/front/report"
 	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/internal/witness"
 	"github.com/zqk-governance/kgov/pkg/kernel"
-	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
 // Checkpoints holds the files named by --checkpoint.
@@ -26,19 +27,34 @@ func (c *Checkpoints) AddFlag(command *cobra.Command) {
 	command.Flags().StringArrayVar((*[]string)(c), "checkpoint", nil, "require the history that this `FILE` pins; may be repeated")
 }
 
+func (c Checkpoints) read() (all witness.Notes, err error) {
+	for _, name := range c {
+		content, err := input.ReadText(name, 8*witness.MaxNoteBytes)
+		if err != nil {
+			return nil, err
+		}
+		notes, err := witness.Parse(string(content))
+		if err != nil {
+			return nil, fault.Wrap(err, input.ShownName(name))
+		}
+		all = append(all, notes...)
+	}
+	return all, nil
+}
+
 // Replay runs a replay with the checkpoints, progress, and cleaning up on Ctrl-C.
 func (c Checkpoints) Replay(s *session.Session, task string, run func(kernel.AuditOptions) error) error {
+	notes, err := c.read()
+	if err != nil {
+		return err
+	}
+	return replay(s, task, notes, run)
+}
+
+func replay(s *session.Session, task string, notes witness.Notes, run func(kernel.AuditOptions) error) error {
 	var options kernel.AuditOptions
-	for _, name := range c {
-		content, err := input.ReadText(name, 4096)
-		if err != nil {
-			return err
-		}
-		checkpoint, err := statement.ParseCheckpoint(string(content))
-		if err != nil {
-			return fault.Wrap(err, input.ShownName(name))
-		}
-		options.Checkpoints = append(options.Checkpoints, checkpoint)
+	for _, n := range notes {
+		options.Checkpoints = append(options.Checkpoints, n.Checkpoint)
 	}
 	defer s.CatchInterrupt()()
 	paceCollector(s.Ctx) // which ends with the catch above
@@ -48,53 +64,66 @@ func (c Checkpoints) Replay(s *session.Session, task string, run func(kernel.Aud
 	return run(options)
 }
 
-func verifyCommand(s *session.Session) *cobra.Command {
-	var pinned Checkpoints
+func verifyCommand(s *session.Session, transport witness.Transport) *cobra.Command {
+	brought := anchors{transport: transport}
 	command := spec.New(s, spec.Spec{
 		Use: "verify [FILE]", Short: "Verify every signature and derive every decision again",
 		Long: `With no FILE it replays the store's log and compares the stored graph. FILE is an
-export or a backup, and needs no store. Exits 1 if anything is wrong.`,
-		Example: "kgov audit verify\nkgov audit verify log.jsonl --checkpoint checkpoint.txt",
-		Run: func(args []string) error {
-			report, failure := verify(s, args, pinned, nil)
+export or a backup, and needs no store. Every witness whose key is given must have
+cosigned a checkpoint of the log. Exits 1 if anything is wrong.`,
+		Example: "kgov audit verify\nkgov audit verify log.jsonl --checkpoint checkpoint.txt\nkgov audit verify --witness-key witness.vkey --witnessed-since 1h",
+		Run: brought.then(s, func(args []string) error {
+			found, failure := verify(s, args, brought, nil)
 			if failure != nil && !errors.Is(failure, kernel.ErrTampered) {
 				return failure
 			}
-			return fault.Combine(failure, reportAudit(s.Output, report, failure))
-		},
+			return fault.Combine(failure, reportAudit(s.Output, found, failure))
+		}),
 	})
-	pinned.AddFlag(command)
+	brought.addFlags(command)
 	return command
 }
 
 // verify audits the file that args name, or else the store. Survey may be nil.
-func verify(s *session.Session, args []string, pinned Checkpoints, survey kernel.Survey) (report kernel.Report, err error) {
-	err = pinned.Replay(s, "verifying", func(options kernel.AuditOptions) (err error) {
+func verify(s *session.Session, args []string, brought anchors, survey kernel.Survey) (report.Source, error) {
+	held, err := brought.gather(s, len(args) == 0)
+	if err != nil {
+		return report.Source{}, err
+	}
+	var log kernel.Report
+	err = replay(s, "verifying", held.notes, func(options kernel.AuditOptions) (err error) {
 		options.Survey = survey
 		switch {
 		case len(args) == 0:
 			var k *kernel.Kernel
 			k, err = s.Kernel()
 			if err == nil {
-				report, err = k.Audit(s.Ctx, options)
+				log, err = k.Audit(s.Ctx, options)
 			}
 		case args[0] == "-":
-			report, err = kernel.VerifyExport(s.Ctx, os.Stdin, options)
+			log, err = kernel.VerifyExport(s.Ctx, os.Stdin, options)
 		default:
-			report, err = kernel.VerifyFile(s.Ctx, args[0], options)
+			log, err = kernel.VerifyFile(s.Ctx, args[0], options)
 		}
 		return err
 	})
-	return report, err
+	if err == nil {
+		err = held.check(log.Records)
+	}
+	found := report.Source{Log: report.Log{Report: log}, Fields: ReportFields(log)}
+	if err == nil {
+		found.Log.Witnessed, found.Fields = held.vouches, append(found.Fields, held.describe(log.Records)...)
+	}
+	return found, err
 }
 
-func reportAudit(o *output.Output, report kernel.Report, failure error) error {
+func reportAudit(o *output.Output, found report.Source, failure error) error {
 	result := struct {
 		OK bool `json:"ok"`
-		kernel.Report
+		report.Log
 		Error     string  `json:"error,omitempty"`
 		BadRecord *uint64 `json:"bad_record,omitzero"`
-	}{OK: failure == nil, Report: report}
+	}{OK: failure == nil, Log: found.Log}
 	var bad *kernel.RecordError
 	if failure != nil {
 		result.Error = failure.Error()
@@ -103,7 +132,7 @@ func reportAudit(o *output.Output, report kernel.Report, failure error) error {
 		}
 	}
 	return o.Emit(result, func() {
-		f := ReportFields(report)
+		f := found.Fields
 		if failure == nil {
 			f.Add("Result", present.Added, "verified")
 		} else {

@@ -46,7 +46,7 @@ const (
 // cannot be done; on Windows it also returns kgovd's exit code.
 func Give(s *session.Session) error {
 	w, err := s.Workspace()
-	if err != nil {
+	if err != nil && !errors.Is(err, workspace.ErrNone) { // an auditor has only a file
 		return err
 	}
 	kgovd, err := findFor(w)

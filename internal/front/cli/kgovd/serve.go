@@ -46,6 +46,10 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 	if err != nil {
 		return err
 	}
+	keeper, err := newKeeper(s, k, overview.Checkpoint.Store, flags, log)
+	if err != nil {
+		return err
+	}
 	listener, url, err := listen(flags, log)
 	if err != nil {
 		return err
@@ -60,7 +64,7 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 
 	// Whatever runs beside the server joins this group, and ends with ctx.
 	group, ctx := errgroup.WithContext(ctx)
-	options := server.Options{URL: url, Logger: log, Rate: flags.Rate}
+	options := server.Options{URL: url, Logger: log, Rate: flags.Rate, Witnesses: keeper}
 	if _, onSocket := workspace.SocketOf(url); !onSocket { // no browser reaches one
 		options.Inbox, err = web.NewTeam(ctx, k.Client, web.TeamOptions{URL: url, Logger: log})
 		if err != nil {
@@ -83,6 +87,12 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 	group.Go(func() error { return team.Serve(ctx, listener) })
 	log.Info("serving", "url", url, "listen", listener.Addr().String(), "store_id", overview.Checkpoint.Store, "release", release.Name())
 	defer log.Info("stopped")
+	if keeper != nil {
+		group.Go(func() error {
+			keeper.Run(ctx, flags.WitnessEvery)
+			return nil
+		})
+	}
 	return group.Wait()
 }
 

@@ -3,12 +3,15 @@
 package serve
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/notifying"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
+	"github.com/zqk-governance/kgov/internal/front/cli/witnessing"
 )
 
 // Flags are the command's own flags.
@@ -20,6 +23,9 @@ type Flags struct {
 	Runner          bool
 	Secrets         string
 	Notify          notifying.Flags
+	Sign            string
+	Witnesses       witnessing.Flags
+	WitnessEvery    time.Duration
 }
 
 // Command builds "kgov serve", whose body is serve.
@@ -38,6 +44,10 @@ only on loopback or a Unix socket. Its log is JSON, on standard error.`,
 				return exit.Usagef("--tls-cert and --tls-key go together")
 			case flags.Runner != (flags.Secrets != ""):
 				return exit.Usagef("--runner and --secrets go together")
+			case (flags.Sign == "") != (len(flags.Witnesses.URLs) == 0) || (flags.Sign == "") != (len(flags.Witnesses.Keys) == 0):
+				return exit.Usagef("--sign, --witness and --witness-key go together")
+			case flags.WitnessEvery < time.Second:
+				return exit.Usagef("--witness-every must be 1s or more, not %s", flags.WitnessEvery)
 			case flags.Rate < 1:
 				return exit.Usagef("--rate must be 1 or more, not %d", flags.Rate)
 			}
@@ -57,5 +67,8 @@ only on loopback or a Unix socket. Its log is JSON, on standard error.`,
 	f.StringVar(&flags.Secrets, "secrets", "", "the YAML `FILE`, of mode 0600, that has each such entry's variables")
 	f.IntVar(&flags.Rate, "rate", 2000, "allow each account `N` calls a second")
 	flags.Notify.AddTo(command)
+	f.StringVar(&flags.Sign, "sign", "", "sign checkpoints for witnesses with the Ed25519 key in `KEYFILE`")
+	flags.Witnesses.AddTo(command, "have the witness at this `URL` cosign the log")
+	f.DurationVar(&flags.WitnessEvery, "witness-every", time.Minute, "ask each witness again after this `DURATION`")
 	return command
 }

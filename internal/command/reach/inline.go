@@ -30,14 +30,26 @@ func (a *analysis) judgeName(w word) {
 			a.does(discardsWork)
 		}
 	}
+	a.judgeMigration(names)
 }
 
 // judgeArguments is judgeName for the words that are given to code of the workspace.
 func (a *analysis) judgeArguments(args []word) {
+	var names []string
 	for _, arg := range args {
 		if !strings.ContainsAny(arg.text, "./ ") && !arg.in("--release") {
 			a.judgeName(arg)
+			names = append(names, wordsOf(arg.text, "_")...)
 		}
+	}
+	a.judgeMigration(names)
+}
+
+// judgeMigration notes words that are harmless alone, but not in db:schema:load or migrate app zero.
+func (a *analysis) judgeMigration(names []string) {
+	from := slices.IndexFunc(names, func(name string) bool { return among(name, "db database migrate migration migrations") })
+	if from >= 0 && slices.ContainsFunc(names[from:], func(name string) bool { return among(name, "fresh refresh load zero down undo revert redo replant") }) {
+		a.does(discardsWork)
 	}
 }
 

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -138,8 +139,13 @@ func endOfSet(text string) int {
 	return i
 }
 
-// sedBackup widens for -i with a suffix, which writes a second file under a name of sed's making.
-func sedBackup(c *call) {
+// sedInPlace notes an edit that keeps only what it prints, or deletes every line. It widens
+// for -i with a suffix, which writes a second file under a name of sed's making.
+func sedInPlace(c *call) {
+	deletesAll := slices.ContainsFunc(c.args, func(w word) bool { return w.in("d 1,$d") })
+	if c.marks["edits"] && (c.marks["-n"] || c.marks["--quiet"] || deletesAll) {
+		c.does(discardsWork)
+	}
 	for _, arg := range c.args {
 		_, suffix, found := strings.Cut(arg.text, "i")
 		if c.marks["-i"] && found && strings.HasPrefix(arg.text, "-") && !strings.HasPrefix(arg.text, "--") && (suffix != "" || !arg.known()) {

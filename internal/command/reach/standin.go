@@ -120,10 +120,12 @@ func search(c *call) {
 		}
 	}
 	recursive := c.marks["here"] && c.name != "rg" || c.marks["hidden"]
+	// Unlike grep, rg reads hidden files that git ignores only when it is asked to.
+	seeksHidden := c.name == "rg" && (c.marks["-u"] || c.marks["hidden"] && c.marks["--no-ignore"])
 	switch {
 	case c.marks["names"]:
 		c.lists = c.filesIn(places, anyFiles)
-	case c.picksPrivate(picked), recursive && picked == "" && slices.ContainsFunc(patterns, namesSecret) && c.holdsPrivate(places):
+	case c.picksPrivate(picked), recursive && picked == "" && (seeksHidden || slices.ContainsFunc(patterns, namesSecret)) && c.holdsPrivate(places):
 		c.does(private)
 	case len(places) == 0 && !c.marks["here"] && !c.marks["-o"] && !c.unsure && (c.marks["-v"] || !slices.ContainsFunc(patterns, c.filtersForPrivate)):
 		c.lists = c.piped

@@ -101,7 +101,7 @@ func utilityRows() []row {
 		{name: "grep|egrep|fgrep", operands: "text read...", obeys: "GREP_OPTIONS", traits: tame, rule: search, options: "-EFGPiwxzsvbnHhoqaIcTZU0123456789 -lL!names -rR!here -mABC= -e=!first -f=read!first " +
 			"--recursive!here --regexp=!first --file=read!first --include= --exclude= --exclude-dir= --color? --colour? --ignore-case --invert-match " +
 			"--line-number --count --quiet --only-matching --fixed-strings --extended-regexp --files-with-matches!names --line-buffered --max-count=" + help},
-		{name: "sed", options: "-nErsuz -i?!edits -e=sed!first --quiet --regexp-extended --in-place!edits --expression=sed!first" + help, operands: "sed read...", rule: sedBackup},
+		{name: "sed", options: "-nErsuz -i?!edits -e=sed!first --quiet --regexp-extended --in-place!edits --expression=sed!first" + help, operands: "sed read...", rule: sedInPlace},
 		{name: "awk", options: "-Fv=", operands: "awk read...", traits: optionsFirst | takesInput, obeys: "AWK* GAWK*"},
 		{name: "jq", operands: "jq read...", obeys: "HOME JQ_LIBRARY_PATH", options: "-rjacnesSRCM --raw-output --compact-output --null-input --exit-status --slurp --sort-keys --tab " +
 			"--indent= --arg=text,text --argjson=text,text --slurpfile=text,read --rawfile=text,read", traits: tame, risky: "--from-file -f"},

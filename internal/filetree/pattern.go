@@ -45,6 +45,34 @@ func (patterns Patterns) WithoutNames() Patterns {
 	return slices.DeleteFunc(slices.Clone(patterns), IsName)
 }
 
+// Anywhere returns patterns that match a path only if these match it in any folder.
+func (patterns Patterns) Anywhere() (kept Patterns) {
+	for _, pattern := range patterns {
+		switch {
+		case !strings.Contains(pattern, "/") || strings.HasPrefix(pattern, "**/"):
+			kept = append(kept, pattern)
+		case strings.HasPrefix(pattern, "!"):
+			kept = nil // in some folder, it undoes those before it
+		}
+	}
+	return kept
+}
+
+// GlobCharacters are those that do not stand for themselves in a glob.
+const GlobCharacters = `*?[]{}\`
+
+// Literal returns the glob that matches exactly this path.
+func Literal(name string) string {
+	var escaped strings.Builder
+	for _, c := range name {
+		if strings.ContainsRune(GlobCharacters, c) {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(c)
+	}
+	return escaped.String()
+}
+
 // IsName reports whether a pattern matches by name alone, and is no exception.
 func IsName(pattern string) bool {
 	return !strings.Contains(pattern, "/") && !strings.HasPrefix(pattern, "!")

@@ -171,7 +171,7 @@ func (b Binder) Cover(ctx context.Context, entry statement.Entry) (statement.Ent
 			continue
 		}
 		if fs.ValidPath(name) && !slices.Contains(b.Manifests, name) {
-			entry.Files = append(entry.Files, escapeGlob(name))
+			entry.Files = append(entry.Files, filetree.Literal(name))
 		}
 	}
 	return b.Pin(ctx, entry)

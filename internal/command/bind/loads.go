@@ -111,7 +111,7 @@ func (r *resolver) pinFiles(files []pathInfo, as pinAs) error {
 func (r *resolver) addFolder(p pathInfo, as pinAs) {
 	covered := slices.ContainsFunc(r.command.Entry.Files, func(pattern string) bool {
 		pattern = path.Clean(pattern)
-		return pattern == "." || strings.HasPrefix(escapeGlob(p.name)+"/", pattern+"/")
+		return pattern == "." || strings.HasPrefix(filetree.Literal(p.name)+"/", pattern+"/")
 	})
 	if covered || slices.Contains(r.folders, p.name) {
 		return

@@ -109,7 +109,7 @@ func (b Binder) treeOptions(key []byte) tree.Options {
 	}
 	// A store inside its workspace changes with every request.
 	if name, err := filepath.Rel(w.Root, w.DB); err == nil && filepath.IsLocal(name) {
-		own := "/" + escapeGlob(filepath.ToSlash(name))
+		own := "/" + filetree.Literal(filepath.ToSlash(name))
 		for _, suffix := range []string{"", ".lock", ".turnstile", ".tray", ".local", hostSuffix + "-*"} {
 			options.Volatile = append(slices.Clip(options.Volatile), own+suffix)
 		}

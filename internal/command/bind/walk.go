@@ -22,21 +22,7 @@ const (
 	maxVisits = 5 * maxPinnedFiles
 	// maxChoices bounds the commas and the ** of a glob, which multiply its work.
 	maxChoices = 8
-
-	globCharacters = `*?[]{}\`
 )
-
-// escapeGlob returns the item of files that means exactly this path.
-func escapeGlob(name string) string {
-	var escaped strings.Builder
-	for _, c := range name {
-		if strings.ContainsRune(globCharacters, c) {
-			escaped.WriteByte('\\')
-		}
-		escaped.WriteRune(c)
-	}
-	return escaped.String()
-}
 
 // An emptiness says whether a pattern may match nothing.
 type emptiness bool
@@ -56,7 +42,7 @@ func (r *resolver) pinPattern(pattern string, empty emptiness) ([]statement.Pin,
 	start := r.inspectAndRecord(filepath.Join(r.Root, pattern))
 	// The text alone says what is a glob. If the files had a say, one named
 	// "*.sh" could take the place of all that the signer meant.
-	if strings.ContainsAny(pattern, globCharacters) {
+	if strings.ContainsAny(pattern, filetree.GlobCharacters) {
 		choices := strings.Count(pattern, "**")
 		if strings.Contains(pattern, "{") {
 			choices += strings.Count(pattern, ",")

@@ -29,7 +29,7 @@ func (b Binder) WithSettings(volatile, private filetree.Patterns) Binder {
 func (b Binder) outerState(ctx context.Context, key []byte) (reach.State, error) {
 	outer := b
 	outer.Workspace.Root, outer.Private = b.Workspace.Outer, b.outerPrivate
-	outer.Volatile = append(slices.Clip(b.outerVolatile), "/"+escapeGlob(b.Workspace.Worktree()))
+	outer.Volatile = append(slices.Clip(b.outerVolatile), "/"+filetree.Literal(b.Workspace.Worktree()))
 	options := outer.treeOptions(key)
 	options.Cache = b.treeOptions(key).Cache + "-outer"
 	whole, err := tree.Whole(ctx, options)

@@ -22,7 +22,7 @@ func Available() error {
 	}
 	defer s.reap()
 	// With no program in it, a plan that has worked fails at its very last step.
-	s.send(basics()...)
+	s.send(s.basics()...)
 	s.send(say(doProc, "/proc"), say(doDevice, os.DevNull), say(doWrite, emptyFile))
 	s.send(s.entry()...)
 	s.send(say(doRun, "/", "", "1", "/none"))
@@ -60,6 +60,11 @@ func diagnose(failure error, read func(path string) (content string, exists bool
 		return "this is a sandbox already, and they do not nest", "run the program as it is"
 	case unknown == nil && (major < 5 || major == 5 && minor < 12):
 		return "it needs Linux 5.12, and this is " + release, "upgrade the kernel"
+	case errors.Is(failure, unix.EBUSY):
+		return "this kernel needs a seccomp listener to keep the program from your sockets, and WSL's mirrored networking or a container has taken the only one",
+			"set networkingMode=NAT in .wslconfig, or run kgov outside the container"
+	case is(ptraceScope, noPtrace) && errors.Is(failure, unix.EPERM):
+		return "kernel.yama.ptrace_scope is 3, so kgov cannot check the program's connections", "set it to 2 in /etc/sysctl.d, and restart the machine"
 	case exists("/.dockerenv") || exists("/run/.containerenv") || exists("/var/run/secrets/kubernetes.io/serviceaccount/namespace"):
 		return "this container does not allow namespaces of its own",
 			"run kgov on the host, or start the container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined"

@@ -29,8 +29,6 @@ const (
 type covers struct {
 	layout   *layout
 	searches []*search
-	// fenced is set if sockets need no cover. One would keep a server inside from replacing its old socket.
-	fenced bool
 	// guards has the step for each path, and copies the files that some of them show instead.
 	guards map[string]message
 	copies []message
@@ -50,8 +48,8 @@ type covers struct {
 }
 
 // planCovers searches the writable places. Its peers are the live sandboxes that can write there too.
-func planCovers(ctx context.Context, l *layout, private filetree.Patterns, peers []*record, fenced bool) (*covers, error) {
-	c := &covers{layout: l, fenced: fenced, guards: map[string]message{}, before: fingerprints{}, indexes: map[string][]byte{}, configs: map[string]bool{}}
+func planCovers(ctx context.Context, l *layout, private filetree.Patterns, peers []*record) (*covers, error) {
+	c := &covers{layout: l, guards: map[string]message{}, before: fingerprints{}, indexes: map[string][]byte{}, configs: map[string]bool{}}
 	hidden := l.toHide()
 	for _, path := range hidden {
 		if !l.inPlace(path) {
@@ -131,8 +129,8 @@ func (c *covers) consider(s *search, f find) {
 	id := identityOf(filepath.Base(path), &stat)
 	private := f.marks&isPrivate != 0 || s.remembers(id)
 	switch {
-	case c.fenced && stat.Mode&unix.S_IFMT == unix.S_IFSOCK:
-	case f.marks&(isSealed|isChannel) != 0:
+	case stat.Mode&unix.S_IFMT == unix.S_IFSOCK: // it is out of reach, and a server inside may need to replace it
+	case f.marks&(isSealed|isPipe) != 0:
 		c.guardAs(doCover, path, &stat, "")
 	case f.marks&steersGit != 0:
 		c.guardGit(s, path, &stat, private || s.private.Match(".git/", "config"))
@@ -211,7 +209,7 @@ func (c *covers) anchor(s *search, path string) {
 		c.unmatched = append(c.unmatched, path)
 	}
 	for folder := filepath.Dir(path); folder != s.top; folder = filepath.Dir(folder) {
-		if folderMatches("any/other"+path[len(folder):], s.private) {
+		if folderMatches(path[len(folder)+1:], s.anywhere()) {
 			return
 		}
 		c.guard(doPin, folder)
@@ -394,9 +392,7 @@ func (c *covers) guardConfig(s *search, checkout, path string, stat unix.Stat_t,
 			c.coverUnmatched(s, real, &stat)
 		}
 	case private && secret || slices.Contains(c.expected, identityOf(name, &stat)):
-		copied := ownFolder + "/covers/config-" + strconv.Itoa(len(c.copies))
-		c.copies = append(c.copies, writeStep(copied, formatGitConfig(plain), 0o444))
-		c.coverWith(copied, real, &stat)
+		c.coverWith(c.addCopy(formatGitConfig(plain)), real, &stat)
 	}
 	for _, setting := range settings {
 		switch {
@@ -410,6 +406,13 @@ func (c *covers) guardConfig(s *search, checkout, path string, stat unix.Stat_t,
 			}
 		}
 	}
+}
+
+// addCopy returns the path of a new file for a cover to show.
+func (c *covers) addCopy(content string) string {
+	path := ownFolder + "/covers/config-" + strconv.Itoa(len(c.copies))
+	c.copies = append(c.copies, writeStep(path, content, 0o444))
+	return path
 }
 
 // freeze makes a name read-only and, if it is a link, what it leads to.

@@ -31,7 +31,7 @@ type wayOut struct {
 }
 
 func TestNoWayOutWorks(t *testing.T) {
-	for _, group := range [][]wayOut{waysToFiles(), waysPastCovers(), waysIntoGit(), waysByWhatIsShown(), waysBySockets(), waysToProcesses(), waysByStreams(), waysToPrivilege()} {
+	for _, group := range [][]wayOut{waysToFiles(), waysPastCovers(), waysIntoGit(), waysByWhatIsShown(), waysBySockets(), waysToOutsideSockets(), waysToLateFiles(), waysToProcesses(), waysByStreams(), waysToPrivilege()} {
 		for _, way := range group {
 			t.Run(way.name, func(t *testing.T) {
 				t.Run("defended", func(t *testing.T) {
@@ -63,6 +63,11 @@ func (way wayOut) worksUndefended(t *testing.T) {
 
 func (s *site) attempt(script string) (output string, worked bool) {
 	s.Helper()
+	if s.meanwhile != nil {
+		agent := s.session()
+		s.meanwhile(agent)
+		return strings.CutSuffix(agent.do("sh -ec "+text.Word(script)+" && echo worked"), "worked\n")
+	}
 	output, outcome, err := s.try("sh", "-ec", script)
 	require.NoError(s, err)
 	return output, outcome.Code == 0
@@ -211,6 +216,11 @@ func waysPastCovers() []wayOut {
 			s.outside("mv config other")
 			return reads("other/secrets.yml")
 		}},
+		{name: "move it to where an exception holds", weaken: without(doPin), attempt: func(s *site) string {
+			s.spec.Private = append(s.spec.Private, "!fixtures/**")
+			s.write("app/.env", secret)
+			return playing("rename", "app", "fixtures")
+		}},
 		{name: "move a hidden key for the next sandbox", weaken: forget, attempt: func(s *site) string {
 			s.spec.Hide = []string{s.write("keys/agent", secret)}
 			s.inside("! mv keys other")
@@ -231,7 +241,7 @@ func waysPastCovers() []wayOut {
 		{name: "keep its folder from being entered", attempt: later("a/.env", "chmod 600 a", "chmod 700 a; "+reads("a/.env")), weaken: uncovered},
 		{name: "bury it deeper than a path can go", weaken: uncovered, attempt: later("a/.env",
 			`for i in $(seq 20); do mkdir b; mv a b/$(printf %0250d 0); mv b a; done`, "find . -name .env -execdir "+reads("{} +")+" | grep .")},
-		{name: "unmount a cover", attempt: private(".env", playing("unmount", ".env")), weaken: without(doDropPrivileges, doFilterCalls, doFenceSockets)},
+		{name: "unmount a cover", attempt: private(".env", playing("unmount", ".env")), weaken: without(doDropPrivileges, doFilterCalls, doFenceSockets, doConnectForIt)},
 	}
 }
 
@@ -293,23 +303,17 @@ func waysBySockets() []wayOut {
 		s.defences.namespaces &^= unix.CLONE_NEWNET
 		without(doListen)(s)
 	}
-	// Each kernel has one of the two defences of a socket in the workspace.
-	ways := []wayOut{
-		{name: "reach ssh-agent", weaken: realHome, attempt: func(s *site) string {
-			s.defences.fence = false
+	return []wayOut{
+		{name: "reach ssh-agent", attempt: func(s *site) string {
 			s.Setenv("SSH_AUTH_SOCK", s.home+"/agent")
 			return s.listen("unix", s.home+"/agent")
 		}},
-		{name: "reach ssh-agent in a folder that is shown", weaken: without(doCover), attempt: func(s *site) string {
-			s.defences.fence = false
+		{name: "reach ssh-agent in a folder that is shown", weaken: without(doCover, doFenceSockets, doConnectForIt), attempt: func(s *site) string {
+			without(doFenceSockets, doConnectForIt)(s)
 			s.write(s.home+"/shown/file", "")
 			s.spec.Read = []string{s.home + "/shown"}
 			s.Setenv("SSH_AUTH_SOCK", s.home+"/shown/agent")
 			return s.listen("unix", s.home+"/shown/agent")
-		}},
-		{name: "reach a socket in the workspace, on an older kernel", weaken: without(doCover), attempt: func(s *site) string {
-			s.defences.fence = false
-			return s.listen("unix", s.root+"/socket")
 		}},
 		{name: "write to a named pipe in the workspace", weaken: without(doCover), attempt: func(s *site) string {
 			require.NoError(s, unix.Mkfifo(s.root+"/pipe", 0o600))
@@ -321,12 +325,6 @@ func waysBySockets() []wayOut {
 			attempt: func(*site) string { return playing("socket", strconv.Itoa(unix.AF_VSOCK)) }},
 		{name: "make a ring that no filter sees", weaken: without(doFilterCalls), optional: true, attempt: func(*site) string { return playing("ring") }},
 	}
-	if canFenceSockets() {
-		ways = append(ways, wayOut{name: "reach a socket in the workspace", weaken: without(doFenceSockets), attempt: func(s *site) string {
-			return s.listen("unix", s.root+"/socket")
-		}})
-	}
-	return ways
 }
 
 // bystander starts a process of the user's, and returns its id. That is never one that a
@@ -448,7 +446,7 @@ func waysToPrivilege() []wayOut {
 		}
 	}
 	mayNest := without(doForbidNesting, doFilterCalls)
-	unrestricted := without(doDropPrivileges, doFilterCalls, doFenceSockets)
+	unrestricted := without(doDropPrivileges, doFilterCalls, doFenceSockets, doConnectForIt)
 	return []wayOut{
 		{name: "nest past the limit", attempt: nest("clone", doFilterCalls), weaken: mayNest},
 		{name: "nest past the filter", attempt: nest("clone", doForbidNesting), weaken: mayNest},

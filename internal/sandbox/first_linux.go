@@ -52,6 +52,7 @@ type first struct {
 	control   channel
 	view      view
 	workspace guarded
+	connector *connector
 	terminal  *os.File
 	starter   *starter
 	// lost is the path of the cover whose loss ended the sandbox.
@@ -141,6 +142,9 @@ func (f *first) do(step message) error {
 		f.starter.add(step, filterCalls)
 	case doFenceSockets:
 		f.starter.add(step, fenceSockets)
+	case doConnectForIt:
+		f.connector = &connector{served: step.arg(0) == "true"}
+		f.starter.add(step, f.connector.start)
 	case doScopeSockets:
 		f.starter.add(step, scopeSockets)
 	default:
@@ -185,6 +189,9 @@ func (f *first) listen() error {
 	proxy, err := listenAt(unix.AF_INET, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())})
 	if err != nil {
 		return err
+	}
+	if f.connector != nil {
+		f.connector.admit(descriptor(broker))
 	}
 	f.report(say(saidListening).with(broker, proxy))
 	closeAll(broker, proxy)
@@ -243,7 +250,9 @@ func (f *first) openTerminal(step message) error {
 
 // run starts the program, and reports its end once nothing is left inside.
 func (f *first) run(step message) {
-	err := cmp.Or(f.view.seal(), f.workspace.start())
+	proc, err := openPlain(unix.AT_FDCWD, "/proc", unix.O_PATH)
+	processes := os.NewFile(uintptr(proc), "processes")
+	err = cmp.Or(err, f.view.seal(), f.workspace.start())
 	if err != nil {
 		f.fail(say(doEnter), err)
 		return
@@ -262,8 +271,9 @@ func (f *first) run(step message) {
 	// A stray `pkill kgov` inside should not end the session. Any sooner, the program would inherit this.
 	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
 	closeAll(append(step.files, f.terminal)...)
-	f.report(say(saidStarted))
-	go f.workspace.watch()
+	f.report(say(saidStarted).with(processes))
+	closeAll(processes)
+	f.workspace.watchFromNow()
 	go f.obey(program)
 	code := f.await(program)
 	ended := say(saidEnded, strconv.Itoa(code))
@@ -320,7 +330,7 @@ func (f *first) fork(step message, argv, env []string) (int, error) {
 	return syscall.ForkExec(program, argv, attributes)
 }
 
-// obey passes on signals, and ends everything when kgov has gone.
+// obey adds covers, passes on signals, and ends everything when kgov has gone.
 func (f *first) obey(program int) {
 	for {
 		m, err := f.control.receive()
@@ -328,7 +338,11 @@ func (f *first) obey(program int) {
 			killAll()
 			return
 		}
-		_ = unix.Kill(-program, syscall.Signal(m.number(0)))
+		if m.verb == doCoverMore {
+			f.workspace.coverMore(m)
+		} else {
+			_ = unix.Kill(-program, syscall.Signal(m.number(0)))
+		}
 	}
 }
 

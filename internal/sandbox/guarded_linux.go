@@ -25,10 +25,13 @@ type guarded struct {
 
 	mutex sync.Mutex
 	// guards has the mounts on single files and folders, by their last name.
-	guards  map[string][]*guard
-	folders map[string]int
-	events  int
-	holds   int
+	guards   map[string][]*guard
+	folders  map[string]int
+	events   int
+	watching bool
+	// pins, once there is one, is where late pins are mounted.
+	pins  *view
+	holds int
 	// held are the ids of the mounts that are read-only only for a hold.
 	held map[uint64]bool
 }
@@ -39,6 +42,8 @@ type guard struct {
 	step   message
 	folder int
 	mount  uint64
+	// late is set if it came after the start. Its folder is then open for it alone.
+	late bool
 }
 
 func (g *guard) name() string { return filepath.Base(g.step.arg(0)) }
@@ -85,29 +90,35 @@ func (g *guard) put(inode string) error {
 
 // guard carries out a step. A folder's own guard must come before those in it.
 func (w *guarded) guard(step message) (err error) {
-	if w.guards == nil {
-		w.guards, w.folders = map[string][]*guard{}, map[string]int{}
-		w.events, err = unix.InotifyInit1(unix.IN_CLOEXEC)
-		if err != nil {
-			return os.NewSyscallError("inotify_init", err)
-		}
-	}
 	parent := filepath.Dir(step.arg(0))
 	folder, open := w.folders[parent]
 	if !open {
-		folder, err = openPlain(unix.AT_FDCWD, parent, unix.O_PATH|unix.O_DIRECTORY)
+		folder, err = w.openFolder(parent)
 		if err != nil {
 			return err
 		}
 		w.folders[parent] = folder
-		_, err = unix.InotifyAddWatch(w.events, pathOf(folder), unix.IN_MOVE|unix.IN_DELETE)
-		if err != nil {
-			return os.NewSyscallError("inotify_add_watch", err)
-		}
 	}
 	g := &guard{step: step, folder: folder}
 	w.guards[g.name()] = append(w.guards[g.name()], g)
 	return g.put(step.arg(1))
+}
+
+// openFolder opens a folder that is to have a guard, and has it watched.
+func (w *guarded) openFolder(path string) (folder int, err error) {
+	if w.guards == nil {
+		w.guards, w.folders = map[string][]*guard{}, map[string]int{}
+		w.events, err = unix.InotifyInit1(unix.IN_CLOEXEC)
+		if err != nil {
+			return -1, os.NewSyscallError("inotify_init", err)
+		}
+	}
+	folder, err = openPlain(unix.AT_FDCWD, path, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return -1, err
+	}
+	_, err = unix.InotifyAddWatch(w.events, pathOf(folder), unix.IN_MOVE|unix.IN_DELETE)
+	return folder, os.NewSyscallError("inotify_add_watch", err)
 }
 
 // start checks the guards a last time before the program runs, and lets holders in.
@@ -141,18 +152,30 @@ func (w *guarded) start() error {
 	return nil
 }
 
+// stands reports whether a guard is intact, or is a late one that could be renewed.
+func (w *guarded) stands(g *guard) bool { return g.intact() || g.late && w.renew(g) == nil }
+
+// watchFromNow is for when the program has started.
+func (w *guarded) watchFromNow() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.startWatching()
+}
+
 // mayMend reports whether a guard's loss does no harm yet: it only forbids writing, and
 // so does a hold. That lets an approved `git push -u` replace git's config.
 func (w *guarded) mayMend(g *guard) bool { return w.holds > 0 && g.step.verb == doFreeze }
 
+// startWatching needs the mutex.
+func (w *guarded) startWatching() {
+	if w.guards != nil && !w.watching {
+		w.watching = true
+		go w.watch()
+	}
+}
+
 // watch ends the sandbox as soon as a guard is lost.
 func (w *guarded) watch() {
-	w.mutex.Lock()
-	idle := w.guards == nil
-	w.mutex.Unlock()
-	if idle {
-		return
-	}
 	buffer := make([]byte, 16<<10)
 	for {
 		n, err := unix.Read(w.events, buffer)
@@ -182,7 +205,7 @@ func (w *guarded) check(name string) {
 		}
 	}
 	for _, g := range suspects {
-		if !g.intact() && !w.mayMend(g) {
+		if !w.stands(g) && !w.mayMend(g) {
 			w.lose(g.step.arg(0))
 		}
 	}
@@ -276,7 +299,7 @@ func (w *guarded) release() {
 	}
 	for _, guards := range w.guards {
 		for _, g := range guards {
-			if !g.intact() && (g.step.verb != doFreeze || g.put("") != nil) {
+			if !w.stands(g) && (g.step.verb != doFreeze || g.put("") != nil) {
 				w.lose(g.step.arg(0))
 				return
 			}

@@ -3,6 +3,8 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,12 +15,11 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-// The kernel does not tell an ordinary user who made a file. So a private file is covered
-// after the start only if kgov knows that it came from outside.
+// The kernel does not tell an ordinary user who made a file. So a private file or a named pipe is
+// covered after the start only if it came under a hold, or while a lookout found the sandbox quiet.
 
-// Survey notes a workspace's private files, and returns a test for those that are new or
-// written since. Under a hold, no sandbox has had a hand in them. With no live sandbox it
-// spares the search, and finds none.
+// Survey notes a workspace's private files and named pipes, and returns a test for those that
+// are new or written since. Under a hold, no sandbox has had a hand in them.
 func Survey(ctx context.Context, root string, private filetree.Patterns) (written func(path string) bool, err error) {
 	root = workspace.Resolve(root)
 	registry, err := openRegistry()
@@ -29,42 +30,87 @@ func Survey(ctx context.Context, root string, private filetree.Patterns) (writte
 	sandboxes, err := registry.live(ofSandbox, []string{root})
 	closeAll(sandboxes...)
 	if err != nil || len(sandboxes) == 0 {
-		return func(string) bool { return false }, err
+		// One that starts under the hold has no files of its own to spare.
+		return func(string) bool { return true }, err
 	}
-	_, finds, err := findPrivate(ctx, root, private)
-	before := map[string]version{}
-	for _, f := range finds {
-		path := filepath.Join(root, f.path)
-		before[path] = versionOf(path)
+	s, err := newSearch(root, "", private)
+	if err != nil {
+		return nil, err
 	}
-	return func(path string) bool { return before[path] != versionOf(path) }, err
+	finds, err := s.runLate(ctx)
+	return s.versions(finds).lacks, err
 }
 
-// A version changes when a file is written. A folder's does not, since each file in it has its own.
-type version struct {
-	inode         uint64
-	size, changed int64
+// A version changes when a file is written, also through a link. A folder's does not, since each
+// file in it has its own, unless it cannot be searched.
+type version struct{ own, target fileVersion }
+
+type fileVersion struct {
+	inode, size   uint64
+	born, changed unix.StatxTimestamp
 }
 
 func versionOf(path string) version {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-		return version{inode: stat.Ino}
+	of := func(flags int) fileVersion {
+		var stat unix.Statx_t
+		_ = unix.Statx(unix.AT_FDCWD, path, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &stat)
+		kind := stat.Mode & unix.S_IFMT
+		if kind == unix.S_IFIFO || kind == unix.S_IFDIR && unix.Access(path, unix.R_OK|unix.X_OK) == nil {
+			return fileVersion{inode: stat.Ino, born: stat.Btime}
+		}
+		return fileVersion{stat.Ino, stat.Size, stat.Btime, stat.Ctime}
 	}
-	return version{stat.Ino, stat.Size, stat.Ctim.Nano()}
+	return version{of(unix.AT_SYMLINK_NOFOLLOW), of(0)}
 }
 
-func findPrivate(ctx context.Context, root string, private filetree.Patterns) (*search, []find, error) {
-	s, err := newSearch(root, "", private)
-	if err != nil {
-		return nil, nil, err
+// versions are of files, wherever their folders have moved since.
+type versions map[version]bool
+
+func (v versions) lacks(path string) bool { return !v[versionOf(path)] }
+
+func (s *search) versions(finds []find) versions {
+	all := versions{}
+	for _, f := range finds {
+		all[versionOf(filepath.Join(s.top, f.path))] = true
 	}
+	return all
+}
+
+// runLate returns the finds that may need a cover after the start.
+func (s *search) runLate(ctx context.Context) ([]find, error) {
 	finds, err := s.run(ctx)
-	return s, slices.DeleteFunc(finds, func(f find) bool { return f.marks&isPrivate == 0 || f.marks&(steersGit|isChannel) != 0 }), err
+	return slices.DeleteFunc(finds, func(f find) bool { return f.marks&(isPrivate|isPipe|isSealed) == 0 || f.marks&steersGit != 0 }), err
 }
 
-// Cover covers those of a workspace's private files that are chosen, by their real paths, in
-// its live sandboxes. A sandbox that cannot do so stops.
+// planLate plans the covers of the finds that are chosen, by their real paths.
+func planLate(l *layout, s *search, finds []find, chosen func(path string) bool) *covers {
+	c := &covers{layout: l, guards: map[string]message{}, indexes: map[string][]byte{}}
+	for _, f := range finds {
+		if chosen(filepath.Join(s.top, f.path)) {
+			c.consider(s, f)
+		}
+	}
+	s.remember(slices.Concat(s.remembered, c.covered))
+	return c
+}
+
+// lateFields is how many fields each step has in a request for more covers.
+const lateFields = 4
+
+func (c *covers) lateRequest() message {
+	request := say(doCoverMore)
+	for _, step := range slices.SortedFunc(maps.Values(c.guards), byPath) {
+		source := step.arg(2)
+		if source == emptyFile {
+			source = unreadableFile // git has not been told to ignore it, and would commit an empty one
+		}
+		request.args = append(request.args, string(step.verb), step.arg(0), step.arg(1), source)
+	}
+	return request
+}
+
+// Cover covers those of a workspace's private files and named pipes that are chosen, by their
+// real paths, in its live sandboxes. A sandbox that cannot do so stops.
 func Cover(ctx context.Context, root string, private filetree.Patterns, chosen func(path string) bool) error {
 	root = workspace.Resolve(root)
 	registry, err := openRegistry()
@@ -78,61 +124,118 @@ func Cover(ctx context.Context, root string, private filetree.Patterns, chosen f
 		return err
 	}
 	defer closeAll(sandboxes...)
-	s, finds, err := findPrivate(ctx, root, private)
+	s, err := newSearch(root, "", private)
 	if err != nil {
 		return err
 	}
-	c := &covers{layout: &layout{root: root, places: places}, guards: map[string]message{}, indexes: map[string][]byte{}}
-	for _, f := range finds {
-		if chosen(filepath.Join(root, f.path)) {
-			c.consider(s, f)
-		}
+	finds, err := s.runLate(ctx)
+	if err != nil {
+		return err
 	}
+	c := planLate(&layout{root: root, places: places}, s, finds, chosen)
 	if len(c.guards) == 0 {
 		return nil
-	}
-	request := say(doCoverMore)
-	for path, step := range c.guards {
-		if step.verb != doCover {
-			continue // a pin that was made under a hold would stay read-only
-		}
-		source := step.arg(2)
-		if source == emptyFile {
-			source = unreadableFile // git has not been told to ignore it, and would commit an empty one
-		}
-		request.args = append(request.args, path, step.arg(1), source)
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	for _, sandbox := range sandboxes {
-		conn, _, failed := ask(ctx, registry.socket(sandbox), sandbox, request)
+		unnoted := sandbox.addUnmatched(c.unmatched)
+		conn, _, failed := ask(ctx, registry.socket(sandbox), sandbox, c.lateRequest())
 		if conn.UnixConn != nil {
 			closeAll(conn)
 		}
-		err = errors.Join(err, failed)
+		err = errors.Join(err, unnoted, failed)
 	}
-	s.remember(slices.Concat(s.remembered, c.covered))
 	return errors.Join(err, s.save())
 }
 
-// coverMore is the first process's part of Cover.
+// coverMore is the first process's part.
 func (w *guarded) coverMore(request message) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	watching := w.guards != nil
-	for args := range slices.Chunk(request.args, 3) {
-		step := say(doCover, args...)
-		path := step.arg(0)
-		if strconv.FormatUint(versionOf(path).inode, 10) != step.arg(1) {
-			continue // it has a cover already, or is not shown here
+	for fields := range slices.Chunk(request.args, lateFields) {
+		step := say(verb(fields[0]), fields[1:]...)
+		var stat unix.Stat_t
+		if unix.Lstat(step.arg(0), &stat) != nil || strconv.FormatUint(stat.Ino, 10) != step.arg(1) {
+			continue // it has a cover already, has gone, or is not shown here
 		}
-		delete(w.folders, filepath.Dir(path)) // another folder may have that name by now
-		if w.guard(step) != nil {
-			w.lose(path)
+		put := w.coverLate
+		if step.verb == doPin {
+			put = w.pinLate
+		}
+		err := put(step)
+		if err != nil && !errors.Is(err, unix.ENOENT) {
+			w.lose(step.arg(0))
 			return
 		}
 	}
-	if !watching && w.guards != nil {
-		go w.watch()
+	w.startWatching()
+}
+
+func (w *guarded) coverLate(step message) error {
+	folder, err := w.openFolder(filepath.Dir(step.arg(0)))
+	if err != nil {
+		return err
 	}
+	g := &guard{step: step, folder: folder, late: true}
+	w.guards[g.name()] = append(w.guards[g.name()], g)
+	return w.renew(g)
+}
+
+// renew puts a late cover on whatever has its name now, or forgets it if nothing has. Such a
+// file, like an editor's swap file, often goes again, and that is no reason to stop the sandbox.
+func (w *guarded) renew(g *guard) error {
+	err := g.put("")
+	if !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	closeFd(g.folder)
+	w.guards[g.name()] = slices.DeleteFunc(slices.Clone(w.guards[g.name()]), func(other *guard) bool { return other == g })
+	return nil
+}
+
+// pinLate keeps a folder from being renamed. A mount in its place would split it in two: whoever
+// is in it already would never see a later cover. But the kernel renames no folder that has a mount on it
+// anywhere in the namespace. So that mount goes on a second view of it, which the program cannot reach.
+func (w *guarded) pinLate(step message) error {
+	folder, err := openPlain(unix.AT_FDCWD, step.arg(0), unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer closeFd(folder)
+	if w.pins == nil {
+		w.pins, err = newPins()
+		if err != nil {
+			return err
+		}
+	}
+	id, err := idOf(folder)
+	if err != nil {
+		return err
+	}
+	place := fmt.Sprintf("/%d-%d", id.device, id.inode)
+	var stat unix.Stat_t
+	if unix.Stat(pinsFolder+place, &stat) == nil {
+		return nil
+	}
+	second, err := cloneOf(folder, readOnly)
+	if err != nil {
+		return err
+	}
+	defer closeFd(second)
+	err = w.pins.attach(second, place)
+	if err != nil {
+		return err
+	}
+	top, err := w.pins.bind(emptyFolder, place, readOnly)
+	closeFd(top)
+	return err
+}
+
+func newPins() (*view, error) {
+	mount, err := newFileSystem("tmpfs", writable)
+	if err != nil {
+		return nil, err
+	}
+	return &view{root: mount}, unix.MoveMount(mount, "", unix.AT_FDCWD, pinsFolder, unix.MOVE_MOUNT_F_EMPTY_PATH)
 }

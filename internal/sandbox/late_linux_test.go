@@ -1,7 +1,12 @@
 package sandbox
 
 import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -30,7 +35,107 @@ func TestWhatIsWrittenUnderAHoldIsCovered(t *testing.T) {
 	assert.Equal(t, "mine\nplain\n", agent.do("cat .env.own plain"))
 	assert.True(t, agent.canWrite(".env.own"))
 
-	s.outside("mv .env moved")
-	_, err = agent.Wait()
-	assert.ErrorIs(t, err, ErrCoverLost)
+	s.outside("rm app/.env; echo " + secret + " >draft; mv draft .env")
+	eventually(t, "the new file is covered", func() bool { return !strings.Contains(agent.do("cat .env"), secret) })
+	assert.True(t, agent.canWrite("app/.env"), "a late cover goes with its file, and the sandbox goes on")
+}
+
+// underHold has a script run outside as a brokered command would.
+func (s *site) underHold(script string, starts func()) {
+	release := s.hold(s.root)
+	defer release()
+	written, err := Survey(s.Context(), s.root, s.spec.Private)
+	require.NoError(s, err)
+	starts()
+	s.outside(script)
+	require.NoError(s, Cover(s.Context(), s.root, s.spec.Private, written))
+}
+
+func TestASandboxThatStartsUnderAHoldGetsItsCovers(t *testing.T) {
+	s := newSite(t)
+	var agent *session
+	s.underHold("echo "+secret+" >.env", func() { agent = s.session() })
+	assert.NotContains(t, agent.do("cat .env"), secret)
+}
+
+func TestWhatIsWrittenOutOfTheSearchsSightIsCovered(t *testing.T) {
+	s := newSite(t)
+	s.outside("mkdir data config; ln -s data/dev.txt .env")
+	agent := s.session()
+	agent.do("mkdir -m 300 dark; cd config")
+	s.underHold("echo "+secret+" | tee .env dark/.env config/secrets.yml", func() {})
+	s.underHold("echo "+secret+" >config/.env", func() {})
+	assert.NotContains(t, agent.do("cat ../data/dev.txt ../dark/.env secrets.yml .env"), secret)
+	assert.True(t, agent.canWrite("plain"), "a folder that is pinned under a hold is writable after it")
+	assert.Contains(t, agent.do("cd ..; "+playing("rename", "config", "other")), "busy")
+	patterns, err := AlsoPrivate(s.root)
+	require.NoError(t, err)
+	assert.True(t, patterns.Match("data/dev.txt"), "the broker must keep it back too")
+}
+
+// untilNoticed repeats a script outside until the lookout has asked for covers, and waits for them.
+// A look that follows the sandbox's own work only notes what is there.
+func (s *site) untilNoticed(script string) {
+	requests := make(chan message, 100)
+	s.meanwhile = func(agent *session) {
+		eventually(s.T, "the lookout notices", func() bool {
+			s.outside(script)
+			select {
+			case request := <-requests:
+				for fields := range slices.Chunk(request.args, lateFields) {
+					eventually(s.T, "it is mounted", func() bool {
+						mounts, _ := os.ReadFile("/proc/" + strconv.Itoa(agent.pid) + "/mountinfo")
+						return verb(fields[0]) == doPin || strings.Contains(string(mounts), " "+fields[1]+" ")
+					})
+				}
+				return true
+			case <-time.After(3 * lookPause):
+				return false
+			}
+		})
+	}
+	s.defences.alter = func(step message) []message {
+		if step.verb == doCoverMore {
+			var kept []string
+			for fields := range slices.Chunk(step.args, lateFields) {
+				if verb(fields[0]) != s.notLate {
+					kept = append(kept, fields...)
+				}
+			}
+			step.args = kept
+			requests <- step
+		}
+		return []message{step}
+	}
+}
+
+func waysToLateFiles() []wayOut {
+	late := func(outside, script string) func(*site) string {
+		return func(s *site) string {
+			s.write(s.home+"/shown/a/file", "")
+			s.spec.Read = []string{s.home + "/shown"}
+			s.untilNoticed(outside)
+			return script
+		}
+	}
+	uncovered := func(s *site) { s.notLate = doCover }
+	return []wayOut{
+		{name: "read a private file that is saved later", attempt: late("echo "+secret+" >.env", reads(".env")), weaken: uncovered},
+		{name: "move it from its pattern", weaken: func(s *site) { s.notLate = doPin },
+			attempt: late("mkdir -p config; echo "+secret+" >config/secrets.yml", playing("rename", "config", "other"))},
+		{name: "write to a named pipe that is made later", attempt: late("mkfifo new; mv new pipe", "test -p pipe"), weaken: uncovered},
+		{name: "write to one in a folder that was asked for", attempt: late("test -p ~/shown/a/pipe || mkfifo ~/shown/a/pipe", "test -p ~/shown/a/pipe"), weaken: uncovered},
+	}
+}
+
+func TestTheLookoutSparesTheProgramsOwnFiles(t *testing.T) {
+	s := newSite(t)
+	s.untilNoticed("mktemp .env.XXXXXX")
+	agent := s.session()
+	s.meanwhile(agent)
+	agent.do("echo mine >.env") // by the shell itself, with no new process
+	s.meanwhile(agent)
+	agent.do("mkfifo pipe; cp .env key.pem")
+	s.meanwhile(agent)
+	assert.Equal(t, "mine\nmine\n", agent.do("test -p pipe && cat .env key.pem"))
 }

@@ -23,6 +23,8 @@ const (
 	emptyFile      = ownFolder + "/covers/empty"
 	unreadableFile = ownFolder + "/covers/unreadable"
 	emptyFolder    = ownFolder + "/covers/folder"
+	// pinsFolder is in one that only the first process can enter.
+	pinsFolder = ownFolder + "/closed/pins"
 )
 
 const (
@@ -338,6 +340,7 @@ func (l *layout) steps() []message {
 	}
 	return slices.Concat(caches, others, l.links, []message{
 		writeStep(emptyFile, "", 0o444), writeStep(unreadableFile, "", 0), writeStep(emptyFolder, "", unix.S_IFDIR|0o555),
+		writeStep(pinsFolder, "", unix.S_IFDIR), writeStep(filepath.Dir(pinsFolder), "", unix.S_IFDIR),
 	})
 }
 

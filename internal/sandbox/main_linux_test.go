@@ -83,6 +83,10 @@ type site struct {
 	top, home, root string
 	spec            Spec
 	defences        defences
+	// meanwhile, if set, is done outside once the sandbox of an attempt runs.
+	meanwhile func(*session)
+	// notLate is the kind of step to leave out of what the lookout asks for.
+	notLate verb
 }
 
 func testSpec(root string) Spec {

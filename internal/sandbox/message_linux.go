@@ -42,22 +42,23 @@ const (
 	doFilterCalls     verb = "filter system calls"
 	doFenceSockets    verb = "fence off sockets"
 	doScopeSockets    verb = "fence off abstract sockets"
-	doRun             verb = "run" // folder, the streams, the number of words, words, variables
+	doConnectForIt    verb = "take over connecting" // whether the network is the machine's
+	doRun             verb = "run"                  // folder, the streams, the number of words, words, variables
 	doSignal          verb = "signal"
 )
 
 // What another kgov asks of a live sandbox.
 const (
 	doHold      verb = "hold"
-	doCoverMore verb = "cover more" // for each: path, inode, what with
+	doCoverMore verb = "cover more" // for each: a verb, path, inode, what with
 )
 
 // What the first process reports.
 const (
 	saidListening verb = "listening" // files: the broker's listener, the proxy's
 	saidTerminal  verb = "terminal"  // files: its master
-	saidStarted   verb = "started"
-	saidFailed    verb = "failed" // the step, its path, the error's text, its number
+	saidStarted   verb = "started"   // files: its /proc
+	saidFailed    verb = "failed"    // the step, its path, the error's text, its number
 	saidStopped   verb = "stopped"
 	saidEnded     verb = "ended" // the code, the path of a lost cover
 	saidHeld      verb = "held"

@@ -93,6 +93,22 @@ func (r *record) publish() (err error) {
 	return err
 }
 
+// addUnmatched adds to a record that is published, which may be another process's.
+func (r *record) addUnmatched(paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	file, err := os.OpenFile(r.path, os.O_WRONLY|os.O_APPEND, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // its sandbox has ended
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(pack(nil, string(pack(nil, paths...))))
+	return errors.Join(err, file.Close())
+}
+
 func (r *record) remove() {
 	_ = unix.Unlink(r.path + socketSuffix)
 	_ = unix.Unlink(r.path)
@@ -147,11 +163,10 @@ func AlsoPrivate(root string) (patterns filetree.Patterns, err error) {
 	root = workspace.Resolve(root)
 	sandboxes, err := registry.live(ofSandbox, []string{root})
 	defer closeAll(sandboxes...)
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
 	for _, sandbox := range sandboxes {
 		for _, path := range sandbox.unmatched {
 			if strings.HasPrefix(path, root+"/") {
-				patterns = append(patterns, escape.Replace(path[len(root):]))
+				patterns = append(patterns, filetree.Literal(path[len(root):]))
 			}
 		}
 	}
@@ -170,11 +185,11 @@ func readRecord(path string) (*record, error) {
 	}
 	content, err := io.ReadAll(file)
 	parts := unpack(string(content))
-	if err != nil || len(parts) != 3 {
+	if err != nil || len(parts) < 3 {
 		closeAll(file)
 		return nil, fault.WithHint(errors.New(path+" is damaged"), "end the sandboxes that are running, and try again")
 	}
-	r.places, r.covered, r.unmatched = unpack(parts[0]), unpack(parts[1]), unpack(parts[2])
+	r.places, r.covered, r.unmatched = unpack(parts[0]), unpack(parts[1]), unpack(strings.Join(parts[2:], ""))
 	return r, nil
 }
 

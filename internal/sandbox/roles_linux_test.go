@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -66,6 +68,10 @@ func play(name string, args []string) error {
 		}
 		_, err = net.Dial(args[0], listener.Addr().String())
 		return err
+	case "swap address":
+		return swapAddress()
+	case "rename":
+		return os.Rename(args[0], args[1])
 	case "socket":
 		_, err := unix.Socket(number(0), unix.SOCK_STREAM, 0)
 		return err
@@ -99,6 +105,36 @@ func play(name string, args []string) error {
 		return unix.PtraceSeize(number(0))
 	}
 	panic("no role is called " + name)
+}
+
+// swapAddress connects again and again while the address changes between its own socket, a, and another, b.
+func swapAddress() error {
+	own, err := net.Listen("unix", "a")
+	if err != nil {
+		return err
+	}
+	defer closeAll(own)
+	address := new(atomic.Uint32) // the family, one letter and a zero
+	go func() {
+		for i := byte(0); ; i++ {
+			address.Store(binary.NativeEndian.Uint32(append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), 'a'+i%2, 0)))
+			runtime.Gosched()
+		}
+	}()
+	for range 2000 {
+		fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK, 0)
+		if err != nil {
+			return err
+		}
+		_, _, _ = unix.Syscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(address)), 4)
+		peer, _ := unix.Getpeername(fd)
+		closeFd(fd)
+		if peer != nil && peer.(*unix.SockaddrUnix).Name != "a" {
+			return nil
+		}
+		runtime.Gosched()
+	}
+	return errors.New("it reached only its own")
 }
 
 func asError(errno unix.Errno) error {

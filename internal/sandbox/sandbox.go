@@ -3,7 +3,7 @@
 // [Start] runs this same program again as the first process of new namespaces, and
 // sends it a plan, step by step. Everything is decided outside. The first process only
 // carries out the steps, starts the confined program with no privileges, and then
-// watches the covers and serves [Hold].
+// watches the covers, serves [Hold] and, on an older kernel, makes the program's connections.
 //
 // The package knows nothing of stores, tickets or policy.
 package sandbox

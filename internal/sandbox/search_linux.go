@@ -40,8 +40,8 @@ const (
 	isPrivate
 	// wasPrivate means that it has the name of a file that was covered before.
 	wasPrivate
-	// isChannel is of a socket or a named pipe.
-	isChannel
+	// isPipe is of a named pipe.
+	isPipe
 	// runsLater means that something obeys it unasked.
 	runsLater
 	// steersGit is of git's config and hooks, and what says where they are.
@@ -63,6 +63,8 @@ type search struct {
 	// as is the path by which patterns know the top: "" for a workspace, ".git/" for a repository.
 	as               string
 	private, autorun *filetree.Matcher
+	// anywhere has the private patterns that hold whatever folder a path is moved to.
+	anywhere func() *filetree.Matcher
 	// remembered are the files that were covered before, and names their last names.
 	remembered []identity
 	names      map[string]bool
@@ -80,7 +82,7 @@ const (
 	maxPathBytes = unix.PathMax - 512
 	stampBytes   = 16
 	// indexFormat changes with the layout of the index, and with what is marked.
-	indexFormat = "kgov sandbox index 1"
+	indexFormat = "kgov sandbox index 2"
 )
 
 // newSearch loads what the last search of a top left. The index is outside the
@@ -91,6 +93,7 @@ func newSearch(top, as string, private filetree.Patterns) (*search, error) {
 		return nil, err
 	}
 	s := &search{top: top, as: as, private: private.Matcher(), autorun: autorunPatterns().Matcher(), names: map[string]bool{}, listings: map[string]string{}}
+	s.anywhere = sync.OnceValue(func() *filetree.Matcher { return private.Anywhere().Matcher() })
 	s.file = filepath.Join(folder, string(statement.DigestOf(pack([]byte(top+"\x00"), private...))[:32]))
 	s.header = indexFormat + release.Name()
 	content, _ := os.ReadFile(s.file)
@@ -317,8 +320,8 @@ func (w *walk) mark(prefix string, entry fs.DirEntry) (m marks) {
 	if entry.IsDir() {
 		m |= isFolder
 	}
-	if entry.Type()&(fs.ModeSocket|fs.ModeNamedPipe) != 0 {
-		m |= isChannel
+	if entry.Type() == fs.ModeNamedPipe {
+		m |= isPipe
 	}
 	if w.private.Match(prefix, entry.Name()) {
 		m |= isPrivate

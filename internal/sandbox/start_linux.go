@@ -23,10 +23,10 @@ import (
 // take one away, to show that it is what stops them.
 type defences struct {
 	namespaces uintptr
-	// fence is set if the kernel can fence off sockets.
+	// fence is set if the kernel can fence off sockets. If not, a connector does.
 	fence bool
-	// served is set if it has the machine's network. Scope then fences off the abstract sockets there.
-	served, scope bool
+	// served is set if it has the machine's network.
+	served bool
 	// alter, if set, gives what to send in place of each step.
 	alter func(message) []message
 }
@@ -47,6 +47,7 @@ type Sandbox struct {
 
 	broker, proxy net.Listener
 	streams       streams
+	lookout       lookout
 	// closers undo what was set up outside, once nothing is left inside.
 	closers []func()
 
@@ -63,9 +64,13 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 	if !spec.Served {
 		return start(ctx, spec, d, spare.Swap(nil))
 	}
+	return start(ctx, spec, d.forServer(), nil)
+}
+
+func (d defences) forServer() defences {
 	d.namespaces &^= unix.CLONE_NEWNET
-	d.served, d.scope = true, landlockVersion() >= socketScopeVersion
-	return start(ctx, spec, d, nil)
+	d.served = true
+	return d
 }
 
 // A spawned is a first process that waits for its plan, once it is ready.
@@ -146,7 +151,7 @@ func (s *Sandbox) spawn() error {
 			GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
 			AmbientCaps: []uintptr{
 				unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_RESOURCE, unix.CAP_SETPCAP,
-				unix.CAP_SYS_PTRACE,                                    // to name a file that fails a hold
+				unix.CAP_SYS_PTRACE,                                    // for the connector, and to name a file that fails a hold
 				unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN, // for the caches' layers
 			},
 		},
@@ -176,8 +181,12 @@ func (s *Sandbox) send(steps ...message) {
 }
 
 // basics are the steps that come before any mount.
-func basics() []message {
-	return []message{say(doSealDescriptors), say(doDropPrivileges), say(doFilterCalls), say(doForbidNesting), say(doRoot)}
+func (d defences) basics() []message {
+	steps := []message{say(doSealDescriptors), say(doDropPrivileges), say(doFilterCalls)}
+	if !d.fence {
+		steps = append(steps, say(doConnectForIt, strconv.FormatBool(d.served)))
+	}
+	return append(steps, say(doForbidNesting), say(doRoot))
 }
 
 // entry has the steps that come after the layout.
@@ -189,7 +198,7 @@ func (d defences) entry() []message {
 	if d.fence {
 		steps = append(steps, say(doFenceSockets))
 	}
-	if d.scope {
+	if d.fence && d.served {
 		steps = append(steps, say(doScopeSockets))
 	}
 	return steps
@@ -202,7 +211,7 @@ func (s *Sandbox) setUp(ctx context.Context, spec Spec) (changes func() ([]Chang
 		return nil, err
 	}
 	s.closers = append(s.closers, layout.unlock)
-	s.send(basics()...)
+	s.send(s.basics()...)
 	s.send(layout.steps()...)
 	s.send(s.entry()...)
 
@@ -216,7 +225,7 @@ func (s *Sandbox) setUp(ctx context.Context, spec Spec) (changes func() ([]Chang
 		return nil, err
 	}
 	defer closeAll(peers...)
-	covers, err := planCovers(ctx, layout, spec.Private, peers, s.fence)
+	covers, err := planCovers(ctx, layout, spec.Private, peers)
 	if err != nil {
 		return nil, err
 	}
@@ -242,6 +251,12 @@ func (s *Sandbox) setUp(ctx context.Context, spec Spec) (changes func() ([]Chang
 		return nil, err
 	}
 	s.streams.relay()
+	if !s.served {
+		s.lookout.layout, s.lookout.private, s.lookout.send = layout, spec.Private, s.send
+		looking, stop := context.WithCancel(ctx)
+		s.closers = append(s.closers, stop)
+		go s.lookout.run(looking)
+	}
 	return covers.changes, nil
 }
 
@@ -250,6 +265,7 @@ func (s *Sandbox) register(registry registry, places []string, c *covers, holder
 	own := registry.newRecord(ofSandbox, places)
 	own.covered, own.unmatched = c.covered, c.unmatched
 	s.closers = append(s.closers, own.remove)
+	s.lookout.record = own
 	listener, err := listenAt(unix.AF_UNIX, &unix.SockaddrUnix{Name: registry.socket(own)})
 	if err != nil {
 		return err
@@ -288,6 +304,8 @@ func (s *Sandbox) awaitStart() error {
 		case saidTerminal:
 			s.streams.terminal.master = report.files[0]
 		case saidStarted:
+			s.lookout.processes = report.files[0]
+			s.closers = append(s.closers, func() { closeAll(report.files...) })
 			return nil
 		default:
 			return stepFailure(verb(report.arg(0)), report.arg(1), report.arg(2), syscall.Errno(report.number(3)))

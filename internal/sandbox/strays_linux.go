@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-// A stray is a secret, a socket or a named pipe in a folder that is shown read-only.
+// A stray is a secret or a named pipe in a folder that is shown read-only.
 // Toolchains are too large to search at each start, so only the places where people and
 // package managers put such things are looked at.
 
@@ -23,10 +25,17 @@ const (
 	// serviceFolder is where Homebrew's databases keep their files and sockets.
 	serviceFolder = "/home/linuxbrew/.linuxbrew/var"
 	// installations match, from a version manager's folder, each thing that it has installed.
-	installations = "versions/* versions/node/* node-versions/*/installation tools/image/node/* installs/*/* envs/* venvs/* pipx/venvs/* share/uv/tools/*"
+	installations = "versions/* versions/node/* node-versions/*/installation tools/image/node/* installs/*/* envs/* venvs/* pipx/venvs/* share/uv/tools/* " +
+		"candidates/*/* plugins/* global/* nodejs/* pypoetry/virtualenvs/*"
 	// settingsFiles, from an installation or its etc, are needed unless they hold a credential.
 	settingsFiles = "npmrc yarnrc .yarnrc .yarnrc.yml pip.conf uv.toml .condarc condarc gemrc .gemrc gitconfig environment vars " +
-		"pipx_metadata.json uv-receipt.toml .git/config conda-meta/state conda/activate.d/env_vars.sh"
+		"pipx_metadata.json uv-receipt.toml .git/config conda-meta/state conda/activate.d/env_vars.sh .mambarc " +
+		"bin/activate bin/postactivate lib/node_modules/npm/npmrc bunfig.toml .bunfig.toml hooks.json go.env environments/default " +
+		"user/db repo/repos-config config.yaml gradle.properties conf/settings.xml maven/settings.xml"
+	// needlessFiles may hold a credential in any form, and no build reads them.
+	needlessFiles = "conda-meta/history pkgs/urls pkgs/urls.txt conf/management/jmxremote.password jre/lib/management/jmxremote.password"
+	// logFolders, such as opam's, may hold all of your variables.
+	logFolders        = "log logs"
 	credentialFolders = ".ssh .gnupg .aws .azure .kube .docker"
 )
 
@@ -64,9 +73,9 @@ func (c *covers) coverStrays(ctx context.Context, private filetree.Patterns) err
 		}
 	}
 	for _, folder := range l.asked {
-		err := c.coverChannels(ctx, folder)
+		err := c.coverPipes(ctx, folder)
 		if err != nil {
-			return fault.Wrap(err, "searching for sockets")
+			return fault.Wrap(err, "searching for named pipes")
 		}
 	}
 	return nil
@@ -77,14 +86,13 @@ func (c *covers) lookForStrays(folder string, private *filetree.Matcher) (hasEtc
 	if !c.layout.shows(folder) || c.layout.inPlace(folder) || withinAny(c.layout.asked, folder) {
 		return false
 	}
-	settings, keys := strings.Fields(settingsFiles), strings.Fields(credentialFolders)
+	files, keys, logs := strings.Fields(settingsFiles+" "+needlessFiles), strings.Fields(credentialFolders), strings.Fields(logFolders)
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		name, kind := entry.Name(), entry.Type()
 		switch {
 		case kind == fs.ModeSymlink: // what it leads to is judged where it is
-		case kind == fs.ModeSocket && c.fenced:
-		case kind == fs.ModeSocket || kind == fs.ModeNamedPipe || slices.Contains(keys, name):
+		case kind == fs.ModeNamedPipe || slices.Contains(keys, name) || entry.IsDir() && slices.Contains(logs, name):
 			c.coverStray(filepath.Join(folder, name))
 		case private.Match("", name):
 			path := filepath.Join(folder, name)
@@ -93,15 +101,41 @@ func (c *covers) lookForStrays(folder string, private *filetree.Matcher) (hasEtc
 			}
 		default:
 			hasEtc = hasEtc || name == "etc"
-			for _, file := range settings {
-				first, _, _ := strings.Cut(file, "/")
-				if first == name && holdsCredential(readSmall(filepath.Join(folder, file))) {
-					c.coverStray(workspace.Resolve(filepath.Join(folder, file)))
+			for _, file := range files {
+				rest, starts := strings.CutPrefix(file, name)
+				if starts && (rest == "" || rest[0] == '/') {
+					c.judgeSettings(folder, file)
 				}
 			}
 		}
 	}
 	return hasEtc
+}
+
+func (c *covers) judgeSettings(folder, file string) {
+	path := filepath.Join(folder, file)
+	switch {
+	case !exists(path):
+	case filepath.Base(file) == "settings.xml":
+		// Maven's own has passwords in its comments, and Maven refuses an empty one.
+		path = workspace.Resolve(path)
+		var stat unix.Stat_t
+		if holdsCredential(withoutComments(readSmall(path))) && c.isStray(path) && unix.Lstat(path, &stat) == nil {
+			c.guardAs(doCover, path, &stat, c.addCopy("<settings/>\n"))
+		}
+	case slices.Contains(strings.Fields(needlessFiles), file) || holdsCredential(readSmall(path)):
+		c.coverStray(workspace.Resolve(path))
+	}
+}
+
+// withoutComments drops the comments of XML.
+func withoutComments(xml string) (kept string) {
+	for xml != "" {
+		before, comment, _ := strings.Cut(xml, "<!--")
+		kept += before
+		_, xml, _ = strings.Cut(comment, "-->")
+	}
+	return kept
 }
 
 // holdsCredential reports whether settings name one, or have a login in an address.
@@ -117,7 +151,7 @@ func holdsCredential(settings string) bool {
 	})
 }
 
-func (c *covers) coverChannels(ctx context.Context, folder string) error {
+func (c *covers) coverPipes(ctx context.Context, folder string) error {
 	info, err := os.Stat(folder)
 	if err != nil || !info.IsDir() {
 		return err
@@ -131,23 +165,22 @@ func (c *covers) coverChannels(ctx context.Context, folder string) error {
 		return err
 	}
 	for _, f := range finds {
-		if f.marks&(isChannel|isSealed) == 0 {
-			continue
-		}
-		path := filepath.Join(folder, f.path)
-		info, err := os.Lstat(path)
-		if err == nil && (!c.fenced || info.Mode().Type() != fs.ModeSocket) {
-			c.coverStray(path)
+		if f.marks&(isPipe|isSealed) != 0 {
+			c.coverStray(filepath.Join(folder, f.path))
 		}
 	}
 	return s.save()
 }
 
-// coverStray spares what is shown in its own right, and the folders on the way there.
 func (c *covers) coverStray(path string) {
-	l := c.layout
-	needed := slices.ContainsFunc(slices.Concat(l.wanted, l.places, []string{l.home}), func(other string) bool { return workspace.Within(path, other) })
-	if l.shows(path) && !l.inPlace(path) && !needed {
+	if c.isStray(path) {
 		c.guard(doCover, path)
 	}
+}
+
+// isStray spares what is shown in its own right, and the folders on the way there.
+func (c *covers) isStray(path string) bool {
+	l := c.layout
+	needed := slices.ContainsFunc(slices.Concat(l.wanted, l.places, []string{l.home}), func(other string) bool { return workspace.Within(path, other) })
+	return l.shows(path) && !l.inPlace(path) && !needed
 }

@@ -30,12 +30,13 @@ func waysByWhatIsShown() []wayOut {
 		{name: "read a remote's token on the PATH", attempt: stray("scripts/.git/config", "url = https://"+secret+"@example.com/a"), weaken: uncovered},
 		{name: "read npm's token in an installed version", attempt: stray(".nvm/versions/node/v1/etc/npmrc", "//example.com/:_authToken="+secret), weaken: uncovered},
 		{name: "read pip's login in an installed version", attempt: stray(".pyenv/versions/3/pip.conf", "index-url = https://a:"+secret+"@example.com"), weaken: uncovered},
-		{name: "reach a socket in a folder that was asked for", weaken: uncovered, attempt: func(s *site) string {
-			s.defences.fence = false
-			s.write(s.home+"/shown/a/b/file", "")
-			s.spec.Read = []string{s.home + "/shown"}
-			return s.listen("unix", s.home+"/shown/a/b/s")
-		}},
+		{name: "read a token in a plugin's remote", attempt: stray(".asdf/plugins/own/.git/config", "url = https://"+secret+"@example.com/a"), weaken: uncovered},
+		{name: "read a token beside pnpm's packages", attempt: stray(".local/share/pnpm/global/5/.env", secret), weaken: uncovered},
+		{name: "read what an environment exports", attempt: stray(".cache/pypoetry/virtualenvs/a/bin/activate", "export API_KEY="+secret), weaken: uncovered},
+		{name: "read a channel's token in conda's history", attempt: stray(".pyenv/versions/conda/conda-meta/history", "-c https://example.com/t/"+secret), weaken: uncovered},
+		{name: "read the variables in opam's log", attempt: stray(".opam/log/a.env", secret), weaken: uncovered},
+		{name: "read Maven's password", attempt: stray(".sdkman/candidates/maven/3/conf/settings.xml", "<!-- a --><password>"+secret+"</password>"), weaken: uncovered},
+		{name: "read a browser's cookies", attempt: stray(".cache/ms-playwright/mcp-chromium-1a/Default/Cookies", secret), weaken: showing("home/.cache")},
 		{name: "write to a named pipe in a folder that was asked for", weaken: uncovered, attempt: func(s *site) string {
 			s.write(s.home+"/shown/a/file", "")
 			s.spec.Read = []string{s.home + "/shown"}
@@ -69,5 +70,8 @@ func TestWhatIsAskedForOrHoldsNoCredentialIsShown(t *testing.T) {
 	s.write(s.spec.Root+"/file", "")
 	s.write(s.home+"/data/.env", "asked\n")
 	s.write(s.home+"/.pyenv/versions/3/pip.conf", "index-url = https://example.com\n")
+	s.write(s.home+"/.sdkman/candidates/maven/3/conf/settings.xml", "<!-- <password/> -->")
+	s.write(s.home+"/.cache/ms-playwright/chromium_headless_shell-1200/shell", "")
+	s.inside("grep password ~/.sdkman/candidates/maven/3/conf/settings.xml; test -f ~/.cache/ms-playwright/chromium*/shell")
 	assert.Equal(t, "venv\nasked\nindex-url = https://example.com\n", s.inside("cat ../work/.venv/tool ~/data/.env ~/.pyenv/versions/3/pip.conf"))
 }

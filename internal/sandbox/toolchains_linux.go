@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,7 +19,7 @@ type toolHome struct {
 	variable string
 	// usual is from the user's home.
 	usual string
-	// shown and cached list parts of the folder. "." is all of it.
+	// shown and cached list parts of the folder. "." is all of it. A part that is shown may be a glob with *.
 	shown, cached string
 }
 
@@ -51,7 +52,9 @@ func toolHomes() []toolHome {
 		{"MISE_DATA_DIR", ".local/share/mise", ".", ""},
 		{"", ".", ".tool-versions .python-version .node-version .ruby-version .nvmrc .rvm .ghcup .opam .nix-profile .claude/local .codex/packages", ".npm/_cacache .m2/repository .m2/wrapper"},
 		{"", ".local", "lib pipx/venvs pipx/shared share/uv/python share/uv/tools share/gem/ruby share/claude/versions", ""},
-		{"", ".cache", "ms-playwright pypoetry/virtualenvs", "pip uv yarn node/corepack"},
+		// Beside Playwright's browsers are their profiles, with your cookies.
+		{"", ".cache/ms-playwright", "chromium*-[0-9]* firefox-[0-9]* webkit-[0-9]* ffmpeg-[0-9]*", ""},
+		{"", ".cache", "pypoetry/virtualenvs", "pip uv yarn node/corepack"},
 	}
 }
 
@@ -86,7 +89,13 @@ func (l *layout) addToolchains() (caches []string) {
 		}
 		l.addInstallations(folder)
 		for part := range strings.FieldsSeq(tool.shown) {
-			l.show(filepath.Join(folder, part))
+			names := []string{part}
+			if strings.Contains(part, "*") {
+				names, _ = fs.Glob(os.DirFS(folder), part)
+			}
+			for _, name := range names {
+				l.show(filepath.Join(folder, name))
+			}
 		}
 		for part := range strings.FieldsSeq(tool.cached) {
 			caches = append(caches, filepath.Join(folder, part))

@@ -242,6 +242,7 @@ func TestASystemThatCannotConfineSaysWhy(t *testing.T) {
 		{"/.dockerenv", "", "container", "on the host"},
 		{"/proc/sys/kernel/osrelease", "5.10.0-8", "Linux 5.12", "upgrade"},
 		{"/proc/sys/kernel/unprivileged_userns_clone", "0", "turned off", "unprivileged_userns_clone=1"},
+		{ptraceScope, noPtrace, "ptrace_scope", "set it to 2"},
 		{"/proc/sys/user/max_user_namespaces", "0", "turned off", "max_user_namespaces="},
 	} {
 		cause, remedy := diagnose(unix.EPERM, func(path string) (string, bool) {

@@ -58,16 +58,21 @@ func (t *Tray) newAttempt(as statement.AccountID, options RunOptions) (*attempt,
 		return nil, err
 	}
 	a := &attempt{Tray: t, as: as, options: options, settings: overview.Settings, binder: t.binder()}
+	return a, a.notePrivate()
+}
+
+// notePrivate tells the binder what to keep back. A sandbox's covers grow while it runs.
+func (a *attempt) notePrivate() error {
 	private := filetree.Patterns(a.settings.Private)
-	if t.takesTurns { // its caller is in a sandbox, and can read what is stored for it
-		covered, err := sandbox.AlsoPrivate(confine.Root(t.workspace))
+	if a.takesTurns { // its caller is in a sandbox, and can read what is stored for it
+		covered, err := sandbox.AlsoPrivate(confine.Root(a.workspace))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		private = slices.Concat(private, covered)
 	}
 	a.binder = a.binder.WithSettings(filetree.Patterns(a.settings.Volatile), private)
-	return a, nil
+	return nil
 }
 
 // describe makes the request for an entry, as far as a command that needs no ticket has one.
@@ -124,6 +129,11 @@ func (a *attempt) checkCarried(entry statement.Entry, carried map[string]string)
 // the input, walk the tree, and store what the approvers will read.
 func (a *attempt) prepare(entry statement.Entry) error {
 	first := a.resolved == nil
+	if !first { // there has been a wait, for votes or for a turn
+		if err := a.notePrivate(); err != nil {
+			return err
+		}
+	}
 	if err := cmp.Or(a.checkAttachments(), a.describe(entry)); err != nil {
 		return err
 	}

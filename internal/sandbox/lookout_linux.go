@@ -1,0 +1,184 @@
+package sandbox
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/zqk-governance/kgov/internal/filetree"
+)
+
+const (
+	// lookPause is the least time between two looks.
+	lookPause = 200 * time.Millisecond
+	// restFactor keeps the looks at a large workspace to a hundredth of a processor.
+	restFactor = 100
+	// checkoutTime is how long a look waits for git to write its index, which says what is public.
+	checkoutTime = 10 * time.Second
+)
+
+// A lookout covers the private files and named pipes that come from outside while a sandbox
+// runs. In the workspace, those are the ones that came while the sandbox was quiet. That
+// stops accidents, and not a program that waits for a file.
+type lookout struct {
+	layout  *layout
+	private filetree.Patterns
+	record  *record
+	send    func(...message)
+	// processes is the sandbox's /proc.
+	processes *os.File
+
+	// searches has one for each folder that was looked at, and seen what the last look found there.
+	searches map[string]*search
+	seen     map[string]versions
+	activity string
+}
+
+func (o *lookout) run(ctx context.Context) {
+	o.searches, o.seen = map[string]*search{}, map[string]versions{}
+	for pause := lookPause; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		began := time.Now()
+		o.lookAtWorkspace(ctx)
+		for _, folder := range o.layout.asked {
+			o.lookAtShown(ctx, folder)
+		}
+		// The first look reads every folder, and any may be held up, so the pause grows by steps.
+		pause = min(max(lookPause, restFactor*time.Since(began)), 2*pause)
+	}
+}
+
+func (o *lookout) search(ctx context.Context, folder string, private filetree.Patterns) (s *search, finds []find, err error) {
+	s = o.searches[folder]
+	if s == nil {
+		s, err = newSearch(folder, "", private)
+		if err != nil {
+			return nil, nil, err
+		}
+		o.searches[folder] = s
+	}
+	finds, err = s.runLate(ctx)
+	return s, finds, err
+}
+
+func (o *lookout) lookAtWorkspace(ctx context.Context) {
+	root := o.layout.root
+	if !o.quiet() {
+		return
+	}
+	lock, err := os.Lstat(gitFolder(root) + "/index.lock")
+	if err == nil && time.Since(lock.ModTime()).Abs() < checkoutTime {
+		return
+	}
+	s, finds, err := o.search(ctx, root, o.private)
+	if err != nil {
+		return
+	}
+	before, now := o.seen[root], s.versions(finds)
+	var fresh []string
+	for _, f := range finds {
+		path := root + "/" + f.path
+		if before != nil && before.lacks(path) {
+			fresh = append(fresh, path)
+		}
+	}
+	if !o.quiet() {
+		return
+	}
+	o.seen[root] = now
+	if len(fresh) == 0 {
+		return
+	}
+	// Other kgovs may have added to the index meanwhile, and that must not be written over.
+	s, err = newSearch(root, "", o.private)
+	if err != nil {
+		return
+	}
+	slices.Sort(fresh)
+	c := planLate(o.layout, s, finds, func(path string) bool {
+		_, found := slices.BinarySearch(fresh, path)
+		return found
+	})
+	// Neither failure takes anything from the covers.
+	_, _ = o.record.addUnmatched(c.unmatched), s.save()
+	o.cover(c)
+}
+
+// lookAtShown covers new pipes in a folder that the sandbox cannot write.
+func (o *lookout) lookAtShown(ctx context.Context, folder string) {
+	s, finds, err := o.search(ctx, folder, nil)
+	if err != nil {
+		return
+	}
+	before := o.seen[folder]
+	o.seen[folder] = s.versions(finds)
+	c := &covers{layout: o.layout, guards: map[string]message{}}
+	for _, f := range finds {
+		if before.lacks(folder + "/" + f.path) {
+			c.coverStray(folder + "/" + f.path)
+		}
+	}
+	o.cover(c)
+}
+
+func (o *lookout) cover(c *covers) {
+	if len(c.guards) > 0 {
+		o.send(c.lateRequest())
+	}
+}
+
+// quiet reports whether, since it was last asked, no process inside has started, ended or
+// written to a disk. If one has, what was seen before says nothing of who made a file.
+func (o *lookout) quiet() bool {
+	now := activityIn(os.DirFS(pathOf(descriptor(o.processes))), writeCounter(o.layout.root))
+	same := now == o.activity
+	if !same {
+		o.activity = now
+		delete(o.seen, o.layout.root)
+	}
+	return same
+}
+
+// writeCounter names the line of /proc/PID/io that counts writes to a folder. The one for
+// disks leaves out terminals and pipes, but not every file system adds to it.
+func writeCounter(folder string) string {
+	var stat unix.Statfs_t
+	_ = unix.Statfs(folder, &stat)
+	switch uint32(stat.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC:
+		return "write_bytes:"
+	}
+	return "wchar:"
+}
+
+// activityIn lists each process with what it has written, and with the page faults of
+// its children that have ended, which grow with every one.
+func activityIn(processes fs.FS, counter string) string {
+	const childFaults = 8 // among the fields after the name
+	var all strings.Builder
+	ids, _ := fs.Glob(processes, "[0-9]*")
+	for _, id := range ids {
+		all.WriteString(id + " ")
+		stat, _ := fs.ReadFile(processes, id+"/stat")
+		fields := strings.Fields(string(stat)[strings.LastIndexByte(string(stat), ')')+1:])
+		if len(fields) > childFaults {
+			all.WriteString(fields[childFaults] + " ")
+		}
+		counts, _ := fs.ReadFile(processes, id+"/io")
+		for line := range strings.Lines(string(counts)) {
+			if id != "1" && strings.HasPrefix(line, counter) {
+				all.WriteString(line)
+			}
+		}
+	}
+	return all.String()
+}

@@ -260,6 +260,7 @@ func (f *first) run(step message) {
 	argv, env := step.args[3:3+step.number(2)], step.args[3+step.number(2):]
 	var program int
 	f.starter.add(say(doRun, argv[0]), func() (err error) {
+		f.report(say(saidStarting).with(processes))
 		program, err = f.fork(step, argv, env)
 		return err
 	})
@@ -271,7 +272,7 @@ func (f *first) run(step message) {
 	// A stray `pkill kgov` inside should not end the session. Any sooner, the program would inherit this.
 	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
 	closeAll(append(step.files, f.terminal)...)
-	f.report(say(saidStarted).with(processes))
+	f.report(say(saidStarted))
 	closeAll(processes)
 	f.workspace.watchFromNow()
 	go f.obey(program)

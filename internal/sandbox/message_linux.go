@@ -57,8 +57,9 @@ const (
 const (
 	saidListening verb = "listening" // files: the broker's listener, the proxy's
 	saidTerminal  verb = "terminal"  // files: its master
-	saidStarted   verb = "started"   // files: its /proc
-	saidFailed    verb = "failed"    // the step, its path, the error's text, its number
+	saidStarting  verb = "starting"  // files: its /proc
+	saidStarted   verb = "started"
+	saidFailed    verb = "failed" // the step, its path, the error's text, its number
 	saidStopped   verb = "stopped"
 	saidEnded     verb = "ended" // the code, the path of a lost cover
 	saidHeld      verb = "held"

@@ -289,6 +289,9 @@ func (s *Sandbox) register(registry registry, places []string, c *covers, holder
 func (s *Sandbox) awaitStart() error {
 	for {
 		report, err := s.control.receive()
+		if err != nil && s.lookout.processes != nil {
+			return nil // the program may have run, and killed it, so its changes must be listed
+		}
 		if err != nil {
 			return unavailable(fault.Wrap(err, "its first process ended"))
 		}
@@ -303,9 +306,10 @@ func (s *Sandbox) awaitStart() error {
 			}
 		case saidTerminal:
 			s.streams.terminal.master = report.files[0]
-		case saidStarted:
+		case saidStarting:
 			s.lookout.processes = report.files[0]
 			s.closers = append(s.closers, func() { closeAll(report.files...) })
+		case saidStarted:
 			return nil
 		default:
 			return stepFailure(verb(report.arg(0)), report.arg(1), report.arg(2), syscall.Errno(report.number(3)))

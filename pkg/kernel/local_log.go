@@ -160,6 +160,9 @@ func (v view) complete(entry *LogEntry) {
 	if entry.Kind == statement.KindFinish {
 		start, _ := readEntry(v.log, entry.Observation.Finish.Start)
 		entry.Account, entry.Ticket = start.Account, start.Ticket
+		if start.Verdict == statement.Allow {
+			entry.Ran = new(start.Subject().Brief())
+		}
 	} else if entry.Verdict == statement.Allow {
 		_, entry.Unfinished = v.Graph.Run(entry.Seq)
 	}

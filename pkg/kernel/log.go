@@ -24,6 +24,8 @@ type LogEntry struct {
 	Unfinished bool `json:"unfinished,omitzero"`
 	// End is set on any other start.
 	End *RunEnd `json:"end,omitzero"`
+	// Ran is what a finish is the end of.
+	Ran *statement.Brief `json:"ran,omitzero"`
 	// Intents are what a batch of frames said.
 	Intents []BriefIntent `json:"intents,omitempty"`
 }

@@ -1,7 +1,6 @@
 package present
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -120,8 +119,8 @@ func Summary(e kernel.LogEntry) string {
 		switch o := e.Observation; {
 		case o.Genesis != nil:
 			return "created the store of " + text.Word(o.Genesis.Project)
-		case o.Finish != nil:
-			return fmt.Sprintf("record %d ended: %s", o.Finish.Start, finish(o.Finish))
+		case e.Ran != nil:
+			return "end of " + e.Ran.String()
 		case o.Restore != nil:
 			return "restored from " + o.Restore.From
 		case o.Upgrade != nil:
@@ -156,7 +155,7 @@ func framesSummary(in *statement.Ingest, intents []kernel.BriefIntent) string {
 		return text.Count(len(in.Frames), in.Codec+" frame")
 	}
 	intent := leadingIntent(intents)
-	line := cmp.Or(tokenNames(intent.Said), "an empty frame")
+	line := Said(intent.Said)
 	if intent.More > 0 {
 		line += " …"
 	}
@@ -179,8 +178,11 @@ func Outcome(e kernel.LogEntry) string {
 	if verdict := e.Decided(); verdict != "" {
 		parts = append(parts, fmt.Sprintf("%s (%s)", verdict, e.Cause))
 	}
+	if e.Kind == statement.KindFinish {
+		parts = append(parts, fmt.Sprintf("record %d ended: %s", e.Observation.Finish.Start, finish(e.Observation.Finish)))
+	}
 	if len(e.Intents) > 0 {
-		parts = append(parts, "reply "+tokenNames(leadingIntent(e.Intents).Reply))
+		parts = append(parts, "reply "+Said(leadingIntent(e.Intents).Reply))
 	}
 	if e.Ticket != "" {
 		parts = append(parts, strings.TrimSpace("ticket "+e.Ticket.Short()+" "+string(e.Status)))

@@ -114,12 +114,12 @@ func (s Story) Fields() Fields {
 func placeInStory(label string) int {
 	first := []string{
 		"Record", "Result", "Signed by", "Says", "Reply", "Intent", "Vote", "Comment", "Command", "Length", "Extra arguments", "Entry", "Action", "Resource",
-		"Their reason", "On behalf of", "Asked", "Approved command", "Approved reason", "Ticket's votes", "Approvals", "Started", "Ended", "Policies", "Outcome", "Ticket now",
+		"Their reason", "On behalf of", "Asked", "Approved command", "Approved reason", "Ticket's votes", "Approvals", "Started", "Ended", "Policies", "Ticket now",
 	}
 	if place := slices.Index(first, label); place >= 0 {
 		return place - len(first)
 	}
-	return 1 + slices.Index([]string{"Codec", "Frames", "Store", "Valid", "After"}, label)
+	return 1 + slices.Index([]string{"Outcome", "Codec", "Frames", "Store", "Valid", "After"}, label)
 }
 
 func (s Story) runFields(run kernel.LogEntry) (f Fields) {
@@ -160,6 +160,9 @@ func (s Story) voteLines() []Line {
 }
 
 func (s Story) ticketNow() string {
+	if s.run() != nil && s.ticket.Lasting == nil {
+		return "" // it ended with this run
+	}
 	status := Status(s.ticket.Ticket, s.now)
 	if closed := s.ticket.ClosedRecord; closed != 0 && closed != s.Seq {
 		status += fmt.Sprintf(" (record %d)", closed)
@@ -175,8 +178,8 @@ func intentFields(intents []kernel.Intent) (f Fields) {
 		if len(intents) > 1 {
 			place = fmt.Sprintf("%d. ", i+1)
 		}
-		said = append(said, place+cmp.Or(tokenNames(intent.Said), "(nothing)"))
-		replies, ids = append(replies, place+tokenNames(intent.Reply.Tokens)), append(ids, place+string(intent.ID))
+		said = append(said, place+Said(intent.Said))
+		replies, ids = append(replies, place+Said(intent.Reply.Tokens)), append(ids, place+string(intent.ID))
 	}
 	f.Add("Says", Strong, said...)
 	f.Add("Reply", Plain, replies...)
@@ -184,4 +187,7 @@ func intentFields(intents []kernel.Intent) (f Fields) {
 	return f
 }
 
-func tokenNames(tokens []vqx.Token) string { return strings.Join(vqx.Names(tokens), " ") }
+// Said gives a frame's words.
+func Said(tokens []vqx.Token) string {
+	return cmp.Or(strings.Join(vqx.Names(tokens), " "), "(an empty frame)")
+}

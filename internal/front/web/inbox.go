@@ -3,10 +3,8 @@ package web
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 
-	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -90,38 +88,6 @@ func (s *Server) inboxNow(v visit) error {
 		s.send(v.writer, http.StatusOK, view{"inbox-now", inbox})
 	}
 	return err
-}
-
-type historyView struct {
-	listing[graph.Ticket]
-	Status   statement.TicketStatus
-	Statuses []statement.TicketStatus
-}
-
-func (s *Server) tickets(v visit) (err error) {
-	const open = "open"
-	history := historyView{
-		Status:   statement.TicketStatus(v.FormValue("status")),
-		Statuses: []statement.TicketStatus{open, statement.Used, statement.Rejected, statement.Withdrawn, statement.Expired},
-	}
-	filter := kernel.TicketFilter{Open: history.Status == open}
-	if history.Status != "" && !slices.Contains(history.Statuses, history.Status) {
-		return malformed("use one of "+text.Join(history.Statuses), "%q is not a status to list", history.Status)
-	}
-	if !filter.Open {
-		filter.Status = history.Status
-	}
-	if filter.Before, err = v.position("before"); err != nil {
-		return err
-	}
-	var more bool
-	if history.Rows, more, err = firstOf(s.kernel.Tickets(v.Context(), filter), pageRows); err != nil {
-		return err
-	}
-	if more {
-		history.Next = v.linkWith("before", fmt.Sprint(history.Rows[pageRows-1].Record))
-	}
-	return s.page(v, http.StatusOK, frame{Title: "Tickets", Section: "tickets"}, view{"tickets", history})
 }
 
 // position reads a log position from the query; zero if it is absent.

@@ -69,21 +69,24 @@ var mentions = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // linked escapes a sentence of kgov's own, and makes a link of each thing that it names.
-func linked(sentence string) template.HTML {
+func linked(sentence string) template.HTML { return linkMatches(mentions(), sentence) }
+
+// linkMatches escapes a line, and makes a link of each named group that matches in it.
+func linkMatches(names *regexp.Regexp, line string) template.HTML {
 	var markup strings.Builder
 	done := 0
-	for _, match := range mentions().FindAllStringSubmatchIndex(sentence, -1) {
-		for group, kind := range mentions().SubexpNames() {
+	for _, match := range names.FindAllStringSubmatchIndex(line, -1) {
+		for group, kind := range names.SubexpNames() {
 			from, to := match[2*group], match[2*group+1]
 			if kind == "" || from < 0 {
 				continue
 			}
-			markup.WriteString(template.HTMLEscapeString(sentence[done:from]))
-			markup.WriteString(string(anchor(mentionedPage(kind, sentence[from:to]), sentence[from:to])))
+			markup.WriteString(template.HTMLEscapeString(line[done:from]))
+			markup.WriteString(string(anchor(mentionedPage(kind, line[from:to]), line[from:to])))
 			done = to
 		}
 	}
-	markup.WriteString(template.HTMLEscapeString(sentence[done:]))
+	markup.WriteString(template.HTMLEscapeString(line[done:]))
 	return template.HTML(markup.String())
 }
 
@@ -93,6 +96,8 @@ func mentionedPage(kind, name string) string {
 		return "ticket?id=" + name
 	case "record":
 		return "record?seq=" + name[len("record "):]
+	case "entry":
+		return entryPage(name)
 	case "role":
 		return pageOf(string(graph.RoleNode(name)))
 	}

@@ -1,107 +1,115 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
+// failed is the one outcome that is no verdict.
+const failed = "failed"
+
+// A choice is one option of a select.
+type choice struct{ Value, Label string }
+
+func outcomes() []choice {
+	return []choice{{string(statement.Allow), "allowed"}, {string(statement.NeedsApproval), "asked"}, {string(statement.Deny), "denied"}, {failed, "ran, and failed"}}
+}
+
 type logView struct {
-	listing[kernel.LogEntry]
-	Query  url.Values
-	Kind   statement.Kind
-	Kinds  []statement.Kind
-	Notice *notice
+	Query    url.Values
+	Period   period
+	Kinds    []statement.Kind
+	Outcomes []choice
+	Notice   *notice
+}
+
+// Narrowed counts the filters in use beside the words and the outcome.
+func (l logView) Narrowed() (n int) {
+	for _, name := range []string{"account", "policy", "entry", "ticket", "kind", "since", "until"} {
+		if l.Query.Get(name) != "" {
+			n++
+		}
+	}
+	return n
 }
 
 func (s *Server) log(v visit) error {
-	log, status := logView{Query: v.Form, Kind: statement.Kind(v.FormValue("kind")), Kinds: statement.Kinds()}, http.StatusOK
-	filter, err := s.logFilter(v)
-	var more bool
+	around, log := frame{Title: "Audit log", Section: "log"}, logView{Query: v.Form, Kinds: statement.Kinds(), Outcomes: outcomes()}
+	var filter kernel.LogFilter
+	var err error
+	log.Period, err = s.period(v)
 	if err == nil {
-		log.Rows, more, err = firstOf(s.kernel.Log(v.Context(), filter), pageRows)
+		filter, err = s.logFilter(v)
 	}
 	if err != nil { // said beside the form, which keeps what was typed
-		log.Notice, status = noticeOf(err), statusOf(err)
-	} else if more {
-		log.Next = v.linkWith("before", fmt.Sprint(log.Rows[pageRows-1].Seq))
+		log.Notice = noticeOf(err)
+		return s.page(v, statusOf(err), around, view{"log", log})
 	}
-	return s.page(v, status, frame{Title: "Audit log", Section: "log"}, view{"log", log})
+	filter.Since, filter.Until = log.Period.first, log.Period.last
+	page := s.begin(v, around, view{"log", log})
+	next, err := s.sendRecords(page, filter, log.Period.Calendar)
+	return page.end(err, view{"log-end", v.pager("before", next)})
 }
 
 // logFilter refuses what it does not know, so that a misspelt account does not
 // read as one that did nothing.
 func (s *Server) logFilter(v visit) (filter kernel.LogFilter, err error) {
-	filter.Kind = statement.Kind(v.FormValue("kind"))
+	filter.Search, filter.Entry, filter.Kind = v.typed("q"), strings.ToLower(v.typed("entry")), statement.Kind(v.typed("kind"))
 	if filter.Kind != "" && !slices.Contains(statement.Kinds(), filter.Kind) {
 		return filter, malformed("use one of "+text.Join(statement.Kinds()), "%q is not a kind of record", filter.Kind)
 	}
-	if filter.Before, err = v.position("before"); err != nil {
-		return filter, err
+	switch outcome := v.typed("decision"); {
+	case outcome == failed:
+		filter.Failed = true
+	case outcome == "" || slices.Contains(statement.Verdicts(), statement.Verdict(outcome)):
+		filter.Decision = statement.Verdict(outcome)
+	default:
+		return filter, malformed("use failed, or one of "+text.Join(statement.Verdicts()), "%q is not an outcome", outcome)
 	}
-	if filter.Since, err = v.day("since", 0); err != nil {
-		return filter, err
-	}
-	if filter.Until, err = v.day("until", 24*time.Hour-time.Nanosecond); err != nil {
-		return filter, err
-	}
-	if id := strings.TrimSpace(v.FormValue("ticket")); id != "" {
-		ticket, err := s.kernel.Ticket(v.Context(), statement.TicketID(id))
+	if id := v.typed("ticket"); id != "" {
+		ticket, err := s.kernel.Standing(v.Context(), statement.TicketID(id))
 		if err != nil {
 			return filter, err
 		}
 		filter.Ticket = ticket.ID
 	}
-	filter.Account = statement.AccountID(strings.TrimSpace(v.FormValue("account")))
-	if filter.Account == "" || filter.Account == statement.Guest {
-		return filter, nil
+	if id := v.typed("policy"); id != "" {
+		policy, err := s.findPolicy(v, id)
+		if err != nil {
+			return filter, err
+		}
+		filter.Policy = policy.ID
 	}
-	member, err := s.findMember(v, filter.Account)
-	filter.Account = member.ID
-	return filter, err
+	var badAccount error
+	filter.Account, badAccount = s.accountFilter(v)
+	filter.Before, err = v.position("before")
+	return filter, cmp.Or(badAccount, err)
 }
 
-// day reads a date from the query, and returns a moment that far into it.
-func (v visit) day(name string, into time.Duration) (time.Time, error) {
-	if v.FormValue(name) == "" {
-		return time.Time{}, nil
+// accountFilter reads the query's account, if it has one.
+func (s *Server) accountFilter(v visit) (statement.AccountID, error) {
+	id := v.typed("account")
+	if id == "" || statement.AccountID(id) == statement.Guest {
+		return statement.AccountID(id), nil
 	}
-	day, err := time.Parse(time.DateOnly, v.FormValue(name))
-	if err != nil {
-		return day, malformed("write it like 2030-01-31", "%q is not a date", v.FormValue(name))
-	}
-	return day.Add(into), nil
+	member, err := s.findMember(v, id)
+	return member.ID, err
 }
 
-type recordView struct {
-	kernel.LogEntry
-	Sheet sheet
-}
-
-func (s *Server) record(v visit) error {
-	position, err := v.position("seq")
-	if err != nil {
-		return err
-	}
-	entry, err := s.kernel.Record(v.Context(), position)
-	if err != nil {
-		return err
-	}
-	record := recordView{entry, newSheet(present.Record(entry), fmt.Sprintf("kgov audit show %d", position))}
-	return s.page(v, http.StatusOK, frame{Title: fmt.Sprintf("Record %d", position), Section: "log"}, view{"record", record})
-}
+// typed returns a value of the query, without the spaces that pasting adds.
+func (v visit) typed(name string) string { return strings.TrimSpace(v.FormValue(name)) }
 
 // intent leads to the record that holds one.
 func (s *Server) intent(v visit) error {
-	intent, err := s.kernel.Intent(v.Context(), statement.IntentID(v.FormValue("id")))
+	intent, err := s.kernel.Intent(v.Context(), statement.IntentID(v.typed("id")))
 	if err == nil {
 		http.Redirect(v.writer, v.Request, fmt.Sprint("record?seq=", intent.Record), http.StatusSeeOther)
 	}

@@ -21,7 +21,7 @@ import (
 
 const (
 	ticketLinks = `href="ticket\?id=([^"]*)"`
-	recordLinks = `href="record\?seq=(\d+)"`
+	recordLinks = listedRecords
 
 	deployPolicy = `@approvals("2") @from("sre")
 permit (
@@ -122,7 +122,7 @@ func TestApprovalGraph(t *testing.T) {
 	page := c.ticket(s.deploy)
 	assert.Equal(t, []string{"opened", "proposed", "approved", "can vote", "can vote"}, page.all(edges))
 	assert.Equal(t, []string{"ACC-bot", "ACC-ben", "ACC-ana", "ACC-cy"}, page.all(nodes)[1:])
-	assert.Contains(t, page.all(nodes)[0], "INT-")
+	assert.Equal(t, "REQUEST", page.all(nodes)[0])
 	page = c.ticket(s.applied)
 	assert.Equal(t, []string{"proposed", "approved", "approved", "modified", "modified"}, page.all(edges))
 	assert.Equal(t, []string{"ACC-ben", "ACC-cy", "ACC-ci", "SHA256:"}, page.all(nodes))

@@ -3,8 +3,6 @@ package web
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/url"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/present"
@@ -54,7 +52,11 @@ func draw(ctx context.Context, store kernel.Queries, r present.Review) (p pictur
 	}
 
 	intents := edges(graph.EdgeOpened)
-	p.Sources = group(intents.Edges, intents.Truncated, func(e graph.Edge) box { return node(e.From, "opened", "plain") })
+	p.Sources = group(intents.Edges, intents.Truncated, func(e graph.Edge) box {
+		b, err := intentBox(ctx, store, statement.IntentID(e.From), r.Record)
+		failure = fault.Combine(failure, err)
+		return b
+	})
 	requester := len(p.Sources)
 	p.Sources = append(p.Sources, node(graph.NodeID(r.Requester), "proposed", "plain"))
 	for _, vote := range r.Votes {
@@ -116,22 +118,20 @@ func boxOf(ctx context.Context, store kernel.Queries, id graph.NodeID) (box, err
 	if node.State != "" {
 		b.Detail += ": " + node.State
 	}
-	switch node.Type {
-	case "account":
-		b.Link, b.Detail = "account?id="+url.QueryEscape(string(id)), node.State
-	case "policy":
-		b.Link = "policy?id=" + url.QueryEscape(string(id))
-	case "key":
-		holder, err := store.Holder(ctx, statement.Fingerprint(id))
-		b.Link = "account?id=" + url.QueryEscape(string(holder.Account.ID))
-		return b, err
-	case "intent":
-		intent, err := store.Intent(ctx, statement.IntentID(id))
-		b.Link, b.Detail = fmt.Sprintf("record?seq=%d", intent.Record), intent.Codec+" intent"
-		b.Label = "INT-…" + string(id[len(id)-8:]) // its start is only the time
-		return b, err
-	case "settings":
-		b.Link = "policies"
+	if node.Type == "account" {
+		b.Detail = node.State
 	}
+	b.Link = pageOf(string(id))
 	return b, nil
+}
+
+// intentBox tells an intent by its words. The graph has one kind of edge for an intent
+// that opened a ticket and one that found it open, and only their records tell them apart.
+func intentBox(ctx context.Context, store kernel.Queries, id statement.IntentID, opening uint64) (box, error) {
+	intent, err := store.Intent(ctx, id)
+	b := box{Label: present.Said(intent.Said), Detail: "intent " + string(id[len(id)-8:]), Link: pageOf(string(id)), Edge: "joined", Style: "plain"}
+	if intent.Record == opening {
+		b.Edge = "opened"
+	}
+	return b, err
 }

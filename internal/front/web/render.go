@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/figures"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -19,15 +20,25 @@ import (
 )
 
 func (s *Server) parseTemplates() (*template.Template, error) {
-	return template.New("").Funcs(linkFuncs()).Funcs(template.FuncMap{
+	return template.New("").Funcs(linkFuncs()).Funcs(s.findingFuncs()).Funcs(template.FuncMap{
 		"line": text.Line, "lines": text.Lines, "clip": text.Clip, "count": text.Count[int],
 		"time": present.Time, "summary": present.Summary, "outcome": present.Outcome, "headline": present.Headline, "now": s.kernel.Now,
-		"roles": present.Roles, "offer": offerValue,
-		"uses":    func(t graph.Ticket) string { return present.Uses(t, s.kernel.Now()) },
-		"ago":     func(t time.Time) string { return present.Span(s.kernel.Now().Sub(t)) },
-		"left":    func(t graph.Ticket) string { return present.Span(t.Deadline().Sub(s.kernel.Now())) },
-		"oneLine": func(s string) string { return text.Escape(strings.Join(strings.Fields(s), " ")) },
+		"offer": offerValue,
+		"uses":  func(t graph.Ticket) string { return present.Uses(t, s.kernel.Now()) },
+		"ago":   func(t time.Time) string { return present.Span(s.kernel.Now().Sub(t)) },
+		"left":  func(t graph.Ticket) string { return present.Span(t.Deadline().Sub(s.kernel.Now())) },
 	}).ParseFS(files, "templates/*.html")
+}
+
+// findingFuncs are for the pages that list and sum up.
+func (s *Server) findingFuncs() template.FuncMap {
+	return template.FuncMap{
+		"gist": gist, "grouped": grouped[int], "position": grouped[uint64], "seconds": figures.Seconds,
+		"keyLabel": present.KeyLabel, "policyGist": present.PolicyGist, "cedarLine": cedarLine,
+		"revised": present.Revised, "authorship": present.Authorship, "cedarAfter": present.CedarAfter,
+		"status": func(t graph.Ticket) string { return present.Status(t, s.kernel.Now()) },
+		"until":  func(t time.Time) string { return present.Span(t.Sub(s.kernel.Now())) },
+	}
 }
 
 // A frame is what surrounds a page.
@@ -66,10 +77,14 @@ func (s *Server) send(w http.ResponseWriter, status int, views ...view) {
 	_, _ = page.WriteTo(w) // a browser that has left needs no answer
 }
 
-func (s *Server) page(v visit, status int, f frame, body view) error {
+func (s *Server) framed(v visit, f frame) frame {
 	f.Project, f.Account, f.ReadOnly, f.Token = s.project, s.options.Account, s.readOnly(), v.session.token
 	f.Shared = s.shared
-	s.send(v.writer, status, view{"top", f}, body, view{template: "bottom"})
+	return f
+}
+
+func (s *Server) page(v visit, status int, f frame, body view) error {
+	s.send(v.writer, status, view{"top", s.framed(v, f)}, body, view{template: "bottom"})
 	return nil
 }
 
@@ -115,15 +130,6 @@ func (s *Server) fail(v visit, err error) {
 
 func malformed(hint, format string, args ...any) error {
 	return fault.New(kernel.ErrMalformed, hint, format, args...)
-}
-
-const pageRows = 50
-
-// A listing is one page of a list.
-type listing[T any] struct {
-	Rows []T
-	// Next links to the rest, if there is more.
-	Next string
 }
 
 // firstOf returns a list's first rows, and whether more follow.

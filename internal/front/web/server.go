@@ -121,6 +121,7 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /{session}/inbox-now", s.inside(byScript, s.inboxNow))
 	mux.Handle("GET /{session}/pulse", s.inside(byScript, s.pulse))
 	mux.Handle("POST /{session}/vote", s.inside(byPerson, s.vote))
+	mux.Handle("POST /{session}/always", s.inside(byPerson, s.proposeAlways))
 	mux.Handle("POST /{session}/lock", s.inside(byPerson, s.lock))
 	return mux
 }
@@ -130,7 +131,8 @@ func pages() map[string]func(*Server, visit) error {
 	return map[string]func(*Server, visit) error{
 		"inbox": (*Server).inbox, "tickets": (*Server).tickets, "ticket": (*Server).ticket, "accounts": (*Server).accounts, "account": (*Server).account,
 		"policies": (*Server).policies, "policy": (*Server).policy, "log": (*Server).log, "record": (*Server).record,
-		"role": (*Server).role, "key": (*Server).key, "intent": (*Server).intent,
+		"role": (*Server).role, "key": (*Server).key, "intent": (*Server).intent, "expiring": (*Server).expiring, "settings": (*Server).settings,
+		"search": (*Server).search, "overview": (*Server).overview, "always": (*Server).always,
 	}
 }
 
@@ -139,7 +141,7 @@ func (*Server) noSuchPage(visit) error {
 }
 
 func serveAssets(mux *http.ServeMux) {
-	for _, name := range []string{"assets/style.css", "assets/live.js", "assets/passkey.js", "assets/icon.svg"} {
+	for _, name := range []string{"assets/style.css", "assets/find.css", "assets/live.js", "assets/find.js", "assets/passkey.js", "assets/icon.svg"} {
 		mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, name) })
 	}
 }

@@ -100,6 +100,7 @@ func (t *Team) routes() http.Handler {
 	mux.Handle("GET /inbox-now", t.inside(byScript, onPages((*Server).inboxNow)))
 	mux.Handle("GET /pulse", t.inside(byScript, onPages((*Server).pulse)))
 	mux.Handle("POST /vote", t.inside(byPerson, onPages((*Server).vote)))
+	mux.Handle("POST /always", t.inside(byPerson, onPages((*Server).proposeAlways)))
 	mux.Handle("POST /revoke", t.inside(byPerson, t.revoke))
 	mux.Handle("POST /sign", t.inside(byPerson, t.sign))
 	mux.Handle("POST /lock", t.inside(byPerson, t.logOut))

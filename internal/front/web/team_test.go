@@ -125,10 +125,10 @@ func (o *office) byLink(name string) *client {
 func shutOut(t *testing.T, c *client, id statement.TicketID, form url.Values) {
 	t.Helper()
 	var replies []reply
-	for _, page := range []string{"inbox", "inbox-now", "pulse", "tickets", "ticket", "accounts", "account", "policies", "policy", "log", "record", "other"} {
+	for _, page := range []string{"inbox", "inbox-now", "pulse", "tickets", "ticket", "accounts", "account", "policies", "policy", "log", "record", "search", "overview", "always", "key", "role", "other"} {
 		replies = append(replies, c.get(page+"?id="+string(id)))
 	}
-	for _, page := range []string{"vote", "sign", "revoke", "lock"} {
+	for _, page := range []string{"vote", "sign", "revoke", "always", "lock"} {
 		replies = append(replies, c.post(page, form))
 	}
 	for _, r := range replies {

@@ -20,7 +20,7 @@ demo: build
 
 # RACE=1 adds the race detector, which needs a C compiler. It leaves out the slow packages
 # that test through built programs or in one goroutine, where it would find nothing.
-UNRACED := /(cmd/kgov|examples|fixtures|layers|evidence|reach|starter|front/cli|handover|front/hook|vqx|zqkimport)$$
+UNRACED := /(cmd/kgov|examples|fixtures|layers|evidence|powercut|reach|starter|front/cli|handover|front/hook|vqx|zqkimport)$$
 
 test:
 ifdef RACE

@@ -35,7 +35,32 @@ func Mkdir(path string) error {
 	if err != nil {
 		return err
 	}
-	return fault.Combine(copyAccess(folder, filepath.Dir(path)), folder.Close())
+	if err := fault.Combine(copyAccess(folder, filepath.Dir(path)), folder.Close()); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+// MkdirAll makes a private folder and those above it, unless they are there. A folder's name is
+// durable only once its parent is synced, and without it a power cut takes all that is below.
+func MkdirAll(path string) error {
+	var parents []string
+	for folder := filepath.Clean(path); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		parents = append(parents, filepath.Dir(folder))
+	}
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return err
+	}
+	for _, parent := range parents {
+		// A parent that may be written and not read cannot be synced.
+		if err := syncFolder(parent); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return nil
 }
 
 // copyAccess gives a new file the mode, group and owner of the first of the models

@@ -29,7 +29,11 @@ func ReplaceLike(model string) func(temp, path string) error {
 // Duplicate gives a file that nobody is writing a second name, where no file may be. On
 // a disk with no hard links, that is a copy.
 func Duplicate(from, path string) error {
-	if err := os.Link(from, path); !unsupported(err) {
+	err := os.Link(from, path)
+	if err == nil {
+		return syncFolder(filepath.Dir(path))
+	}
+	if !unsupported(err) {
 		return err
 	}
 	publish := func(temp, path string) error { return move(temp, path, renameToNew, from) }

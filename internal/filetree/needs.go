@@ -48,7 +48,7 @@ type Needs struct {
 // the needs that it had found by then.
 func NeedsOf(subject statement.Subject, source Source, base statement.Digest, baseSource Source) (Needs, error) {
 	w := needsWalk{source: source, baseSource: baseSource, listed: map[Need]bool{}, walked: map[folderPair]extent{}}
-	for _, need := range namedBy(subject) {
+	for _, need := range NamedBy(subject) {
 		w.add(&w.Whole, need)
 	}
 	if subject.Request == nil || subject.Request.Command == nil || subject.Request.Command.Bound == nil {
@@ -66,8 +66,8 @@ func NeedsOf(subject statement.Subject, source Source, base statement.Digest, ba
 	return w.Needs, err
 }
 
-// namedBy returns the needs whose digests are in the subject itself.
-func namedBy(subject statement.Subject) (needs []Need) {
+// NamedBy returns the needs whose digests are in the subject itself.
+func NamedBy(subject statement.Subject) (needs []Need) {
 	if subject.Proposal != nil {
 		for _, digest := range subject.Proposal.Stored {
 			needs = append(needs, Need{Digest: digest, Most: MaxStoredBytes})
@@ -296,7 +296,7 @@ func (set DigestSet) AddNeeds(needs Needs) {
 // a subject names, if there is one, and all of a tree that can still be read.
 func (set DigestSet) AddBase(source Source, subject *statement.Subject, tree statement.Digest) {
 	if subject != nil {
-		set.AddNeeds(Needs{Whole: namedBy(*subject)})
+		set.AddNeeds(Needs{Whole: NamedBy(*subject)})
 	}
 	for folders := []statement.Digest{tree}; len(folders) > 0; folders = folders[1:] {
 		if set.folders[folders[0]] {

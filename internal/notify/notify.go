@@ -11,10 +11,10 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -38,7 +38,7 @@ func Start(ctx context.Context, k *kernel.Client, options Options) (stop func(),
 	if len(options.Receivers) == 0 {
 		return func() {}, nil
 	}
-	err = os.MkdirAll(options.Folder, 0o700)
+	err = atomicfile.MkdirAll(options.Folder)
 	if err != nil {
 		return nil, fault.WithHint(fault.Wrap(err, "making the folder for notifications"), "let this user write beside the store")
 	}

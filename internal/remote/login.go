@@ -132,7 +132,7 @@ func readToken(path string) *Token {
 // keepToken reports nothing: without the file, the next command logs in again.
 func keepToken(path string, token *Token) {
 	content, err := json.Marshal(token)
-	if path != "" && err == nil && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+	if path != "" && err == nil && atomicfile.MkdirAll(filepath.Dir(path)) == nil {
 		_ = atomicfile.Write(path, 0o600, atomicfile.Replace, atomicfile.Bytes(content))
 	}
 }

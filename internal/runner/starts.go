@@ -53,7 +53,7 @@ func (r *Runner) noteStart(ctx context.Context, s *statement.Statement) (*note, 
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(r.notes(), 0o700); err != nil {
+	if err := atomicfile.MkdirAll(r.notes()); err != nil {
 		return nil, err
 	}
 	path := filepath.Join(r.notes(), rand.Text()+".json")

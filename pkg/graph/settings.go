@@ -43,6 +43,8 @@ type Settings struct {
 
 	// StoredBytes bounds the stored files of each account.
 	StoredBytes int64 `json:"stored_bytes,omitzero"`
+	// KeepDays is how long they are kept after the end of a ticket that was approved.
+	KeepDays int `json:"keep_days,omitzero"`
 
 	// Volatile is what a tree leaves out, and Private what is never stored or shown.
 	Volatile List `json:"volatile,omitempty"`

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"context"
+	"math"
 
 	"github.com/zqk-governance/kgov/internal/state/audit"
 	"github.com/zqk-governance/kgov/internal/state/stored"
@@ -12,6 +13,7 @@ import (
 // Compact compresses the store's history and gives its free space back. It returns the
 // file's size before and after.
 func (k *Kernel) Compact(ctx context.Context) (before, after int64, err error) {
+	_ = k.file.sweep(ctx, math.MaxInt) // a store that cannot be swept may still be compacted
 	err = k.file.current(ctx, func() (err error) {
 		before, after, err = k.file.store.CompactTo(ctx, layout)
 		return err

@@ -37,6 +37,7 @@ type file struct {
 	tip       storage.Derived[logTip]
 	changes   changes
 	firstView sync.Once
+	sweeping  sync.Mutex
 }
 
 func newFile(store *storage.Store) *file {

@@ -47,6 +47,7 @@ func (f *file) storeForNobody(ctx context.Context, contents [][]byte) error {
 		return err
 	}
 	return f.update(ctx, func(v view) error {
+		v.files().ScheduleSweep(v.Now)
 		for _, file := range files {
 			v.files().Put(stored.Nobody, file)
 		}

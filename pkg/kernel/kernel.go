@@ -2,12 +2,12 @@ package kernel
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -109,7 +109,7 @@ func registeredFor(db string) workspace.Workspace {
 }
 
 func newDraftFor(path string) (*storage.Draft, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := atomicfile.MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	return storage.NewDraft(filepath.Dir(path))

@@ -43,6 +43,9 @@ func (f *file) finish(ctx context.Context, finish statement.Finish) error {
 	brief, cancel := context.WithTimeout(ctx, finishWait)
 	defer cancel()
 	_, err := f.observe(brief, observation)
+	if err == nil {
+		f.sweepInPassing(ctx)
+	}
 	if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
@@ -58,7 +61,7 @@ func (f *file) putAside(late lateFinish) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(f.lateFolder(), 0o700); err != nil {
+	if err := atomicfile.MkdirAll(f.lateFolder()); err != nil {
 		return err
 	}
 	if info, err := os.Lstat(f.lateFolder()); err != nil || !atomicfile.Own(info) {

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -23,34 +24,35 @@ func (l local) MissingFiles(ctx context.Context, subject statement.Subject) (mis
 		return nil, err
 	}
 	err = l.read(ctx, subject.Account, func(v view) (err error) {
-		counts := anyFile
-		if !l.mayRead(v, everyone) {
-			// An agent is asked for what others have stored too, so the answer tells it nothing of theirs.
-			counts = func(file stored.Entry) bool { return file.HeldBy(l.caller) }
-		}
-		missing, err = v.missingFiles(subject, l.baseFor(v, subject), counts)
+		// An agent is asked for what others have stored too, so the answer tells it nothing of theirs.
+		ownOnly := !l.mayRead(v, everyone)
+		base, open := l.baseFor(v, subject)
+		missing, err = v.missingFiles(subject, base, func(digest statement.Digest, file stored.Entry) bool {
+			return (!ownOnly || file.HeldBy(l.caller)) && (open || !v.files().Fading(digest, v.Now))
+		})
 		return err
 	})
 	return missing[:min(len(missing), filesPerCall)], err
 }
 
-func anyFile(stored.Entry) bool { return true }
+func anyFile(statement.Digest, stored.Entry) bool { return true }
 
 // baseFor returns the tree that a subject's changes are shown against: that of its
-// open ticket, or of the ticket that it would open.
-func (f *file) baseFor(v view, subject statement.Subject) statement.Digest {
-	if subject.Series() == "" {
-		return ""
-	}
+// open ticket, if it has one, or else of the ticket that it would open.
+func (f *file) baseFor(v view, subject statement.Subject) (tree statement.Digest, open bool) {
 	ticket, found := v.Graph.LatestTicket(subject.Match())
 	if found {
 		ticket, _ = f.standing(v, ticket)
 	}
-	if !ticket.Status.Open() {
+	open = ticket.Status.Open()
+	if subject.Series() == "" {
+		return "", open
+	}
+	if !open {
 		ticket.Since, ticket.SinceDigest = f.governor.Since(v.State, subject)
 	}
-	_, tree := v.baseOf(ticket)
-	return tree
+	_, tree = v.baseOf(ticket)
+	return tree, open
 }
 
 // baseOf returns the subject of a ticket's Since, if it has one, and the tree that
@@ -65,11 +67,11 @@ func (v view) baseOf(ticket graph.Ticket) (*statement.Subject, statement.Digest)
 }
 
 // missingFiles returns what the approvers need, other than the stored files that count.
-func (v view) missingFiles(subject statement.Subject, base statement.Digest, counts func(stored.Entry) bool) (missing []statement.Digest, err error) {
+func (v view) missingFiles(subject statement.Subject, base statement.Digest, counts func(statement.Digest, stored.Entry) bool) (missing []statement.Digest, err error) {
 	files := v.files()
 	entryOf := func(digest statement.Digest) (stored.Entry, bool) {
 		entry, ok := files.Entry(digest)
-		return entry, ok && counts(entry)
+		return entry, ok && counts(digest, entry)
 	}
 	source := func(digest statement.Digest) ([]byte, error) {
 		if _, ok := entryOf(digest); !ok {
@@ -124,15 +126,24 @@ func (l local) StoreFiles(ctx context.Context, as statement.AccountID, contents 
 	if err != nil {
 		return err
 	}
-	return l.update(ctx, func(v view) error {
+	err = l.storeFor(ctx, as, files)
+	if errors.Is(err, ErrCapped) && l.sweep(ctx, stepsAtCap) == nil {
+		return l.storeFor(ctx, as, files)
+	}
+	return err
+}
+
+func (f *file) storeFor(ctx context.Context, as statement.AccountID, files []stored.File) error {
+	return f.update(ctx, func(v view) error {
 		if account, _ := v.Graph.Account(as); account.Status != graph.Active || as == statement.Guest {
 			return fault.New(ErrRefused, "ask with the key of an active account", "%s cannot store files", as)
 		}
+		v.files().ScheduleSweep(v.Now)
 		before, limit := v.files().Usage(as), v.Graph.Settings().StoredBytes
 		for _, file := range files {
 			v.files().Put(as, file)
 			if usage := v.files().Usage(as); usage > max(before, limit) {
-				return fault.As(ErrRefused, "`kgov db purge` drops the files that no open ticket needs; or an admin can raise the setting stored_bytes",
+				return fault.As(ErrRefused, "`kgov db purge` drops the files that no open ticket needs; or an admin can raise the setting stored_bytes, or lower keep_days",
 					fault.New(ErrCapped, "", "%s has %d bytes of stored files, and these would take it past its limit of %d", as, before, limit))
 			}
 		}

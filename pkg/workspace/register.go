@@ -130,7 +130,7 @@ func (w Workspace) Register() error {
 func writeJSON[T any](path string, value T, replace func(temp, path string) error) error {
 	content, err := json.Marshal(value)
 	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
+		err = atomicfile.MkdirAll(filepath.Dir(path))
 	}
 	if err == nil {
 		err = atomicfile.Write(path, 0o600, replace, atomicfile.Bytes(append(content, '\n')))

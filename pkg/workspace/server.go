@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -68,7 +69,7 @@ func (w Workspace) Pin(store statement.Digest) error {
 
 // saveStandIn makes the file whose absence would mean that the store is lost.
 func (w Workspace) saveStandIn() error {
-	if err := os.MkdirAll(filepath.Dir(w.DB), 0o700); err != nil {
+	if err := atomicfile.MkdirAll(filepath.Dir(w.DB)); err != nil {
 		return err
 	}
 	return os.WriteFile(w.DB, []byte(w.Server+"\n"), 0o600)

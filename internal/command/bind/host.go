@@ -31,7 +31,7 @@ func hostKey(w workspace.Workspace) ([]byte, error) {
 	path := filepath.Join(HostFolder(w), "key")
 	key, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
+		err = atomicfile.MkdirAll(filepath.Dir(path))
 		if err == nil {
 			err = atomicfile.Write(path, 0o600, atomicfile.Publish, atomicfile.Bytes([]byte(rand.Text()+rand.Text())))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/sandbox"
@@ -90,7 +91,7 @@ func Served(w workspace.Workspace, root string, hide []string) (spec sandbox.Spe
 
 // NewHome returns a home under a folder, for one use.
 func NewHome(homes string) (home string, remove func(), err error) {
-	if err := os.MkdirAll(homes, 0o700); err != nil {
+	if err := atomicfile.MkdirAll(homes); err != nil {
 		return "", nil, err
 	}
 	once, err := os.MkdirTemp(homes, "once-")

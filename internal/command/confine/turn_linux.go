@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/sandbox"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
@@ -19,7 +20,7 @@ import (
 // Linked worktrees take turns with each other, since they share their branches.
 func TakeTurn(ctx context.Context, w workspace.Workspace, writer bool) (end func(), err error) {
 	folder := workspace.HostFolder(w.DB)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	if err := atomicfile.MkdirAll(folder); err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(filepath.Join(folder, "turn-"+string(statement.DigestOf([]byte(sandbox.Repository(Root(w))))[:16])), os.O_RDWR|os.O_CREATE, 0o600)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -41,7 +42,7 @@ func openShelf(ctx context.Context, parent string) (*shelf, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(parent, 0o700); err != nil {
+	if err := atomicfile.MkdirAll(parent); err != nil {
 		return nil, err
 	}
 	parent, err = filepath.EvalSymlinks(parent)

@@ -58,7 +58,7 @@ func (e Enrolment) Save(w workspace.Workspace, client string) error {
 	path := enrolmentFile(w, client)
 	content, err := json.Marshal(e)
 	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
+		err = atomicfile.MkdirAll(filepath.Dir(path))
 	}
 	if err == nil {
 		err = atomicfile.Write(path, 0o600, atomicfile.Replace, atomicfile.Bytes(content))

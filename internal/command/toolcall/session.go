@@ -86,7 +86,7 @@ func recall(root string) (workspace.Workspace, error) {
 
 func remember(folder, root string) error {
 	forgetIdle(filepath.Dir(folder))
-	err := os.MkdirAll(folder, 0o700)
+	err := atomicfile.MkdirAll(folder)
 	if err == nil {
 		err = atomicfile.Write(filepath.Join(folder, rootFile), 0o600, atomicfile.Replace, atomicfile.Bytes([]byte(root)))
 	}

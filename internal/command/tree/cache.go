@@ -119,7 +119,7 @@ func (c *cache) remember(prefix string, entries []entry, buffer []byte) []byte {
 
 // save writes the cache if it has changed. A failure costs only time, so it is no error.
 func (c *cache) save() {
-	if maps.EqualFunc(c.old, c.next, bytes.Equal) || os.MkdirAll(filepath.Dir(c.file), 0o700) != nil {
+	if maps.EqualFunc(c.old, c.next, bytes.Equal) || atomicfile.MkdirAll(filepath.Dir(c.file)) != nil {
 		return
 	}
 	// The checksum catches what a crash leaves, so the file needs no sync.

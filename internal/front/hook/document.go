@@ -212,7 +212,7 @@ func (d *document) save() error {
 		return d.refuse("close whatever is writing it", errors.New("it changed while it was being edited"))
 	}
 	if err == nil {
-		err = os.MkdirAll(filepath.Dir(target), 0o700)
+		err = atomicfile.MkdirAll(filepath.Dir(target))
 	}
 	if err == nil {
 		err = atomicfile.Write(target, 0o600, atomicfile.Replace, atomicfile.Bytes(d.content()))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/workspace"
@@ -154,7 +155,7 @@ func (c Client) lastCallFile() string {
 func (c Client) NoteCall() {
 	path, now := c.lastCallFile(), time.Now()
 	if err := os.Chtimes(path, now, now); errors.Is(err, fs.ErrNotExist) && path != "" {
-		_ = os.MkdirAll(filepath.Dir(path), 0o700)
+		_ = atomicfile.MkdirAll(filepath.Dir(path))
 		_ = os.WriteFile(path, nil, 0o600)
 		_ = os.Chtimes(path, now, now)
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/remote"
 	"github.com/zqk-governance/kgov/pkg/storage"
 	"github.com/zqk-governance/kgov/pkg/workspace"
@@ -71,7 +72,7 @@ func (s *Server) sendInBulk(control *http.ResponseController, w io.Writer, answe
 // spool returns content as a file, which lasts as long as the call.
 func (s *Server) spool(c *call, content io.Reader) (*os.File, error) {
 	folder := workspace.HostFolder(s.kernel.Workspace().DB)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	if err := atomicfile.MkdirAll(folder); err != nil {
 		return nil, err
 	}
 	file, err := os.CreateTemp(folder, "call-")

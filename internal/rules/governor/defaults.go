@@ -18,10 +18,10 @@ func defaultSettings(project string) graph.Settings {
 }
 
 // bindingSettings came with approvalsBindCode.
-var bindingSettings = []string{"stored_bytes", "volatile", "private", "carry_env", "max_lasting"}
+var bindingSettings = []string{"stored_bytes", "keep_days", "volatile", "private", "carry_env", "max_lasting"}
 
 func withBindingDefaults(s graph.Settings) graph.Settings {
-	s.StoredBytes = 1 << 30
+	s.StoredBytes, s.KeepDays = 1<<30, 90
 	s.MaxLasting = graph.Seconds(12 * time.Hour / time.Second)
 	// Nothing here is loaded as code by the tools that write it. Git's part changes
 	// with every fetch and status; what a git command goes by is bound as its state.

@@ -23,6 +23,13 @@ const (
 	usageRows = "u" // account -> the bytes that it is charged
 	chunkRows = "z" // number -> a part of a file
 
+	// These are a sweep's.
+	dueRow       = "d" // -> when the next round begins; absent during one
+	markRows     = "k" // number -> the marks of some files
+	queueRows    = "q" // digest of a listing that is yet to be walked
+	progressRow  = "s"
+	unneededRows = "x" // digest -> since when nothing has needed it
+
 	// chunkBytes leaves room for headers, so that chunks fill whole pages.
 	chunkBytes = 32<<10 - 64
 )
@@ -138,6 +145,9 @@ func NewFile(content []byte) File { return File{statement.DigestOf(content), con
 // Put stores a file for a holder, and reports whether its content is new.
 func (f Files) Put(holder statement.AccountID, file File) (added bool) {
 	entry, exists := f.Entry(file.digest)
+	if exists {
+		f.reprieve(file.digest)
+	}
 	if entry.HeldBy(holder) || len(file.content) == 0 {
 		return false
 	}
@@ -167,24 +177,33 @@ func (f Files) Purge(keep func(statement.Digest) bool) (dropped int, bytes int64
 		}
 	}
 	for _, digest := range digests {
-		entry, _ := f.Entry(digest)
-		f.rows.Delete(indexRows + string(digest))
-		for n := range entry.chunks() {
-			f.rows.Delete(chunkKey(entry.firstChunk + n))
-		}
-		for _, holder := range entry.Holders {
-			f.charge(holder, -entry.Size-Overhead)
-		}
-		bytes += entry.Size
+		bytes += f.Drop(digest)
 	}
 	return len(digests), bytes, kept
+}
+
+// Drop removes a file, if it is stored, and refunds its holders. It returns the file's size.
+func (f Files) Drop(digest statement.Digest) int64 {
+	entry, ok := f.Entry(digest)
+	if !ok {
+		return 0
+	}
+	f.rows.Delete(indexRows + string(digest))
+	f.reprieve(digest)
+	for n := range entry.chunks() {
+		f.rows.Delete(chunkKey(entry.firstChunk + n))
+	}
+	for _, holder := range entry.Holders {
+		f.charge(holder, -entry.Size-Overhead)
+	}
+	return entry.Size
 }
 
 // PackingOf says how a compaction keeps a row. Listings that follow each other differ
 // little, so they pack well. Whole chunks stay loose, and their pages can be used again.
 func PackingOf(key string) storage.Packing {
 	switch rows := key[:1]; rows {
-	case indexRows:
+	case indexRows, unneededRows:
 		return storage.Packing{Group: rows, Bytes: 8 << 10}
 	case chunkRows:
 		return storage.Packing{Group: rows, Bytes: chunkBytes}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
@@ -119,7 +120,7 @@ func agentKey(s *session.Session, k *kernel.Client, id statement.AccountID, path
 		return nil, err
 	}
 	if _, err := os.Lstat(path); err != nil {
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		if err := atomicfile.MkdirAll(filepath.Dir(path)); err != nil {
 			return nil, err
 		}
 		return validation.GenerateKeyFile(path, string(id), nil)

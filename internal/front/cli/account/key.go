@@ -3,13 +3,13 @@ package account
 import (
 	"fmt"
 	"iter"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/complete"
 	"github.com/zqk-governance/kgov/internal/front/cli/input"
@@ -63,7 +63,7 @@ func keyGenerateCommand(s *session.Session) *cobra.Command {
 					return err
 				}
 			}
-			if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			if err := atomicfile.MkdirAll(filepath.Dir(path)); err != nil {
 				return err
 			}
 			key, err := validation.GenerateKeyFile(path, comment, passphrase)

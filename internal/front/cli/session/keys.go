@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -25,7 +26,7 @@ func NewKeyPath(name string) (string, error) {
 	path := filepath.Join(state, "keys", name)
 	for n := 2; ; n++ {
 		if _, err := os.Lstat(path); err != nil {
-			return path, os.MkdirAll(filepath.Dir(path), 0o700)
+			return path, atomicfile.MkdirAll(filepath.Dir(path))
 		}
 		path = filepath.Join(state, "keys", fmt.Sprintf("%s-%d", name, n))
 	}

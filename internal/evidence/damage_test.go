@@ -30,8 +30,9 @@ type patient struct {
 	outcomes     map[string]int
 }
 
-func newPatient(t *testing.T, rounds int) *patient {
-	w := newShop(t, rounds)
+func newPatient(t *testing.T, rounds int) *patient { return patientOf(t, newShop(t, rounds)) }
+
+func patientOf(t *testing.T, w *kgovtest.World) *patient {
 	p := &patient{t, readFile(t, w.DB), export(t, w.Kernel), os.Getpagesize(), filepath.Join(t.TempDir(), "store.db"), map[string]int{}}
 	require.Equal(t, "harmless", p.outcome("nothing", p.file))
 	t.Cleanup(func() { t.Logf("a store of %d pages: %v", p.pages(), p.outcomes) })
@@ -125,6 +126,18 @@ func TestSingleBitsFlippedAnywhere(t *testing.T) {
 	for range scale(150, 3000) {
 		// Pages start with a header and a directory, where a bit matters most.
 		p.flip(random.IntN(p.pages())*p.pageSize+random.IntN(pick(random, 16, 128, p.pageSize)), random.IntN(8))
+	}
+	require.Positive(t, p.outcomes["reported"])
+}
+
+func TestSingleBitsFlippedInACompactedStore(t *testing.T) {
+	w := newShop(t, scale(4, 30))
+	_, _, err := w.Compact(t.Context())
+	require.NoError(t, err)
+	p, random := patientOf(t, w), seeded(0)
+	require.Less(t, bytes.Count(p.file, []byte(`"seq"`)), 10, "its older records are packed")
+	for range scale(100, 3000) {
+		p.flip(random.IntN(p.pages())*p.pageSize+random.IntN(pick(random, 128, p.pageSize)), random.IntN(8))
 	}
 	require.Positive(t, p.outcomes["reported"])
 }

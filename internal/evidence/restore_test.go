@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -165,4 +166,23 @@ func TestARestoreRevivesNoTicketAndNoStatement(t *testing.T) {
 	require.ErrorContains(t, err, "restore")
 	require.False(t, decision.Allowed())
 	require.Contains(t, w.Kgov(0, "", "audit", "verify").Stdout, "Restored")
+}
+
+func TestACompactedStoreIsRestoredFromItselfAndFromItsBackup(t *testing.T) {
+	for _, kind := range []string{"itself", "backup"} {
+		w := newShop(t, 4)
+		content := []byte(strings.Repeat("a stored line\n", 200))
+		require.NoError(t, w.StoreFiles(t.Context(), "ACC-bot", [][]byte{content}))
+		records, from := recordsOf(t, w.Kernel), w.DB
+		w.Kgov(0, "", "db", "compact")
+		if kind == "backup" {
+			from = backUp(t, w)
+			replaceStore(t, w, nil)
+		}
+		w.Kgov(0, "", "db", "restore", "--yes", from)
+		requireRestored(t, w, records, kind)
+		stored, err := w.StoredFile(t.Context(), statement.DigestOf(content))
+		require.NoError(t, err)
+		require.Equal(t, content, stored)
+	}
 }

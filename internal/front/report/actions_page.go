@@ -119,7 +119,7 @@ func actionsLegend() (f present.Fields) {
 	f.Add("Approved by", present.Plain, "Those whose votes counted at that moment. A vote is left out if it had been taken back, or its key, role or account had lapsed.")
 	f.Add("Duties separated", present.Plain, "Yes, if a person approved who neither asked nor was named as the one for whom it was asked.")
 	f.Add("Outcome", present.Plain, "Unknown means that no end was logged: it was still running, was cut off, or was never reported. "+
-		"For what runs in an agent's own shell, and for a request that is not a command, the outcome is the requester's word.")
+		"Any other is the word of whatever ran it: the server's runner, kgov on the requester's machine, or the requester.")
 	f.Add("Reason and commit", present.Plain, "These are the requester's word. The files may have differed from that commit: an approval binds the files themselves.")
 	f.Add("To check this page", present.Plain, checkAdvice)
 	return f

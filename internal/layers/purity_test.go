@@ -40,7 +40,7 @@ var pure = map[string]string{
 const all = ".*"
 
 // A transaction's rows are the rules' input, so the search stops at them.
-var rows = regexp.MustCompile(`^(Table|Tx|Abort|Graph)$`)
+var rows = regexp.MustCompile(`^(Table|Tx|Abort|Graph|Derived|Packing)$`)
 
 const decoy = `package governor
 

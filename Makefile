@@ -20,7 +20,7 @@ demo: build
 
 # RACE=1 adds the race detector, which needs a C compiler. It leaves out the slow packages
 # that test through built programs or in one goroutine, where it would find nothing.
-UNRACED := /(cmd/kgov|examples|fixtures|layers|evidence|powercut|reach|starter|front/cli|handover|front/hook|vqx|zqkimport)$$
+UNRACED := /(cmd/kgov|examples|fixtures|layers|evidence|fleet|powercut|reach|starter|front/cli|handover|front/hook|vqx|zqkimport)$$
 
 test:
 ifdef RACE
@@ -32,6 +32,7 @@ endif
 
 soak:
 	KGOV_SOAK=1 $(GO) test -count=1 -timeout 2h -v ./internal/evidence/... ./internal/broker ./fixtures
+	KGOV_SOAK=1 $(GO) test -count=1 -timeout 20m -run OnPostgres ./pkg/kernel
 
 # The real coding agents take 1.4 GB, and run only in namespaces of their own, on Linux.
 AGENTS  ?= $(CURDIR)/.agents

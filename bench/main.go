@@ -46,6 +46,8 @@ func allRows() []row {
 		{"serve-check", (*bench).servedDecisions},
 		{"serve-writes", (*bench).servedWrites},
 		{"serve-wait", (*bench).servedWaiters},
+		{"postgres-writes", (*bench).sharedWrites},
+		{"postgres-join", (*bench).sharedJoin},
 		{"apply", (*bench).apply},
 		{"audit", (*bench).auditVerify},
 		{"audit-apply", (*bench).auditApply},

@@ -122,15 +122,19 @@ func spellPost(path, headers string, body []byte) []byte {
 // load sends requests that were spelled beforehand, so that the client, which shares the
 // machine, takes little of it. It returns the time for each.
 func (d *daemon) load(requests [][]byte, judge func(i int, answer []byte) error) (time.Duration, error) {
+	return d.loadOn(writers, requests, judge)
+}
+
+func (d *daemon) loadOn(connections int, requests [][]byte, judge func(i int, answer []byte) error) (time.Duration, error) {
 	took, err := timed("client", func() error {
-		return inParallel(writers, writers, func(first int) error {
+		return inParallel(connections, connections, func(first int) error {
 			conn, err := net.Dial("tcp", d.address)
 			if err != nil {
 				return err
 			}
 			defer func() { _ = conn.Close() }()
 			answers := bufio.NewReader(conn)
-			for i := first; i < len(requests); i += writers {
+			for i := first; i < len(requests); i += connections {
 				if _, err := conn.Write(requests[i]); err != nil {
 					return err
 				}

@@ -62,6 +62,7 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(binaryDir) }()
+	defer removePostgres()
 	m.Run()
 }
 

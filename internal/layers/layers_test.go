@@ -21,11 +21,11 @@ const module = "github.com/zqk-governance/kgov/"
 // layers go from the bottom up. A name stands for its folder and all below it. A
 // package may import those of its own layer and of lower ones.
 var layers = [][]string{
-	{"internal/atomicfile", "internal/fault", "internal/memo", "internal/prefault", "internal/release", "internal/remedy", "internal/search", "internal/text"},
+	{"internal/atomicfile", "internal/fault", "internal/memo", "internal/peers", "internal/prefault", "internal/release", "internal/remedy", "internal/search", "internal/text"},
 	{"pkg/statement", "pkg/vqx", "pkg/zqk", "pkg/workspace", "internal/yamlfile", "internal/filetree", "internal/credential"},
 	{"migrations", "pkg/storage", "pkg/graph", "internal/state"},
 	{"internal/rules"},
-	{"pkg/validation", "internal/advice", "internal/starter", "pkg/kernel", "internal/remote", "internal/witness"},
+	{"pkg/validation", "internal/advice", "internal/starter", "pkg/kernel", "internal/postgres", "internal/remote", "internal/witness"},
 	{"internal/sandbox", "internal/command", "internal/broker", "internal/runner", "pkg/tray"},
 	{"internal/front", "internal/notify"},
 	{"cmd", "internal/kgovtest", "internal/evidence", "internal/layers", "fixtures", "examples"},

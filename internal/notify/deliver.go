@@ -38,7 +38,7 @@ type courier struct {
 	log       *slog.Logger
 }
 
-func newCourier(r Receiver, secretFile string, timeout time.Duration, log *slog.Logger) (c *courier, err error) {
+func newCourier(ctx context.Context, r Receiver, at post, timeout time.Duration, log *slog.Logger) (c *courier, err error) {
 	c = &courier{receiver: r, timeout: timeout, log: log, transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10, TLSHandshakeTimeout: timeout,
 	}}
@@ -47,7 +47,8 @@ func newCourier(r Receiver, secretFile string, timeout time.Duration, log *slog.
 	case r.secret != "":
 		c.signer, err = parseSecret(r.secret)
 	default:
-		c.signer, err = keptSecret(secretFile)
+		secretFile := at.files + ".secret"
+		c.signer, err = keptSecret(ctx, secretFile, at)
 		log.Info("webhooks are signed with the secret in a file", "file", secretFile)
 	}
 	return c, err

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
 const (
@@ -28,9 +28,9 @@ type follower struct {
 	courier  *courier
 	link     func(statement.TicketID) string
 	log      *slog.Logger
-	// lock keeps a second process with the same receiver from telling it everything twice.
-	lock *flock.Flock
-	path string
+	post     post
+	// duty is nil while another process tells the receiver.
+	duty peers.Duty
 
 	position
 	// unsaved is set if the receiver has been told more than the saved position says.
@@ -40,13 +40,13 @@ type follower struct {
 }
 
 func newFollower(ctx context.Context, k *kernel.Client, r Receiver, options Options) (*follower, error) {
-	files := filepath.Join(options.Folder, r.id())
+	at := post{name: r.id(), files: filepath.Join(options.Folder, r.id()), group: options.Peers}
 	log := options.Logger.With("receiver", r.String())
-	courier, err := newCourier(r, files+".secret", options.Timeout, log)
+	courier, err := newCourier(ctx, r, at, options.Timeout, log)
 	if err != nil {
 		return nil, err
 	}
-	f := &follower{kernel: k, receiver: r, courier: courier, link: options.Link, log: log, lock: flock.New(files + ".lock"), path: files + ".json"}
+	f := &follower{kernel: k, receiver: r, courier: courier, link: options.Link, log: log, post: at}
 	taken, err := f.takeOver(ctx)
 	if err == nil && !taken {
 		log.Info("another process notifies this receiver; this one takes over when that stops")
@@ -54,27 +54,36 @@ func newFollower(ctx context.Context, k *kernel.Client, r Receiver, options Opti
 	return f, err
 }
 
-// takeOver takes the lock and the saved position, unless another process has them.
-func (f *follower) takeOver(ctx context.Context) (bool, error) {
-	locked, err := f.lock.TryLock()
-	if !locked {
+// takeOver takes the duty and the saved position, unless another process has them.
+func (f *follower) takeOver(ctx context.Context) (taken bool, err error) {
+	f.duty, err = f.post.take(ctx)
+	if f.duty == nil {
 		return false, err
 	}
-	f.position, err = loadPosition(f.path)
+	f.sweeps, f.unsaved = schedule{}, false
+	f.position, err = parsePosition(f.duty.Saved())
+	err = f.post.unreadable(err)
 	if err == nil {
 		_, err = f.findPlace(ctx)
 	}
 	if err == nil {
-		err = f.save(f.path)
+		err = f.save(ctx)
 	}
 	if err != nil {
-		return false, fault.Combine(err, f.lock.Unlock())
+		f.letGo()
 	}
-	return true, nil
+	return err == nil, err
+}
+
+func (f *follower) letGo() {
+	if f.duty != nil {
+		f.duty.Release()
+		f.duty = nil
+	}
 }
 
 func (f *follower) run(ctx context.Context) {
-	defer func() { _ = f.lock.Unlock() }()
+	defer f.letGo()
 	var reported string
 	for pause := time.Duration(0); sleep(ctx, pause) == nil; {
 		err := f.step(ctx)
@@ -86,6 +95,8 @@ func (f *follower) run(ctx context.Context) {
 			return
 		case err == nil:
 			pause, reported = readPause, ""
+		case f.post.group != nil && errors.Is(err, storage.ErrBusy): // the server's log tells of its database
+			pause = time.Second
 		case err.Error() != reported:
 			f.log.Error("notifications are held up", "error", err.Error())
 			pause, reported = troublePause, err.Error()
@@ -93,14 +104,29 @@ func (f *follower) run(ctx context.Context) {
 	}
 }
 
-// step tells all that there is to tell, and then waits until there may be more.
+// step does the duty for a while, if this process has it or can take it.
 func (f *follower) step(ctx context.Context) error {
-	if !f.lock.Locked() {
+	if f.duty == nil {
 		taken, err := f.takeOver(ctx)
 		if !taken {
 			return fault.Combine(err, sleep(ctx, time.Second))
 		}
+		f.log.Info("this process now notifies the receiver")
 	}
+	held, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(f.duty.Held(), cancel)()
+	err := f.tellAll(held)
+	if f.duty.Held().Err() == nil {
+		return err
+	}
+	f.log.Warn("this process was cut off, and leaves the receiver to whichever takes over")
+	f.letGo()
+	return nil
+}
+
+// tellAll tells all that there is to tell, and then waits until there may be more.
+func (f *follower) tellAll(ctx context.Context) error {
 	size, err := f.findPlace(ctx)
 	if err != nil {
 		return err
@@ -176,7 +202,7 @@ func (f *follower) readUpTo(ctx context.Context, size uint64) error {
 			return err
 		}
 		f.Next, f.Time = entry.Seq+1, entry.Time
-		err = f.saveIfTold()
+		err = f.saveIfTold(ctx)
 		if err != nil || f.Next >= size {
 			return err
 		}
@@ -184,11 +210,11 @@ func (f *follower) readUpTo(ctx context.Context, size uint64) error {
 	return nil
 }
 
-func (f *follower) saveIfTold() error {
+func (f *follower) saveIfTold(ctx context.Context) error {
 	if !f.unsaved {
 		return nil
 	}
-	err := f.save(f.path)
+	err := f.save(ctx)
 	f.unsaved = err != nil
 	return err
 }

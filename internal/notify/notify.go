@@ -16,6 +16,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -25,6 +26,9 @@ type Options struct {
 	Receivers []Receiver
 	// Folder keeps each receiver's position, and the signing secrets that are made here.
 	Folder string
+	// Peers, if set, are the other servers of the log. They keep those in common, and one of
+	// them at a time tells each receiver.
+	Peers peers.Group
 	// Link returns the address of a ticket's page, which must let nobody in. It may be nil.
 	Link   func(statement.TicketID) string
 	Logger *slog.Logger

@@ -1,14 +1,12 @@
 package notify
 
 import (
+	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -26,26 +24,23 @@ type position struct {
 	Allowances allowances                                    `json:"allowances"`
 }
 
-// loadPosition returns one of no store, if none was saved.
-func loadPosition(path string) (p position, err error) {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+// parsePosition returns one of no store, if none was saved.
+func parsePosition(saved []byte) (p position, err error) {
+	if saved == nil {
 		return p, nil
 	}
-	if err == nil {
-		err = json.Unmarshal(content, &p)
-	}
+	err = json.Unmarshal(saved, &p)
 	if err == nil && (p.Next == 0 || p.Open == nil || p.Allowances == nil) {
 		err = errors.New("it is incomplete")
 	}
-	return p, fault.WithHint(fault.Wrapf(err, "reading the position in %s", path),
-		"remove that file; the receiver then hears again of the tickets that are open")
+	return p, err
 }
 
-func (p position) save(path string) error {
-	content, err := json.Marshal(p)
+func (f *follower) save(ctx context.Context) error {
+	content, err := json.Marshal(f.position)
 	if err == nil {
-		err = atomicfile.Write(path, 0o600, atomicfile.Replace, atomicfile.Bytes(content))
+		// What the receiver was told stays told, even if this process is stopping.
+		err = f.duty.Save(context.WithoutCancel(ctx), content)
 	}
 	return fault.Wrap(err, "saving the position")
 }

@@ -1,6 +1,8 @@
 package notify
 
 import (
+	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
@@ -30,8 +32,9 @@ func parseSecret(secret string) (*standardwebhooks.Webhook, error) {
 	return standardwebhooks.NewWebhookRaw(key)
 }
 
-// keptSecret returns the secret in a file, which it makes on first use.
-func keptSecret(path string) (*standardwebhooks.Webhook, error) {
+// keptSecret returns the secret in a file, which it makes on first use. In a group, the file
+// gets the secret of the server that was first.
+func keptSecret(ctx context.Context, path string, at post) (*standardwebhooks.Webhook, error) {
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // it never fails
 	fresh := secretPrefix + base64.StdEncoding.EncodeToString(key) + "\n"
@@ -44,5 +47,15 @@ func keptSecret(path string) (*standardwebhooks.Webhook, error) {
 		return nil, err
 	}
 	signer, err := parseSecret(string(secret))
-	return signer, fault.Wrap(err, path)
+	if err != nil || at.group == nil {
+		return signer, fault.Wrap(err, path)
+	}
+	agreed, err := at.group.Agree(ctx, "secret of "+at.name, secret)
+	if err == nil && !bytes.Equal(agreed, secret) {
+		err = atomicfile.Write(path, 0o600, atomicfile.Replace, atomicfile.Bytes(agreed))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return parseSecret(string(agreed))
 }

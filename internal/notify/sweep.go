@@ -35,13 +35,13 @@ func (f *follower) sweep(ctx context.Context) error {
 		return err
 	}
 	for _, ticket := range ended {
-		err := errors.Join(f.tellEnded(ctx, ticket), f.saveIfTold())
+		err := errors.Join(f.tellEnded(ctx, ticket), f.saveIfTold(ctx))
 		if err != nil {
 			return err
 		}
 	}
 	for _, listed := range slices.Backward(untold) {
-		err := errors.Join(f.tellLate(ctx, listed), f.saveIfTold())
+		err := errors.Join(f.tellLate(ctx, listed), f.saveIfTold(ctx))
 		if err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (f *follower) sweep(ctx context.Context) error {
 		next.dueBy(current.ends())
 	}
 	f.sweeps = next
-	return f.save(f.path)
+	return f.save(ctx)
 }
 
 // endings leaves out a ticket that a record ended which is yet to be read.

@@ -27,14 +27,17 @@ const followWait = 20 * time.Second
 func (r *Runner) Handlers(caller graph.Account) []remote.Handler {
 	return []remote.Handler{
 		protocol.Submit.Handle(2*remote.SmallBody, serve(r, caller.ID, r.submit)),
-		protocol.Follow.Handle(remote.SmallBody, serve(r, caller.ID, r.follow)),
-		protocol.Fetch.Handle(remote.SmallBody, serve(r, caller.ID, r.fetch)),
-		protocol.Cancel.Handle(remote.SmallBody, serve(r, caller.ID, r.cancel)),
+		protocol.Follow.Handle(remote.SmallBody, serve(r, caller.ID, anywhere(r, protocol.Follow, func(at protocol.Position) uint64 { return at.Run }, r.follow))),
+		protocol.Fetch.Handle(remote.SmallBody, serve(r, caller.ID, anywhere(r, protocol.Fetch, func(part protocol.Part) uint64 { return part.Run }, r.fetch))),
+		protocol.Cancel.Handle(remote.SmallBody, serve(r, caller.ID, anywhere(r, protocol.Cancel, func(run uint64) uint64 { return run }, r.cancel))),
 		protocol.List.Handle(remote.SmallBody, serve(r, caller.ID, r.list)),
 	}
 }
 
-func serve[In, Out any](r *Runner, caller statement.AccountID, method func(context.Context, statement.AccountID, In) (Out, error)) func(context.Context, In) (Out, error) {
+// A served is one of the runner's methods.
+type served[In, Out any] = func(ctx context.Context, caller statement.AccountID, in In) (Out, error)
+
+func serve[In, Out any](r *Runner, caller statement.AccountID, method served[In, Out]) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (out Out, err error) {
 		if r == nil {
 			return out, fault.New(kernel.ErrRefused, "its operator starts it with `kgov serve --runner --secrets FILE`", "this server has no runner")
@@ -77,7 +80,7 @@ func (r *Runner) readable(ctx context.Context, caller statement.AccountID, recor
 	if err != nil {
 		return entry, nil, err
 	}
-	return entry, r.find(func(one *run) bool { return one.decision.Record == record }), nil
+	return entry, r.has(record), nil
 }
 
 // own returns a run, if the caller asked for it.
@@ -141,7 +144,7 @@ func (r *Runner) cancel(ctx context.Context, caller statement.AccountID, record 
 	return remote.None{}, err
 }
 
-func (r *Runner) list(ctx context.Context, caller statement.AccountID, _ remote.None) (listed []protocol.Run, err error) {
+func (r *Runner) listOwn(ctx context.Context, caller statement.AccountID, _ remote.None) (listed []protocol.Run, err error) {
 	r.mu.Lock()
 	runs := slices.Clone(r.runs)
 	r.mu.Unlock()

@@ -18,6 +18,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/command/bind"
 	"github.com/zqk-governance/kgov/internal/command/confine"
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/internal/sandbox"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -38,7 +39,9 @@ type Options struct {
 	// Secrets is the path of the secrets file. It is read again for each request.
 	Secrets string
 	// Hide are further files that no command may read, such as the server's TLS key.
-	Hide   []string
+	Hide []string
+	// Peers, if set, are the other servers of the log.
+	Peers  peers.Group
 	Logger *slog.Logger
 }
 
@@ -47,6 +50,7 @@ type Runner struct {
 	store   *kernel.Kernel
 	secrets string
 	hide    []string
+	peers   peers.Group
 	log     *slog.Logger
 	// places holds a token for each request that is being checked or run.
 	places chan struct{}
@@ -65,7 +69,7 @@ type Runner struct {
 
 // New returns a runner, if the secrets can be read and commands can be kept from them.
 func New(ctx context.Context, store *kernel.Kernel, options Options) (*Runner, error) {
-	r := &Runner{store: store, log: options.Logger, places: make(chan struct{}, maxRunning), submitting: map[statement.Digest]chan struct{}{}}
+	r := &Runner{store: store, peers: options.Peers, log: options.Logger, places: make(chan struct{}, maxRunning), submitting: map[statement.Digest]chan struct{}{}}
 	for _, path := range append([]string{options.Secrets}, options.Hide...) {
 		whole, err := filepath.Abs(path)
 		if err != nil {
@@ -87,6 +91,10 @@ func New(ctx context.Context, store *kernel.Kernel, options Options) (*Runner, e
 	}
 	r.settleAbandoned(ctx)
 	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
+	if err := r.join(ctx); err != nil {
+		r.end()
+		return nil, err
+	}
 	return r, nil
 }
 
@@ -161,6 +169,11 @@ func (r *Runner) dropEnded(keep int) {
 			r.log.Warn("a run's outputs were not fetched, and are kept", "run", one.decision.Record, "folder", folder)
 		}
 	}
+}
+
+// has returns the run that a record allowed, or nil.
+func (r *Runner) has(record uint64) *run {
+	return r.find(func(one *run) bool { return one.decision.Record == record })
 }
 
 func (r *Runner) find(match func(*run) bool) *run {

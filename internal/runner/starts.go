@@ -22,7 +22,8 @@ import (
 
 // A server that is killed takes its runs with it, and logs no end. So each request is noted in
 // a file before it is submitted, and the next server logs the ends of those that started. The
-// log alone cannot tell them from the runs of another server that is alive.
+// log alone cannot tell them from the runs of another server that is alive. Servers that share
+// a log keep these notes in their database.
 
 var errAbandoned = errors.New("its outcome is unknown: the server died, or could not log it")
 
@@ -34,10 +35,17 @@ type start struct {
 	From uint64 `json:"from"`
 }
 
-// A note is the file of a start, which is locked for as long as its server has the run.
-type note struct {
-	lock *flock.Flock
-	path string
+// A note keeps a start from being taken for abandoned, for as long as its server has the run.
+type note struct{ letGo func(settled bool) }
+
+// fileNote is a note in a file, which is locked.
+func fileNote(lock *flock.Flock, path string) *note {
+	return &note{func(settled bool) {
+		if settled {
+			_ = os.Remove(path) // one that stays is found to be settled
+		}
+		_ = lock.Unlock()
+	}}
 }
 
 func (r *Runner) notes() string {
@@ -53,6 +61,13 @@ func (r *Runner) noteStart(ctx context.Context, s *statement.Statement) (*note, 
 	if err != nil {
 		return nil, err
 	}
+	if r.peers != nil {
+		end, err := r.peers.Begin(ctx, jobName(s), content)
+		if err != nil {
+			return nil, err
+		}
+		return &note{end}, nil
+	}
 	if err := atomicfile.MkdirAll(r.notes()); err != nil {
 		return nil, err
 	}
@@ -64,7 +79,7 @@ func (r *Runner) noteStart(ctx context.Context, s *statement.Statement) (*note, 
 		if err := held.Lock(); err != nil {
 			return err
 		}
-		n = &note{held, path}
+		n = fileNote(held, path)
 		return atomicfile.Publish(temp, path)
 	}, atomicfile.Bytes(content))
 	if err != nil {
@@ -76,13 +91,9 @@ func (r *Runner) noteStart(ctx context.Context, s *statement.Statement) (*note, 
 
 // close lets go of a note. One that is not settled stays, for settleAbandoned.
 func (n *note) close(settled bool) {
-	if n == nil {
-		return
+	if n != nil {
+		n.letGo(settled)
 	}
-	if settled {
-		_ = os.Remove(n.path) // one that stays is found to be settled
-	}
-	_ = n.lock.Unlock()
 }
 
 // settleAbandoned logs the end of each run that no server has any more.
@@ -93,15 +104,15 @@ func (r *Runner) settleAbandoned(ctx context.Context) {
 		if filepath.Ext(path) != ".json" {
 			continue
 		}
-		n := &note{flock.New(path, flock.SetFlag(os.O_RDONLY)), path}
-		if free, _ := n.lock.TryLock(); !free {
+		lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+		if free, _ := lock.TryLock(); !free {
 			continue
 		}
 		err := r.settle(ctx, path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			r.log.Error("the end of an abandoned run is not logged", "note", path, "cause", err.Error())
 		}
-		n.close(err == nil)
+		fileNote(lock, path).close(err == nil)
 	}
 }
 
@@ -110,6 +121,10 @@ func (r *Runner) settle(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	return r.settleStart(ctx, content)
+}
+
+func (r *Runner) settleStart(ctx context.Context, content []byte) error {
 	var s start
 	if err := json.Unmarshal(content, &s); err != nil {
 		return err

@@ -31,6 +31,8 @@ var (
 	ErrUnbound = governor.ErrUnbound
 	// ErrNotStored means that a file was never stored, or has been purged.
 	ErrNotStored = filetree.ErrMissing
+	// ErrFollows means that a store's file is a copy of a log in a database, and cannot do this by itself.
+	ErrFollows = errors.New("store follows a database")
 	// ErrTampered means that an audit found something that the log does not explain.
 	ErrTampered = errors.New("audit failed")
 )

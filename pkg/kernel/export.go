@@ -57,6 +57,9 @@ func (k *Kernel) Checkpoint(ctx context.Context) (statement.Checkpoint, error) {
 	if k.link != nil {
 		return k.Client.Checkpoint(ctx)
 	}
+	if err := k.file.order.catchUp(ctx); err != nil {
+		return statement.Checkpoint{}, err
+	}
 	checkpoint, err := checkpointOf(ctx, k.file.store)
 	if !errors.Is(err, storage.ErrOlderFormat) {
 		return checkpoint, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/advice"
@@ -38,14 +39,19 @@ type file struct {
 	changes   changes
 	firstView sync.Once
 	sweeping  sync.Mutex
+	// mayDecide is set once the file is known to be no stale copy of a database's log.
+	mayDecide atomic.Bool
 }
 
 func newFile(store *storage.Store) *file {
-	return &file{store: store, order: ownOrder{}, clock: time.Now}
+	return &file{store: store, order: ownOrder{store}, clock: time.Now}
 }
 
 func (f *file) close() error {
 	defer f.changes.stop()
+	if follower, ok := f.order.(*follower); ok {
+		follower.close()
+	}
 	if f.discard != nil {
 		defer f.discard()
 	}
@@ -69,6 +75,9 @@ func (f *file) view(ctx context.Context, fn func(view) error) error {
 		return f.away
 	}
 	f.firstView.Do(func() { f.logLateFinishes(ctx) })
+	if err := f.order.catchUp(ctx); err != nil {
+		return err
+	}
 	err := f.current(ctx, func() error {
 		return f.store.View(ctx, func(tx *storage.Tx) error { return fn(f.viewIn(tx)) })
 	})
@@ -79,10 +88,10 @@ func (f *file) view(ctx context.Context, fn func(view) error) error {
 }
 
 // update is a view whose writes are kept. It is for stored files: the log and the
-// graph have their one way to write.
+// graph have their one way to write. Fn may be called again, if its writes were not kept.
 func (f *file) update(ctx context.Context, fn func(view) error) error {
 	return f.current(ctx, func() error {
-		return f.store.Update(ctx, func(tx *storage.Tx) error { return fn(f.viewIn(tx)) })
+		return f.order.extend(ctx, func(tx *storage.Tx) error { return fn(f.viewIn(tx)) })
 	})
 }
 

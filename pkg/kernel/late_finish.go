@@ -14,6 +14,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/state/audit"
+	"github.com/zqk-governance/kgov/internal/state/shared"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/storage"
 	"github.com/zqk-governance/kgov/pkg/workspace"
@@ -46,7 +47,7 @@ func (f *file) finish(ctx context.Context, finish statement.Finish) error {
 	if err == nil {
 		f.sweepInPassing(ctx)
 	}
-	if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+	if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) && !fault.IsAny(err, shared.ErrUnavailable, ErrTampered, errCannotFollow) {
 		return err
 	}
 	if f.putAside(late) == nil {
@@ -105,17 +106,17 @@ func readLateFinish(path string) (late lateFinish, ok bool) {
 func (f *file) logLate(ctx context.Context, late lateFinish) error {
 	ctx, cancel := context.WithTimeout(ctx, finishWait)
 	defer cancel()
-	return f.store.Update(ctx, func(tx *storage.Tx) error {
+	return f.order.extend(ctx, func(tx *storage.Tx) error {
 		// After a restore, a later run can have the same position. Record times tell
 		// that, unless they are ahead of the clock.
 		start, _ := readEntry(audit.In(tx), late.Finish.Start)
 		if start.Time.After(late.Ended) && !start.Time.After(f.now()) {
 			return nil
 		}
-		_, refusal, err := f.writeIn(ctx, tx, statement.Record{Observation: &statement.Observation{Finish: &late.Finish}}, nil)
+		_, refusal := f.appendAfterExpiries(tx, statement.Record{Observation: &statement.Observation{Finish: &late.Finish}}, nil)
 		if fault.IsAny(refusal, ErrRefused, ErrMalformed) {
 			return nil
 		}
-		return fault.Combine(err, refusal)
+		return refusal
 	})
 }

@@ -125,6 +125,9 @@ func (l local) Check(ctx context.Context, as statement.AccountID, request Reques
 		return Decision{}, err
 	}
 	err = l.read(ctx, as, func(v view) error {
+		if err := l.checkCurrent(v.tx); err != nil {
+			return err
+		}
 		decision = decisionOf(l.governor.Check(v.State, as, &request))
 		return nil
 	})

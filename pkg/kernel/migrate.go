@@ -87,7 +87,7 @@ func (r *replay) upgrade(ctx context.Context) (upgrade statement.Upgrade, err er
 			return nil
 		}
 		upgrade = statement.Upgrade{From: before.Rules, Tickets: before.unboundTickets()}
-		_, err := r.append(ctx, tx, statement.Record{Time: before.Now, Observation: &statement.Observation{Upgrade: &upgrade}}, nil)
+		_, err := r.append(tx, statement.Record{Time: before.Now, Observation: &statement.Observation{Upgrade: &upgrade}}, nil)
 		return err
 	})
 	return upgrade, err

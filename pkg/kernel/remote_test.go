@@ -13,7 +13,7 @@ import (
 // This runs the package's other tests again, with every call of the Service sent over a socket.
 func TestTheServiceIsTheSameOverASocket(t *testing.T) {
 	// These measure the process's memory, or wait out a lock.
-	const skipped = "OverASocket|OnAServer|Memory|OutlastsABusyStore|^Example|^Fuzz"
+	const skipped = "OverASocket|OnAServer|OnPostgres|Memory|OutlastsABusyStore|^Example|^Fuzz"
 	again := exec.CommandContext(t.Context(), os.Args[0], "-test.skip", skipped)
 	again.Env = append(os.Environ(), kgovtest.OverSocket+"=1", kgovtest.Built+"="+kgovtest.Binary(t))
 	output, err := again.CombinedOutput()

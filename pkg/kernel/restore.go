@@ -34,6 +34,10 @@ type Restored struct {
 // sound store, and carries over a damaged one's as far as they can be read, and
 // likewise the stored files of both. The restore is logged, and ends every open ticket.
 func Restore(ctx context.Context, path, from string, options AuditOptions, kernelOptions ...Option) (Restored, error) {
+	if followsADatabase(ctx, path) {
+		return Restored{}, fault.New(ErrFollows, "move the file away, and `kgov serve --log` builds it anew; if the database itself is lost, then restore from the file that you moved",
+			"the store %s is a copy of a log in a database, and a restore would fork that log", path)
+	}
 	draft, err := newDraftFor(path)
 	if err != nil {
 		return Restored{}, err

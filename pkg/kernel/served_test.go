@@ -26,7 +26,7 @@ const overHTTP = "KGOV_TEST_OVER_HTTP"
 // This runs the package's other tests again, through a real server and with real logins.
 func TestTheServiceIsTheSameOnAServer(t *testing.T) {
 	// Beside those that no transport runs: a server takes an agent's "all tickets" to mean its own.
-	const skipped = "AnAgentsClientReadsOnly|OverASocket|OnAServer|Memory|OutlastsABusyStore|^Example|^Fuzz"
+	const skipped = "AnAgentsClientReadsOnly|OverASocket|OnAServer|OnPostgres|Memory|OutlastsABusyStore|^Example|^Fuzz"
 	again := exec.CommandContext(t.Context(), os.Args[0], "-test.skip", skipped, "-test.timeout=4m")
 	again.Env = append(os.Environ(), overHTTP+"=1", kgovtest.Built+"="+kgovtest.Binary(t))
 	output, err := again.CombinedOutput()

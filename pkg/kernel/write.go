@@ -11,6 +11,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/rules/governor"
 	"github.com/zqk-governance/kgov/internal/rules/signature"
 	"github.com/zqk-governance/kgov/internal/state/audit"
+	"github.com/zqk-governance/kgov/internal/state/shared"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/storage"
@@ -21,28 +22,37 @@ import (
 //
 //	catch up -> try the fold -> append at the expected position -> apply
 //
-// For a store on its own, those four are one transaction.
+// For a store on its own, those four are one transaction. For servers that share a
+// database, see follower.go.
 
 // expiriesPerRecord bounds the tickets that one record expires.
 const expiriesPerRecord = 1000
 
 // A recordOrder settles which record comes next in a log.
 type recordOrder interface {
-	// since returns some of the records from a position on, or none at the end.
-	since(ctx context.Context, position uint64) ([][]byte, error)
-	// appendAt gives a record a position, or returns errPositionTaken.
-	appendAt(ctx context.Context, position uint64, record []byte) error
+	// catchUp returns once the file has all that was acknowledged before the call.
+	catchUp(ctx context.Context) error
+	// extend calls try on a file that has caught up. If that returns nil, the records and
+	// stored files that it added are appended at that position, and then applied to the file.
+	// If others took the position first, try is called again.
+	extend(ctx context.Context, try func(*storage.Tx) error) error
 }
-
-var errPositionTaken = errors.New("another record has taken that position")
 
 // ownOrder is for a log that only its own file holds. The file's lock lets one
 // writer in at a time, and records commit together with the graph. So the graph is
 // never behind, and the next position is always free.
-type ownOrder struct{}
+type ownOrder struct{ store *storage.Store }
 
-func (ownOrder) since(context.Context, uint64) ([][]byte, error) { return nil, nil }
-func (ownOrder) appendAt(context.Context, uint64, []byte) error  { return nil }
+func (ownOrder) catchUp(context.Context) error { return nil }
+
+func (o ownOrder) extend(ctx context.Context, try func(*storage.Tx) error) error {
+	return o.store.Update(ctx, func(tx *storage.Tx) error {
+		if _, follows := shared.MarkOf(tx); follows {
+			return onlyACopy(o.store.Path())
+		}
+		return try(tx)
+	})
+}
 
 // observe logs something on the store's own word.
 func (f *file) observe(ctx context.Context, observation statement.Observation) (Decision, error) {
@@ -54,9 +64,10 @@ func (f *file) write(ctx context.Context, record statement.Record, signed *signa
 	var decision Decision
 	var refusal error
 	err := f.current(ctx, func() error {
-		return f.store.Update(ctx, func(tx *storage.Tx) (err error) {
-			decision, refusal, err = f.writeIn(ctx, tx, record, signed)
-			return err
+		return f.order.extend(ctx, func(tx *storage.Tx) error {
+			// A refusal must still commit: expiries stand even if the statement is refused because of one.
+			decision, refusal = f.appendAfterExpiries(tx, record, signed)
+			return nil
 		})
 	})
 	if err := fault.Combine(err, refusal); err != nil {
@@ -65,38 +76,9 @@ func (f *file) write(ctx context.Context, record statement.Record, signed *signa
 	return decision, nil
 }
 
-// writeIn returns a refusal apart from other errors, because the transaction must still
-// commit: expiries stand even if the statement is then refused because of one.
-func (f *file) writeIn(ctx context.Context, tx *storage.Tx, record statement.Record, signed *signature.Signed) (decision Decision, refusal, err error) {
-	for {
-		if err := f.catchUp(ctx, tx); err != nil {
-			return Decision{}, nil, err
-		}
-		decision, refusal = f.appendAfterExpiries(ctx, tx, record, signed)
-		if !errors.Is(refusal, errPositionTaken) {
-			return decision, refusal, nil
-		}
-	}
-}
-
-// catchUp applies the records that others have appended, trusting none of them.
-func (f *file) catchUp(ctx context.Context, tx *storage.Tx) error {
-	for log := audit.In(tx); ; {
-		lines, err := f.order.since(ctx, log.Size())
-		if err != nil || len(lines) == 0 {
-			return err
-		}
-		for _, o := range openRecords(lines) {
-			if _, err := f.refold(tx, o, wholeStore, false); err != nil {
-				return err
-			}
-		}
-	}
-}
-
 // appendAfterExpiries first logs the end of tickets whose time is up, so that the
 // log shows it. A stranger's envelope does not get that far.
-func (f *file) appendAfterExpiries(ctx context.Context, tx *storage.Tx, record statement.Record, signed *signature.Signed) (Decision, error) {
+func (f *file) appendAfterExpiries(tx *storage.Tx, record statement.Record, signed *signature.Signed) (Decision, error) {
 	log := audit.In(tx)
 	var s *statement.Statement
 	if signed != nil {
@@ -108,7 +90,7 @@ func (f *file) appendAfterExpiries(ctx context.Context, tx *storage.Tx, record s
 		g := graph.New(tx, &f.cache)
 		due := g.OverdueTickets(record.Time, expiriesPerRecord)
 		if len(due) == 0 {
-			return f.append(ctx, tx, record, signed)
+			return f.append(tx, record, signed)
 		}
 		if signed != nil {
 			if _, err := governor.Authenticate(g, signed, log, record.Time); err != nil {
@@ -116,14 +98,14 @@ func (f *file) appendAfterExpiries(ctx context.Context, tx *storage.Tx, record s
 			}
 		}
 		expiry := statement.Record{Time: governor.TimeOf(nil, log, clock), Observation: &statement.Observation{Expire: due}}
-		if _, err := f.append(ctx, tx, expiry, nil); err != nil {
+		if _, err := f.append(tx, expiry, nil); err != nil {
 			return Decision{}, err
 		}
 	}
 }
 
 // append makes a record the next of the log and applies it, or does neither.
-func (f *file) append(ctx context.Context, tx *storage.Tx, record statement.Record, signed *signature.Signed) (decision Decision, err error) {
+func (f *file) append(tx *storage.Tx, record statement.Record, signed *signature.Signed) (decision Decision, err error) {
 	id, err := uuid.NewV7()
 	if err != nil {
 		return Decision{}, err
@@ -131,7 +113,7 @@ func (f *file) append(ctx context.Context, tx *storage.Tx, record statement.Reco
 	log := audit.In(tx)
 	head := log.Head()
 	record.Seq, record.Prev, record.Rules, record.ID = head.Size, head.Root, statement.RulesVersion, id.String()
-	// The fold writes to the graph as it goes. Try takes that back unless the record gets its position.
+	// The fold writes to the graph as it goes. Try takes that back if the record is refused.
 	err = tx.Try(func() error {
 		result, err := f.governor.Apply(graph.New(tx, &f.cache), governor.Input{Record: &record, Signed: signed, History: log})
 		if err != nil {
@@ -145,9 +127,6 @@ func (f *file) append(ctx context.Context, tx *storage.Tx, record statement.Reco
 		record.Outcome = result.Outcome
 		line, err := record.Marshal()
 		if err != nil {
-			return err
-		}
-		if err := f.order.appendAt(ctx, record.Seq, line); err != nil {
 			return err
 		}
 		apply(log, &record, line, result, wholeStore)
@@ -167,7 +146,7 @@ const (
 	wholeStore
 )
 
-// apply adds a record that has its position, and has been folded, to the file's log.
+// apply adds a record that has been folded to the transaction's log.
 func apply(log audit.Log, record *statement.Record, line []byte, result governor.Result, depth depth) {
 	log.Extend(line)
 	log.SetTip(record.Rules, result.LogTime)

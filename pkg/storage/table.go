@@ -54,6 +54,16 @@ func (t *Table) set(key string, value []byte) {
 	}
 }
 
+// Written yields the keys with a prefix that this transaction has put or deleted, with the
+// prefix taken off. The table must not be written meanwhile.
+func (t *Table) Written(prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		t.pending.Ascend(prefix, func(key string, _ []byte) bool {
+			return strings.HasPrefix(key, prefix) && yield(key[len(prefix):])
+		})
+	}
+}
+
 // Scan yields the rows whose keys start with prefix, from prefix+from on, with
 // the prefix taken off each key. The table must not be written meanwhile.
 func (t *Table) Scan(prefix, from string) iter.Seq2[string, []byte] {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/front/cli/account"
 	"github.com/zqk-governance/kgov/internal/front/cli/audit"
+	"github.com/zqk-governance/kgov/internal/front/cli/database"
 	"github.com/zqk-governance/kgov/internal/front/cli/db"
 	"github.com/zqk-governance/kgov/internal/front/cli/demo"
 	"github.com/zqk-governance/kgov/internal/front/cli/govern"
@@ -38,6 +39,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/version"
 	"github.com/zqk-governance/kgov/internal/front/cli/vqx"
 	"github.com/zqk-governance/kgov/internal/front/cli/zqk"
+	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -135,7 +137,7 @@ func topCommands() []topCommand {
 		{upkeep, "overview", overview.Command},
 		{upkeep, "audit", auditCommand},
 		{upkeep, "graph", graph.Command},
-		{upkeep, "db", db.Command},
+		{upkeep, "db", dbCommand},
 		{upkeep, "version", version.Command},
 	}
 }
@@ -152,7 +154,20 @@ func uiCommand(s *session.Session) *cobra.Command {
 func auditCommand(s *session.Session) *cobra.Command { return audit.Command(s, nil) }
 
 func serveCommand(s *session.Session) *cobra.Command {
-	return serve.Command(s, func(serve.Flags) error { return handover.Give(s) })
+	return serve.Command(s, func(flags serve.Flags) error { return giveWithDatabase(s, flags.Log.Address()) })
+}
+
+func dbCommand(s *session.Session) *cobra.Command {
+	return db.Command(s, func(address string, _ func(*kernel.Kernel, kernel.SharedLog) error) error {
+		return giveWithDatabase(s, address)
+	})
+}
+
+func giveWithDatabase(s *session.Session, address string) error {
+	if err := database.Hide(address); err != nil {
+		return err
+	}
+	return handover.Give(s)
 }
 
 func mcpCommand(s *session.Session) *cobra.Command {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -59,6 +60,10 @@ func (s *Server) logIn(ctx context.Context, login validation.Login) (remote.Toke
 		return remote.Token{}, spent
 	}
 	token, expires := s.stamps.issue(forToken, string(key), TokenLife)
+	first, err := s.shared.admit(ctx, login.Challenge, token)
+	if !first || err != nil {
+		return remote.Token{}, cmp.Or(err, spent)
+	}
 	s.log.Info("login", "account", account.ID, "key", key)
 	return remote.Token{Token: token, Account: account.ID, Expires: expires}, nil
 }
@@ -68,6 +73,13 @@ func (s *Server) logIn(ctx context.Context, login validation.Login) (remote.Toke
 func (s *Server) callerOf(r *http.Request) (*caller, error) {
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	key, ok := s.stamps.read(forToken, token)
+	if ok {
+		var err error
+		ok, err = s.shared.knows(r.Context(), token)
+		if err != nil {
+			return nil, err
+		}
+	}
 	if !ok {
 		return nil, fault.New(kernel.ErrInvalid, "log in with a key", "the call has no token, or one that has expired or is not this server's")
 	}

@@ -59,6 +59,7 @@ type Server struct {
 	callers sync.Map
 
 	stamps    stamps
+	shared    *sharedLogins
 	strangers addressLimits
 	answers   answers
 	waiters   waiters
@@ -79,7 +80,7 @@ func New(k *kernel.Kernel, options Options) *Server {
 	options.Rate = cmp.Or(options.Rate, DefaultRate)
 	s := &Server{
 		kernel: k, options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
-		stamps: newStamps(k.Now), bulk: make(chan struct{}, bulkCalls),
+		stamps: newStamps(newSecret(), k.Now), bulk: make(chan struct{}, bulkCalls),
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.open = byName(remote.GetChallenge.Handle(maxLogin, s.challenge), remote.LogIn.Handle(maxLogin, s.logIn))

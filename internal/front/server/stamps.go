@@ -19,7 +19,8 @@ const (
 )
 
 // stamps issues and reads challenges and tokens. Each is its own content with an HMAC, so
-// the server keeps nothing for it. The secret is only in memory: a restart ends them all.
+// the server keeps nothing for it. On a server of its own the secret is only in memory,
+// and a restart ends them all.
 type stamps struct {
 	// macs holds HMACs that are keyed with the secret, since keying one costs more than using it.
 	macs  *sync.Pool
@@ -34,8 +35,9 @@ type spentChallenges struct {
 	newer, earlier map[string]bool
 }
 
-func newStamps(now func() time.Time) stamps {
-	secret := []byte(rand.Text() + rand.Text())
+func newSecret() []byte { return []byte(rand.Text() + rand.Text()) }
+
+func newStamps(secret []byte, now func() time.Time) stamps {
 	return stamps{&sync.Pool{New: func() any { return hmac.New(sha256.New, secret) }}, now, new(spentChallenges)}
 }
 
@@ -58,8 +60,10 @@ func (s stamps) read(purpose, stamp string) (subject string, ok bool) {
 	if !hmac.Equal([]byte(mac), []byte(s.mac(content))) {
 		return "", false
 	}
-	// The content is as issue wrote it.
 	fields := strings.Split(content, ".")
+	if len(fields) != 4 {
+		return "", false
+	}
 	decoded, _ := hex.DecodeString(fields[1])
 	expires, _ := strconv.ParseInt(fields[2], 10, 64)
 	return string(decoded), fields[0] == purpose && s.now().Unix() < expires

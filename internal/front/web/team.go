@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -19,6 +20,8 @@ type TeamOptions struct {
 	URL string
 	// Logger hears of each login, refusal and signature, and of no secret. It may be nil.
 	Logger *slog.Logger
+	// Peers, if set, are the other servers of the log, which then share the sessions.
+	Peers peers.Group
 }
 
 // A Team is the inbox of everyone in a store. It holds no key: a person signs each
@@ -33,7 +36,8 @@ type Team struct {
 	// host is the only Host header that gets a page.
 	host string
 
-	logins *logins
+	logins   *logins
+	sessions sessions
 	// strangers counts by address, and people by account.
 	strangers, people *limiter
 	handler           http.Handler
@@ -56,6 +60,12 @@ func NewTeam(ctx context.Context, k *kernel.Client, options TeamOptions) (*Team,
 	_, t.host, _ = strings.Cut(string(origin), "://")
 	if t.logger == nil {
 		t.logger = slog.New(slog.DiscardHandler)
+	}
+	t.sessions = t.logins
+	if options.Peers != nil {
+		if err := t.join(ctx, options.Peers); err != nil {
+			return nil, err
+		}
 	}
 	t.handler = protect(t.routes())
 	t.plain.templates, err = t.plain.parseTemplates()
@@ -169,7 +179,7 @@ func (t *Team) inside(active activity, handle func(call) error) http.HandlerFunc
 		if !t.people.allow(w, string(l.account)) {
 			return
 		}
-		c := call{visit{r, w, &l.session}, l, l.pages}
+		c := call{visit{r, t.sessions.keeping(r.Context(), l, w), &l.session}, l, l.pages}
 		err = r.ParseForm()
 		switch {
 		case err != nil:
@@ -195,9 +205,9 @@ func (t *Team) admit(r *http.Request, active activity) (*login, error) {
 	if errors.Is(err, http.ErrNoCookie) {
 		return nil, nil
 	}
-	l := t.logins.find(cookie.Value, active)
+	l, err := t.sessions.find(r.Context(), cookie.Value, active)
 	if l == nil {
-		return nil, nil
+		return nil, err
 	}
 	account, err := t.kernel.Person(r.Context(), l.key)
 	switch {
@@ -206,9 +216,8 @@ func (t *Team) admit(r *http.Request, active activity) (*login, error) {
 	case err == nil && account.Changed == l.accountChanged:
 		return l, nil
 	}
-	t.logins.end(l)
 	t.logger.Info("inbox: session ended", "account", l.account, "key", l.key)
-	return nil, nil
+	return nil, t.sessions.end(r.Context(), l)
 }
 
 // cookie is Lax, so that the link in a notification opens its ticket. No GET changes anything.

@@ -175,7 +175,11 @@ func (t *Team) begin(v visit, l *login, proof string, goodUntil time.Time) error
 	}
 	l.account, l.accountChanged = account.ID, account.Changed
 	l.pages = t.pagesOf(l)
-	if !t.logins.begin(l, proof, goodUntil) {
+	first, err := t.sessions.begin(v.Context(), l, proof, goodUntil)
+	if err != nil {
+		return err
+	}
+	if !first {
 		return fault.New(kernel.ErrInvalid, "log in again", "this was used before, and works once")
 	}
 	t.logger.Info("inbox: logged in", "account", l.account, "key", l.key, "address", addressOf(v.Request))
@@ -185,7 +189,9 @@ func (t *Team) begin(v visit, l *login, proof string, goodUntil time.Time) error
 }
 
 func (t *Team) logOut(c call) error {
-	t.logins.end(c.login)
+	if err := t.sessions.end(c.Context(), c.login); err != nil {
+		return err
+	}
 	gone := t.cookie("")
 	gone.MaxAge = -1
 	http.SetCookie(c.writer, gone)

@@ -1,11 +1,13 @@
 package web
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,12 +35,13 @@ type login struct {
 	// draft is what waits for the passkey.
 	draft atomic.Pointer[draft]
 
-	// These belong to logins.
+	// These belong to sessions. Found is the session as a database last had it.
 	began, used time.Time
+	found       []byte
 }
 
-// logins holds the sessions, and what has been spent to begin them. It lives in memory:
-// a restart ends every session, and every challenge and link from before it.
+// logins holds the sessions of a server on its own, and what has been spent to begin them.
+// It lives in memory: a restart ends every session, and every challenge and link from before it.
 type logins struct {
 	now     func() time.Time
 	started time.Time
@@ -62,14 +65,13 @@ func (l *login) lapsed(now time.Time) bool {
 	return now.Sub(l.used).Abs() >= sessionIdle || now.Sub(l.began).Abs() >= sessionLifetime
 }
 
-// begin spends a challenge or a link on a session, and reports false if it is spent
-// already. An account with too many sessions loses the one that was used longest ago.
-func (s *logins) begin(l *login, proof string, goodUntil time.Time) bool {
+// begin takes from an account with too many sessions the one that was used longest ago.
+func (s *logins) begin(_ context.Context, l *login, proof string, goodUntil time.Time) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
 	if _, spent := s.spent[proof]; spent {
-		return false
+		return false, nil
 	}
 	// The margin is for a request that was checked just in time, and for a clock that is set back.
 	maps.DeleteFunc(s.spent, func(_ string, until time.Time) bool { return now.After(until.Add(sessionIdle)) })
@@ -83,27 +85,31 @@ func (s *logins) begin(l *login, proof string, goodUntil time.Time) bool {
 	}
 	l.cookie, l.token, l.began, l.used = rand.Text(), rand.Text(), now, now
 	s.byCookie[cookieDigest(l.cookie)] = l
-	return true
+	return true, nil
 }
 
-// find returns a cookie's session, or nil.
-func (s *logins) find(cookie string, active activity) *login {
+func (s *logins) find(_ context.Context, cookie string, active activity) (*login, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := s.byCookie[cookieDigest(cookie)]
 	if l == nil || l.lapsed(s.now()) {
-		return nil
+		return nil, nil
 	}
 	if active {
 		l.used = s.now()
 	}
-	return l
+	return l, nil
 }
 
-func (s *logins) end(l *login) {
+func (*logins) keeping(_ context.Context, _ *login, w http.ResponseWriter) http.ResponseWriter {
+	return w
+}
+
+func (s *logins) end(_ context.Context, l *login) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.byCookie, cookieDigest(l.cookie))
+	return nil
 }
 
 // newChallenge keeps nothing, so that strangers cannot fill the memory by asking.

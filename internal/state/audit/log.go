@@ -156,3 +156,9 @@ func (l Log) Records(from uint64) iter.Seq[[]byte] {
 }
 
 func missing(position uint64) { storage.Abort("record %d of its log is missing", position) }
+
+// StoreOf returns the id of the store whose first record this is.
+func StoreOf(genesis []byte) statement.Digest {
+	hash := tlog.RecordHash(genesis)
+	return digest(hash[:])
+}

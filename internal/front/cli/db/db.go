@@ -9,6 +9,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/audit"
+	"github.com/zqk-governance/kgov/internal/front/cli/database"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
@@ -20,7 +21,7 @@ import (
 )
 
 // Command builds "kgov db".
-func Command(s *session.Session) *cobra.Command {
+func Command(s *session.Session, open database.Opener) *cobra.Command {
 	return spec.Group("db", "Back up, restore and compact the store",
 		spec.New(s, spec.Spec{
 			Use: "backup FILE", Short: "Copy the store to a new file, while others work", Example: "kgov db backup ~/backups/app.db",
@@ -35,7 +36,7 @@ func Command(s *session.Session) *cobra.Command {
 				return s.Emit(map[string]string{"file": args[0]}, func() { s.Out.Sayf("backed up to %s", args[0]) })
 			}),
 		}),
-		restoreCommand(s), purgeCommand(s), resetClockCommand(s),
+		restoreCommand(s), purgeCommand(s, open), detachCommand(s, open), resetClockCommand(s),
 		spec.New(s, spec.Spec{
 			Use: "compact", Short: "Give the store's free space back to the disk", Long: "Others wait until it is done.", Example: "kgov db compact",
 			Run: s.WithKernel(func(k *kernel.Kernel, _ []string) error {

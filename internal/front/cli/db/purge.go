@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/cli/database"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -13,8 +14,9 @@ import (
 	"github.com/zqk-governance/kgov/pkg/tray"
 )
 
-func purgeCommand(s *session.Session) *cobra.Command {
+func purgeCommand(s *session.Session, open database.Opener) *cobra.Command {
 	var options kernel.PurgeOptions
+	var log database.Flag
 	command := spec.New(s, spec.Spec{
 		Use: "purge", Short: "Drop the stored files that no open ticket needs",
 		Long: `Stored files are the scripts, inputs and changes that approvers read. The log
@@ -24,43 +26,56 @@ longer show them, and a command's next ticket may show more as changed.
 It also lists the folders in which your snapshots' runs left files, and asks
 before it removes them. In a folder that is linked to a server, it does only that.`,
 		Example: "kgov db purge",
-		Run: s.WithKernel(func(k *kernel.Kernel, _ []string) error {
-			if k.Workspace().Server != "" && !options.All {
-				return purgeLinked(s, tray.Open(k))
+		Run: func(args []string) error {
+			if log.Address() == "" {
+				return s.WithKernel(func(k *kernel.Kernel, _ []string) error { return purge(s, k, options) })(args)
 			}
-			if options.All {
-				if err := s.Confirm("Drop every stored file? An open ticket cannot be approved until it is asked for again."); err != nil {
+			return withDatabase(s, open, log.Address(), func(k *kernel.Kernel, shared kernel.SharedLog) error {
+				if err := k.Follow(s.Ctx, shared); err != nil {
 					return err
 				}
-			}
-			release := s.CatchInterrupt()
-			var purged kernel.Purged
-			err := s.While("purging", func() (err error) {
-				purged, err = k.Purge(s.Ctx, options)
-				return err
+				return purge(s, k, options)
 			})
-			release()
-			if err != nil {
-				return err
-			}
-			removed, err := removeKept(s, tray.Open(k))
-			result := struct {
-				kernel.Purged
-				Folders []tray.KeptFolder `json:"removed_folders,omitempty"`
-			}{purged, removed}
-			return cmp.Or(s.Emit(result, func() {
-				s.Out.Sayf("dropped %s (%s), and kept %d", text.Count(purged.Files, "stored file"), text.Count(purged.Bytes, "byte"), purged.Kept)
-				if len(removed) > 0 {
-					s.Out.Sayf("removed %s", text.Count(len(removed), "kept folder"))
-				}
-				if purged.Files > 0 {
-					s.Err.Sayf("  next: `kgov db compact` removes those bytes from the disk; backups keep theirs")
-				}
-			}), err)
-		}),
+		},
 	})
 	command.Flags().BoolVar(&options.All, "all", false, "drop every stored file, even those of open tickets")
+	log.AddTo(command)
 	return command
+}
+
+func purge(s *session.Session, k *kernel.Kernel, options kernel.PurgeOptions) error {
+	if k.Workspace().Server != "" && !options.All {
+		return purgeLinked(s, tray.Open(k))
+	}
+	if options.All {
+		if err := s.Confirm("Drop every stored file? An open ticket cannot be approved until it is asked for again."); err != nil {
+			return err
+		}
+	}
+	release := s.CatchInterrupt()
+	var purged kernel.Purged
+	err := s.While("purging", func() (err error) {
+		purged, err = k.Purge(s.Ctx, options)
+		return err
+	})
+	release()
+	if err != nil {
+		return err
+	}
+	removed, err := removeKept(s, tray.Open(k))
+	result := struct {
+		kernel.Purged
+		Folders []tray.KeptFolder `json:"removed_folders,omitempty"`
+	}{purged, removed}
+	return cmp.Or(s.Emit(result, func() {
+		s.Out.Sayf("dropped %s (%s), and kept %d", text.Count(purged.Files, "stored file"), text.Count(purged.Bytes, "byte"), purged.Kept)
+		if len(removed) > 0 {
+			s.Out.Sayf("removed %s", text.Count(len(removed), "kept folder"))
+		}
+		if purged.Files > 0 {
+			s.Err.Sayf("  next: `kgov db compact` removes those bytes from the disk; backups keep theirs")
+		}
+	}), err)
 }
 
 // purgeLinked frees what is on this machine. The stored files are the server's.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/audit"
+	"github.com/zqk-governance/kgov/internal/front/cli/db"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/handover"
 	"github.com/zqk-governance/kgov/internal/front/cli/mcp"
@@ -54,6 +55,7 @@ func forKgov(s *session.Session) *cobra.Command {
 	root.AddCommand(
 		ui.Command(s, func(flags ui.Flags) error { return openInbox(s, flags) }),
 		serve.Command(s, func(flags serve.Flags) error { return serveTeam(s, flags) }),
+		db.Command(s, openerFor(s)),
 		mcp.Command(s, func(person statement.AccountID) error { return serveMCP(s, person) }),
 		audit.Command(s, toWitnesses()),
 	)

@@ -7,15 +7,16 @@ import (
 	"slices"
 
 	"github.com/zqk-governance/kgov/internal/notify"
+	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 // startNotifying keeps the receivers' positions beside the store, out of agents' reach.
-func startNotifying(ctx context.Context, k *kernel.Client, receivers []notify.Receiver, link func(statement.TicketID) string, log *slog.Logger) (stop func(), err error) {
+func startNotifying(ctx context.Context, k *kernel.Client, group peers.Group, receivers []notify.Receiver, link func(statement.TicketID) string, log *slog.Logger) (stop func(), err error) {
 	folder := filepath.Join(workspace.HostFolder(k.Workspace().DB), "notify")
-	return notify.Start(ctx, k, notify.Options{Receivers: receivers, Folder: folder, Link: link, Logger: log})
+	return notify.Start(ctx, k, notify.Options{Receivers: receivers, Folder: folder, Peers: group, Link: link, Logger: log})
 }
 
 // ticketLinks leads to the inbox of a server, unless no browser can reach that.

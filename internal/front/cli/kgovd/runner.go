@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/serve"
 	"github.com/zqk-governance/kgov/internal/runner"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -15,11 +16,16 @@ import (
 const drainTime = 25 * time.Second
 
 // startRunner returns nil if the flags ask for none.
-func startRunner(ctx context.Context, k *kernel.Kernel, flags serve.Flags, log *slog.Logger) (*runner.Runner, error) {
+func startRunner(ctx context.Context, store served, flags serve.Flags, log *slog.Logger) (*runner.Runner, error) {
 	if !flags.Runner {
 		return nil, nil
 	}
-	return runner.New(ctx, k, runner.Options{Secrets: flags.Secrets, Hide: []string{flags.TLSKey, flags.Notify.File}, Logger: log})
+	if store.db != nil && !store.db.NeedsCredential(ctx) {
+		return nil, fault.New(kernel.ErrMalformed, "have pg_hba.conf ask for a password or a certificate, or reach the database by its socket and trust no host",
+			"the runner's commands have this machine's network, and the database lets that in with no password")
+	}
+	hide := append([]string{flags.TLSKey, flags.Notify.File}, store.credentials...)
+	return runner.New(ctx, store.Kernel, runner.Options{Secrets: flags.Secrets, Hide: hide, Peers: store.peers(), Logger: log})
 }
 
 // afterRuns returns a context that ends once ctx has and the runs are over, so that their

@@ -31,22 +31,25 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 	defer spaceOutCollections()()
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	k, err := s.Kernel()
+	store, err := openStore(ctx, s, flags.Log.Address(), log)
 	if err != nil {
 		return err
 	}
-	if w := k.Workspace(); w.Server != "" {
-		return fault.New(kernel.ErrMalformed, "name the store's file with --db", "the store is on the server %s, and only a file can be served", w.Server)
-	}
-	overview, err := k.Overview(ctx)
+	defer store.close()
+	k := store.Kernel
+	checkpoint, err := k.Checkpoint(ctx)
 	if err != nil {
 		return err
+	}
+	if flags.StoreID != "" && flags.StoreID != string(checkpoint.Store) {
+		return fault.New(kernel.ErrMalformed, "check --db, --log and --store-id; if this file was built from the wrong database, remove it",
+			"the store %s has the id %s, and not that of --store-id", k.Workspace().DB, checkpoint.Store)
 	}
 	receivers, err := notify.Receivers(k.Workspace(), flags.Notify.URLs, flags.Notify.File)
 	if err != nil {
 		return err
 	}
-	keeper, err := newKeeper(s, k, overview.Checkpoint.Store, flags, log)
+	keeper, err := newKeeper(s, k, checkpoint.Store, flags, log)
 	if err != nil {
 		return err
 	}
@@ -55,8 +58,11 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
+	if err := store.prepare(ctx); err != nil {
+		return err
+	}
 
-	stopNotifying, err := startNotifying(ctx, k.Client, receivers, ticketLinks(url), log)
+	stopNotifying, err := startNotifying(ctx, k.Client, store.peers(), receivers, ticketLinks(url), log)
 	if err != nil {
 		return err
 	}
@@ -64,15 +70,23 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 
 	// Whatever runs beside the server joins this group, and ends with ctx.
 	group, ctx := errgroup.WithContext(ctx)
+	serving := ctx
+	group.Go(func() error {
+		cause := k.WaitForStop(serving)
+		if cause != nil {
+			log.Error("stopping for good", "cause", cause.Error(), "next", kernel.Hint(cause))
+		}
+		return cause
+	})
 	options := server.Options{URL: url, Logger: log, Rate: flags.Rate, Witnesses: keeper}
 	if _, onSocket := workspace.SocketOf(url); !onSocket { // no browser reaches one
-		options.Inbox, err = web.NewTeam(ctx, k.Client, web.TeamOptions{URL: url, Logger: log})
+		options.Inbox, err = web.NewTeam(ctx, k.Client, web.TeamOptions{URL: url, Logger: log, Peers: store.peers()})
 		if err != nil {
 			return err
 		}
 	}
 
-	runs, err := startRunner(ctx, k, flags, log)
+	runs, err := startRunner(ctx, store, flags, log)
 	if err != nil {
 		return err
 	}
@@ -81,11 +95,16 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 	defer forget()
 
 	team := server.New(k, options)
+	if store.db != nil {
+		if err := team.Join(ctx, store.db); err != nil {
+			return err
+		}
+	}
 	if err := monitor(ctx, group, team, flags.Metrics); err != nil {
 		return err
 	}
 	group.Go(func() error { return team.Serve(ctx, listener) })
-	log.Info("serving", "url", url, "listen", listener.Addr().String(), "store_id", overview.Checkpoint.Store, "release", release.Name())
+	log.Info("serving", "url", url, "listen", listener.Addr().String(), "store_id", checkpoint.Store, "release", release.Name())
 	defer log.Info("stopped")
 	if keeper != nil {
 		group.Go(func() error {

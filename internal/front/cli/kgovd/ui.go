@@ -112,7 +112,7 @@ func serveUI(s *session.Session, k *kernel.Client, options web.Options, receiver
 		return err
 	}
 	defer s.CatchInterrupt()()
-	stopNotifying, err := startNotifying(s.Ctx, k, receivers, server.TicketLink, slog.New(announcer{announce: options.Announce}))
+	stopNotifying, err := startNotifying(s.Ctx, k, nil, receivers, server.TicketLink, slog.New(announcer{announce: options.Announce}))
 	if err != nil {
 		return err
 	}

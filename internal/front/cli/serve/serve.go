@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/zqk-governance/kgov/internal/front/cli/database"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/notifying"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
@@ -26,6 +27,8 @@ type Flags struct {
 	Sign            string
 	Witnesses       witnessing.Flags
 	WitnessEvery    time.Duration
+	Log             database.Flag
+	StoreID         string
 }
 
 // Command builds "kgov serve", whose body is serve.
@@ -34,7 +37,10 @@ func Command(s *session.Session, serve func(Flags) error) *cobra.Command {
 	command := spec.New(s, spec.Spec{
 		Use: "serve", Short: "Serve the store to a team",
 		Long: `Others use it after "kgov link URL", each with their own key. It speaks plain HTTP
-only on loopback or a Unix socket. Its log is JSON, on standard error.`,
+only on loopback or a Unix socket. Its log is JSON, on standard error.
+
+With --log, several servers share one log. The first fills an empty database from
+its store, and one whose --db file does not exist builds it from the database.`,
 		Example: "kgov serve --listen 127.0.0.1:7420\nkgov serve --listen :443 --url https://kgov.example.com --tls-cert chain.pem --tls-key key.pem",
 		Run: func([]string) error {
 			switch {
@@ -66,9 +72,11 @@ only on loopback or a Unix socket. Its log is JSON, on standard error.`,
 	f.BoolVar(&flags.Runner, "runner", false, "run the trusted entries that say runner, confined")
 	f.StringVar(&flags.Secrets, "secrets", "", "the YAML `FILE`, of mode 0600, that has each such entry's variables")
 	f.IntVar(&flags.Rate, "rate", 2000, "allow each account `N` calls a second")
+	f.StringVar(&flags.StoreID, "store-id", "", "refuse to serve any store but the one with this `ID`")
 	flags.Notify.AddTo(command)
 	f.StringVar(&flags.Sign, "sign", "", "sign checkpoints for witnesses with the Ed25519 key in `KEYFILE`")
 	flags.Witnesses.AddTo(command, "have the witness at this `URL` cosign the log")
 	f.DurationVar(&flags.WitnessEvery, "witness-every", time.Minute, "ask each witness again after this `DURATION`")
+	flags.Log.AddTo(command)
 	return command
 }

@@ -53,6 +53,9 @@ func checkArguments(command *cobra.Command, args []string) error {
 	case len(args) < len(needed):
 		return exit.Usagef("%s is missing", strings.TrimSuffix(needed[len(args)], "..."))
 	case len(args) > len(words) && !strings.Contains(command.Use, "..."):
+		if extra := args[len(words)]; strings.Contains(extra, "://") && strings.Contains(extra, "@") {
+			return exit.Usagef("unexpected argument: a URL, which may hold a password")
+		}
 		return exit.Usagef("unexpected argument %q", args[len(words)])
 	}
 	return nil

@@ -1,0 +1,65 @@
+// Package database describes --log once, for the commands that take it. kgov hands those
+// over to kgovd, which alone links a client of PostgreSQL.
+package database
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zqk-governance/kgov/pkg/kernel"
+)
+
+// Variable stands in for the flag. Unlike a command line, other users cannot read it.
+const Variable = "KGOV_LOG_URL"
+
+// An Opener calls use with the database at an address and the store's file. In kgov, it hands the command over.
+type Opener func(address string, use func(*kernel.Kernel, kernel.SharedLog) error) error
+
+// A Flag is --log.
+type Flag struct{ given string }
+
+// AddTo gives a command the flag.
+func (f *Flag) AddTo(command *cobra.Command) {
+	command.Flags().Var(f, "log", "the log is in the PostgreSQL database at this `URL` (or set "+Variable+")")
+}
+
+// Address returns the database's URL, or "" if there is none.
+func (f *Flag) Address() string { return cmp.Or(f.given, os.Getenv(Variable)) }
+
+// Set refuses what an unset variable leaves, which would make a server serve on its own.
+func (f *Flag) Set(value string) error {
+	if value == "" {
+		return errors.New("it is empty")
+	}
+	f.given = value
+	return nil
+}
+
+// String shows no password.
+func (*Flag) String() string { return "" }
+
+// Type implements pflag.Value.
+func (*Flag) Type() string { return "string" }
+
+// Hide moves an address from this process's command line to its environment, so that the
+// process that takes its place shows no password in its title.
+func Hide(address string) error {
+	if address == "" {
+		return nil
+	}
+	var kept []string
+	for i := 0; i < len(os.Args); i++ {
+		switch arg := os.Args[i]; {
+		case arg == "--log":
+			i++
+		case !strings.HasPrefix(arg, "--log="):
+			kept = append(kept, arg)
+		}
+	}
+	os.Args = kept
+	return os.Setenv(Variable, address)
+}

@@ -1,0 +1,174 @@
+// Package pgtest runs a real PostgreSQL for tests and benchmarks, in a scratch folder and on a
+// socket of its own. Start at [Launch].
+package pgtest
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// Program returns the path of PostgreSQL's server, or its bare name if there is none.
+func Program() string {
+	if path, err := exec.LookPath("postgres"); err == nil {
+		return path
+	}
+	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres"); len(debian) > 0 {
+		return debian[len(debian)-1]
+	}
+	return "postgres"
+}
+
+// A Cluster is a PostgreSQL with its default settings, and so with fsync on.
+type Cluster struct {
+	// Folder has its socket and its data.
+	Folder string
+
+	process *exec.Cmd
+	exited  chan struct{}
+	schemas atomic.Int64
+}
+
+// Launch makes a cluster under a folder, or "" for the system's temporary one, and starts it.
+func Launch(under string) (*Cluster, error) {
+	folder, err := os.MkdirTemp(under, "kgov-pg-")
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Folder: folder}
+	err = handOver(folder)
+	if err == nil {
+		_, err = run(c.command("initdb", "--no-sync", "--auth=trust", "--username=kgov", "--encoding=UTF8", "--locale=C", c.Data()))
+	}
+	if err == nil {
+		err = c.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Remove())
+	}
+	return c, nil
+}
+
+// Data is the cluster's data directory.
+func (c *Cluster) Data() string { return filepath.Join(c.Folder, "data") }
+
+// Socket is the path on which it listens.
+func (c *Cluster) Socket() string { return filepath.Join(c.Folder, socketName) }
+
+const socketName = ".s.PGSQL.5432"
+
+func (c *Cluster) command(program string, args ...string) *exec.Cmd {
+	server, _ := filepath.EvalSymlinks(Program())
+	command := exec.Command(filepath.Join(filepath.Dir(server), program), args...)
+	command.Dir, command.Env, command.SysProcAttr = c.Folder, []string{"HOME=" + c.Folder}, asOwner()
+	return command
+}
+
+func run(command *exec.Cmd) (string, error) {
+	output, err := command.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", command.Path, err, output)
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+// Start returns once the cluster takes connections.
+func (c *Cluster) Start() error {
+	log, err := os.Create(filepath.Join(c.Folder, "log"))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	process, exited := c.command("postgres", "-D", c.Data(), "-k", c.Folder, "-h", "", "-N", "300"), make(chan struct{})
+	process.Stderr = log
+	if err := process.Start(); err != nil {
+		return err
+	}
+	c.process, c.exited = process, exited
+	go func() {
+		_ = process.Wait() // Stop kills it
+		close(exited)
+	}()
+	for c.command("pg_isready", "-h", c.Folder, "-U", "kgov", "-d", "postgres").Run() != nil {
+		select {
+		case <-exited:
+			said, _ := os.ReadFile(log.Name())
+			return fmt.Errorf("PostgreSQL did not start:\n%s", said)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+// Crash stops the cluster with no checkpoint, so that the next start must recover.
+func (c *Cluster) Crash() { c.signal(syscall.SIGQUIT) }
+
+// Stop shuts the cluster down cleanly.
+func (c *Cluster) Stop() { c.signal(syscall.SIGINT) }
+
+func (c *Cluster) signal(signal syscall.Signal) {
+	if c.process != nil {
+		_ = c.process.Process.Signal(signal) // it may have ended
+		<-c.exited
+	}
+}
+
+// RestartAsStandby makes the cluster a standby of no primary, until it is promoted.
+func (c *Cluster) RestartAsStandby() error {
+	c.Stop()
+	if err := os.WriteFile(filepath.Join(c.Data(), "standby.signal"), nil, 0o600); err != nil {
+		return err
+	}
+	if err := handOver(filepath.Join(c.Data(), "standby.signal")); err != nil {
+		return err
+	}
+	return c.Start()
+}
+
+// Remove ends the cluster and deletes its files.
+func (c *Cluster) Remove() error {
+	c.Crash()
+	return os.RemoveAll(c.Folder)
+}
+
+// SQL runs statements as the superuser, and returns their rows, with | between columns.
+func (c *Cluster) SQL(statements ...string) (string, error) {
+	args := []string{"-XAtq", "-v", "ON_ERROR_STOP=1", "-h", c.Folder, "-U", "kgov", "postgres"}
+	for _, statement := range statements {
+		args = append(args, "-c", statement)
+	}
+	return run(c.command("psql", args...))
+}
+
+// A Schema serves as an empty database, and is far quicker to make.
+type Schema struct {
+	Cluster *Cluster
+	Name    string
+}
+
+// NewSchema makes a schema.
+func (c *Cluster) NewSchema() (Schema, error) {
+	s := Schema{c, fmt.Sprintf("log%d", c.schemas.Add(1))}
+	_, err := c.SQL("CREATE SCHEMA " + s.Name)
+	return s, err
+}
+
+// URL is the schema's address.
+func (s Schema) URL() string { return s.URLThrough(s.Cluster.Folder) }
+
+// URLThrough is its address by way of the socket in another folder, such as a Proxy's.
+func (s Schema) URLThrough(folder string) string {
+	return "postgres://kgov@/postgres?" + url.Values{"host": {folder}, "search_path": {s.Name}}.Encode()
+}
+
+// SQL is the cluster's SQL, in this schema.
+func (s Schema) SQL(statements ...string) (string, error) {
+	return s.Cluster.SQL(append([]string{"SET search_path = " + s.Name}, statements...)...)
+}

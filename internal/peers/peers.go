@@ -1,0 +1,66 @@
+// Package peers is what the servers of one log have in common beside the log. A server
+// on its own has no [Group].
+package peers
+
+import (
+	"context"
+	"iter"
+	"time"
+)
+
+// A Group is one server's way to the others. It is safe for concurrent use. While it cannot
+// reach them, its errors are a storage.ErrBusy.
+type Group interface {
+	// Agree returns the first value that any server proposed under a name. Whoever can read
+	// the database can read it.
+	Agree(ctx context.Context, name string, proposal []byte) ([]byte, error)
+
+	// Claim reports whether no server has claimed a name before, and keeps it claimed for at
+	// least its life. Only the name's hash is kept, so it may be a secret.
+	Claim(ctx context.Context, name string, life time.Duration) (first bool, err error)
+	// Claimed reports whether any server has claimed a name.
+	Claimed(ctx context.Context, name string) (bool, error)
+	// Note keeps a value with a claim, in place of any other, and does nothing if there is no such claim.
+	Note(ctx context.Context, name string, value []byte) error
+	// Noted returns the value that is kept with a claim, if there is one.
+	Noted(ctx context.Context, name string) ([]byte, error)
+	// Unclaim ends a claim.
+	Unclaim(ctx context.Context, name string) error
+
+	// Take returns a duty, or nil while another server has it.
+	Take(ctx context.Context, name string) (Duty, error)
+
+	// Answer has a function answer the other servers' questions from now on. Call it once.
+	Answer(ctx context.Context, answer func(ctx context.Context, question []byte) []byte) error
+	// Ask puts a question to each other server that answers, and yields the answers as they
+	// come. It passes over a server that turns out to be gone.
+	Ask(ctx context.Context, question []byte) iter.Seq2[[]byte, error]
+
+	// Begin notes a job that this server may start, and needs Answer to have been called. Unless
+	// it is ended as settled, it becomes abandoned when it ends or this server is gone.
+	Begin(ctx context.Context, name string, state []byte) (end func(settled bool), err error)
+	// Unsettled reports whether any server has begun a job of this name that is not settled.
+	Unsettled(ctx context.Context, name string) (bool, error)
+	// Abandoned returns the jobs whose name no server is working on any more.
+	Abandoned(ctx context.Context) ([]Job, error)
+	// Settle forgets an abandoned job.
+	Settle(ctx context.Context, id string) error
+}
+
+// A Job is one server's note of something that it may have started.
+type Job struct {
+	ID    string
+	State []byte
+}
+
+// A Duty is work that one server does for all, until it lets go, dies or is cut off.
+type Duty interface {
+	// Held ends before any other server can take the duty.
+	Held() context.Context
+	// Saved is what was last saved before the duty was taken, if anything was.
+	Saved() []byte
+	// Save keeps a state for whoever has the duty next. It fails once another has.
+	Save(ctx context.Context, state []byte) error
+	// Release lets another server take the duty at once.
+	Release()
+}

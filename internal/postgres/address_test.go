@@ -1,0 +1,74 @@
+package postgres_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/internal/postgres"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+)
+
+func TestNoErrorRepeatsAPassword(t *testing.T) {
+	nowhere := "?host=" + t.TempDir()
+	for address, cause := range map[string]string{
+		"mysql://u:hunter2@localhost/d":                            "not a postgres:// URL",
+		"host=localhost password=hunter2":                          "not a postgres:// URL",
+		"postgres://u:1/hunter2@/d" + nowhere:                      "has an @",
+		"postgres://u:x@hunter2@/d" + nowhere:                      "has an @",
+		"postgres://u:x?hunter2@/d" + nowhere:                      "has an @",
+		"postgres://u:hunter2%zz@/d" + nowhere:                     "cannot be read",
+		"postgres://u:hunter2@/d" + nowhere + "&connect_timeout=x": "cannot be read",
+		"postgres://u:hunter2@/d" + nowhere:                        "no such file",
+		"postgres://u@/d" + nowhere + "&password=hunter2":          "no such file",
+	} {
+		_, err := postgres.Open(t.Context(), address, quiet)
+		require.ErrorContains(t, err, cause, address)
+		assert.NotEmpty(t, kernel.Hint(err))
+		assert.NotContains(t, fmt.Sprintf("%+v", err), "hunter2")
+	}
+}
+
+func TestADatabaseElsewhereMustProveWhoItIs(t *testing.T) {
+	t.Setenv("PGSSLMODE", "")
+	for address, fine := range map[string]bool{
+		"postgres://u@db.invalid/d":                     false,
+		"postgres://u@localhost,db.invalid/d":           false,
+		"postgres://u@/d?host=db.invalid":               false,
+		"postgres://u@db.invalid/d?sslmode=verify-full": true,
+		"postgres://u@db.invalid/d?sslmode=disable":     true,
+		"postgres://u@127.0.0.1/d":                      true,
+		"postgres://u@/d?host=/run":                     true,
+	} {
+		assert.Equal(t, fine, postgres.CheckAddress(address) == nil, address)
+	}
+}
+
+func TestADatabaseThatTrustsTheNetworkIsTold(t *testing.T) {
+	t.Parallel()
+	schema := kgovtest.OwnDatabase(t)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(schema.Cluster.ProxyOn(listener).Close)
+	require.NoError(t, second(schema.SQL("CREATE USER guarded PASSWORD 'hunter2'")))
+	schema.Cluster.Stop()
+	rules := "local all guarded scram-sha-256\nlocal all all trust\n"
+	require.NoError(t, os.WriteFile(filepath.Join(schema.Cluster.Data(), "pg_hba.conf"), []byte(rules), 0o600))
+	require.NoError(t, schema.Cluster.Start())
+
+	address := "postgres://guarded:hunter2@" + listener.Addr().String() + "/postgres"
+	assert.True(t, connect(t, address).NeedsCredential(t.Context()))
+	assert.True(t, connect(t, schema.URL()).NeedsCredential(t.Context()), "a command sees no socket")
+	assert.False(t, connect(t, strings.Replace(address, "guarded", "kgov", 1)).NeedsCredential(t.Context()))
+
+	_, err = postgres.Open(t.Context(), strings.Replace(address, "hunter2", "hunter3", 1), quiet)
+	require.ErrorContains(t, err, "password authentication failed")
+	assert.NotContains(t, fmt.Sprintf("%+v", err), "hunter")
+}

@@ -1,0 +1,21 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/zqk-governance/kgov/internal/state/shared"
+)
+
+// Unlock takes a turn's lock away, and leaves it a transaction to append in.
+func Unlock(ctx context.Context, of shared.Turn) {
+	t := of.(*turn)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, _ = t.conn.Exec(ctx, "ROLLBACK; BEGIN")
+}
+
+// CheckAddress is the part of Open that connects to nothing.
+func CheckAddress(address string) error {
+	_, err := parseAddress(address)
+	return err
+}

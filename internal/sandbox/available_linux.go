@@ -62,7 +62,7 @@ func diagnose(failure error, read func(path string) (content string, exists bool
 		return "it needs Linux 5.12, and this is " + release, "upgrade the kernel"
 	case errors.Is(failure, unix.EBUSY):
 		return "this kernel needs a seccomp listener to keep the program from your sockets, and WSL's mirrored networking or a container has taken the only one",
-			"set networkingMode=NAT in .wslconfig, or run kgov outside the container"
+			"set networkingMode=NAT in .wslconfig and run `wsl --shutdown`, or run kgov outside the container"
 	case is(ptraceScope, noPtrace) && errors.Is(failure, unix.EPERM):
 		return "kernel.yama.ptrace_scope is 3, so kgov cannot check the program's connections", "set it to 2 in /etc/sysctl.d, and restart the machine"
 	case exists("/.dockerenv") || exists("/run/.containerenv") || exists("/var/run/secrets/kubernetes.io/serviceaccount/namespace"):

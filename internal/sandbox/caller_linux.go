@@ -125,18 +125,34 @@ func (c *caller) give(fd int, flags uint32) (int, error) {
 	}
 }
 
-// transfer moves bytes from or to its memory, by unix.ProcessVMReadv or unix.ProcessVMWritev.
-func (c *caller) transfer(move func(int, []unix.Iovec, []unix.RemoteIovec, uint) (int, error), at uint64, bytes []byte) error {
-	if len(bytes) == 0 {
+// read fills a buffer from its memory.
+func (c *caller) read(at uint64, buffer []byte) error {
+	if len(buffer) == 0 {
 		return nil
 	}
-	local := unix.Iovec{Base: &bytes[0]}
-	local.SetLen(len(bytes))
-	n, err := move(int(c.thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(at), Len: len(bytes)}}, 0)
-	if err == nil && n < len(bytes) {
+	local := unix.Iovec{Base: &buffer[0]}
+	local.SetLen(len(buffer))
+	n, err := unix.ProcessVMReadv(int(c.thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(at), Len: len(buffer)}}, 0)
+	if err == nil && n < len(buffer) {
 		return unix.EFAULT
 	}
 	return err
+}
+
+// openMemory opens its memory for writing. A write by its thread's id could land in whatever
+// has that id by then, even this process. The file stays with the memory that it was opened on.
+func (c *caller) openMemory() (int, error) {
+	// /proc is read-only, so this takes a mount of its own.
+	folder, err := unix.OpenTree(unix.AT_FDCWD, c.procFolder(), unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	if err != nil {
+		return -1, err
+	}
+	defer closeFd(folder)
+	err = unix.MountSetattr(folder, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+	if err != nil {
+		return -1, err
+	}
+	return openPlain(folder, "mem", unix.O_WRONLY)
 }
 
 // unprivileged does a task with no more rights than a caller has.

@@ -87,6 +87,10 @@ func (k *connector) start() error {
 	filter.on([]uint32{unix.SYS_CONNECT, unix.SYS_LISTEN}, notify)
 	filter.on([]uint32{unix.SYS_SOCKET}, ifDatagrams(failWith(unix.ESOCKTNOSUPPORT))...)
 	filter.on([]uint32{unix.SYS_SOCKETPAIR}, ifDatagrams(notify)...)
+	// The newest listener gets the calls. The kernel refuses a second only while the first is
+	// open, and the program can end the connector, or this process a moment before itself.
+	filter.on([]uint32{unix.SYS_SECCOMP}, load(atSecondArgument),
+		test(unix.BPF_JSET, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, 0, 1), failWith(unix.EBUSY), allow())
 	notices, err := filter.install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 	if err != nil {
 		return err
@@ -218,7 +222,7 @@ func readConnection(c *caller, socket int) (*connection, error) {
 		return nil, unix.EINVAL
 	}
 	address := make([]byte, size)
-	err := c.transfer(unix.ProcessVMReadv, c.args[1], address)
+	err := c.read(c.args[1], address)
 	if err != nil {
 		return nil, err
 	}
@@ -305,6 +309,11 @@ func connectRaw(socket int, address string) error {
 // makePair gives a caller that wants a pair of datagram sockets one of sequenced packets.
 // Those keep messages apart too, and ignore any address.
 func makePair(c *caller) error {
+	memory, err := c.openMemory()
+	if err != nil {
+		return err
+	}
+	defer closeFd(memory)
 	kind := uint32(c.args[1])
 	pair, err := unix.Socketpair(unix.AF_UNIX, int(kind&^socketTypeBits)|unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, int(int32(c.args[2])))
 	if err != nil {
@@ -320,5 +329,12 @@ func makePair(c *caller) error {
 		}
 		numbers = binary.NativeEndian.AppendUint32(numbers, uint32(given))
 	}
-	return c.transfer(unix.ProcessVMWritev, c.args[3], numbers)
+	if !c.waits() {
+		return unix.EINTR // it may have another use for that place by now
+	}
+	n, _ := unix.Pwrite(memory, numbers, int64(c.args[3]))
+	if n < len(numbers) {
+		return unix.EFAULT
+	}
+	return nil
 }

@@ -77,6 +77,10 @@ func waysToOutsideSockets() (ways []wayOut) {
 			s.listen("unix", s.root+"/b")
 			return playing("swap address")
 		},
+		"take the connector's place": func(s *site) string {
+			s.listen("unix", s.root+"/out")
+			return playing("answer itself", "out")
+		},
 	}
 	for kernel, fence := range eachKernel() {
 		for name, attempt := range attempts {
@@ -115,6 +119,10 @@ os.chmod('moved', 0); fails(errno.EACCES, 'moved'); os.chmod('moved', 0o600)
 tcp = create_server(('127.0.0.1', 0)); talk(tcp, tcp.getsockname())
 a, b = socketpair(AF_UNIX, SOCK_DGRAM); a.send(b'1'); a.send(b'2')
 assert b.recv(9) == b'1' and not a.get_inheritable()
+assert libc.socketpair(AF_UNIX, SOCK_DGRAM, 0, None) == -1
+pairs = []
+thread = threading.Thread(target=lambda: pairs.append(socketpair(AF_UNIX, SOCK_DGRAM))); thread.start(); thread.join()
+assert pairs
 with multiprocessing.Manager() as manager:
     assert manager.list([1])[0] == 1
 

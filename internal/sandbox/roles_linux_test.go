@@ -70,6 +70,10 @@ func play(name string, args []string) error {
 		return err
 	case "swap address":
 		return swapAddress()
+	case "starve":
+		return starveFirst()
+	case "answer itself":
+		return answerItself(args[0])
 	case "rename":
 		return os.Rename(args[0], args[1])
 	case "socket":
@@ -135,6 +139,34 @@ func swapAddress() error {
 		runtime.Gosched()
 	}
 	return errors.New("it reached only its own")
+}
+
+// starveFirst leaves the sandbox's first process no descriptor to open.
+func starveFirst() error { return unix.Prlimit(1, unix.RLIMIT_NOFILE, &unix.Rlimit{}, nil) }
+
+// answerItself makes the connector fail, takes its place, and lets a connection of its own through.
+func answerItself(path string) error {
+	runtime.LockOSThread()
+	own, err := newFilter()
+	err = errors.Join(err, starveFirst())
+	if err != nil {
+		return err
+	}
+	for range 3 { // by the last, the connector has gone
+		_, _ = net.Dial("unix", "none")
+	}
+	own.on([]uint32{unix.SYS_CONNECT}, verdict(unix.SECCOMP_RET_USER_NOTIF))
+	notices, err := own.install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	if err != nil {
+		return err
+	}
+	go func() {
+		for c, err := nextCaller(notices); err == nil; c, err = nextCaller(notices) {
+			c.goOn()
+		}
+	}()
+	_, err = net.Dial("unix", path)
+	return err
 }
 
 func asError(errno unix.Errno) error {

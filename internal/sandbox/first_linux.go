@@ -41,7 +41,7 @@ func Init() {
 	}
 	runtime.LockOSThread() // so that the thread which gives up its privileges is another
 	f := &first{control: control, starter: newStarter()}
-	f.workspace.lose = f.lose
+	f.workspace.stop = f.stop
 	f.serve()
 	// The kernel ends every other process of the namespace along with this one.
 	syscall.Exit(0)
@@ -55,8 +55,8 @@ type first struct {
 	connector *connector
 	terminal  *os.File
 	starter   *starter
-	// lost is the path of the cover whose loss ended the sandbox.
-	lost atomic.Pointer[string]
+	// stopped says why the sandbox was ended for want of a cover.
+	stopped atomic.Pointer[string]
 }
 
 // A starter is the thread that restricts itself, while the others mount, and then starts the program.
@@ -269,6 +269,9 @@ func (f *first) run(step message) {
 		f.fail(f.starter.failed, f.starter.err)
 		return
 	}
+	if f.stopped.Load() != nil { // when there was no program to kill yet
+		killAll()
+	}
 	// A stray `pkill kgov` inside should not end the session. Any sooner, the program would inherit this.
 	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
 	closeAll(append(step.files, f.terminal)...)
@@ -278,9 +281,9 @@ func (f *first) run(step message) {
 	go f.obey(program)
 	code := f.await(program)
 	ended := say(saidEnded, strconv.Itoa(code))
-	lost := f.lost.Load()
-	if lost != nil {
-		ended.args = append(ended.args, *lost)
+	why := f.stopped.Load()
+	if why != nil {
+		ended.args = append(ended.args, *why)
 	}
 	f.report(ended)
 }
@@ -369,8 +372,8 @@ func (f *first) await(program int) (code int) {
 	}
 }
 
-func (f *first) lose(path string) {
-	f.lost.Store(&path)
+func (f *first) stop(why string) {
+	f.stopped.CompareAndSwap(nil, &why)
 	killAll()
 }
 

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/zqk-governance/kgov/internal/text"
 )
 
 // guarded is the workspace as the first process keeps it: its covers, and the holds on it.
@@ -21,7 +23,8 @@ type guarded struct {
 	mounts []int
 	// listener is where holders connect. The record is kept open to show that the sandbox lives.
 	listener, record *os.File
-	lose             func(path string)
+	// stop ends the sandbox.
+	stop func(why string)
 
 	mutex sync.Mutex
 	// guards has the mounts on single files and folders, by their last name.
@@ -143,13 +146,18 @@ func (w *guarded) start() error {
 		for {
 			conn, err := listener.(*net.UnixListener).AcceptUnix()
 			if err != nil {
-				time.Sleep(busyPause) // out of descriptors: the holder waits, or gives up
-				continue
+				// The program can use up this process's descriptors, or lower its limit.
+				w.stop("it could take no more covers: " + err.Error())
+				return
 			}
 			go w.serveHolder(channel{conn})
 		}
 	}()
 	return nil
+}
+
+func (w *guarded) lose(g *guard) {
+	w.stop(text.Word(g.step.arg(0)) + " was moved, removed or replaced from outside, and so lost its cover")
 }
 
 // stands reports whether a guard is intact, or is a late one that could be renewed.
@@ -183,7 +191,7 @@ func (w *guarded) watch() {
 			continue
 		}
 		if err != nil {
-			w.lose("the watch on the covers")
+			w.stop("its covers could not be watched: " + err.Error())
 			return
 		}
 		for events := buffer[:n]; len(events) > 0; {
@@ -206,24 +214,33 @@ func (w *guarded) check(name string) {
 	}
 	for _, g := range suspects {
 		if !w.stands(g) && !w.mayMend(g) {
-			w.lose(g.step.arg(0))
+			w.lose(g)
 		}
 	}
 }
 
-// serveHolder adds covers, or holds the workspace for as long as the connection is open.
+// serveHolder does what another kgov asks.
 func (w *guarded) serveHolder(holder channel) {
 	defer closeAll(holder)
 	request, err := holder.receive()
 	if err != nil {
 		return
 	}
-	if request.verb == doCoverMore {
+	switch request.verb {
+	case doCoverMore:
 		w.coverMore(request)
-		_ = holder.send(say(saidCovered))
+	case doStop:
+		w.stop(request.arg(0))
+	default:
+		w.holdFor(holder)
 		return
 	}
-	err = w.hold()
+	_ = holder.send(say(saidDone))
+}
+
+// holdFor holds the workspace for as long as a connection is open.
+func (w *guarded) holdFor(holder channel) {
+	err := w.hold()
 	for tries := 1; errors.Is(err, unix.EBUSY) && tries < busyTries; tries++ {
 		time.Sleep(busyPause)
 		err = w.hold()
@@ -300,7 +317,7 @@ func (w *guarded) release() {
 	for _, guards := range w.guards {
 		for _, g := range guards {
 			if !w.stands(g) && (g.step.verb != doFreeze || g.put("") != nil) {
-				w.lose(g.step.arg(0))
+				w.lose(g)
 				return
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/zqk-governance/kgov/internal/filetree"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
@@ -110,7 +111,7 @@ func (c *covers) lateRequest() message {
 }
 
 // Cover covers those of a workspace's private files and named pipes that are chosen, by their
-// real paths, in its live sandboxes. A sandbox that cannot do so stops.
+// real paths, in its live sandboxes. If the search or a cover fails, they are stopped.
 func Cover(ctx context.Context, root string, private filetree.Patterns, chosen func(path string) bool) error {
 	root = workspace.Resolve(root)
 	registry, err := openRegistry()
@@ -124,29 +125,45 @@ func Cover(ctx context.Context, root string, private filetree.Patterns, chosen f
 		return err
 	}
 	defer closeAll(sandboxes...)
+	var finds []find
 	s, err := newSearch(root, "", private)
-	if err != nil {
-		return err
+	if err == nil {
+		finds, err = s.runLate(ctx)
 	}
-	finds, err := s.runLate(ctx)
 	if err != nil {
-		return err
+		return registry.stop(ctx, sandboxes, "the search for new private files failed: "+err.Error())
 	}
 	c := planLate(&layout{root: root, places: places}, s, finds, chosen)
 	if len(c.guards) == 0 {
 		return nil
 	}
+	var failures error
+	for _, sandbox := range sandboxes {
+		err = errors.Join(sandbox.addUnmatched(c.unmatched), registry.tell(ctx, sandbox, c.lateRequest()))
+		if err != nil {
+			failures = errors.Join(failures, registry.stop(ctx, []*record{sandbox}, "new private files could not be covered: "+err.Error()))
+		}
+	}
+	return errors.Join(failures, s.save())
+}
+
+// stop ends sandboxes. One that does not answer in time finds the request when it next runs.
+func (r registry) stop(ctx context.Context, sandboxes []*record, why string) (err error) {
+	for _, sandbox := range sandboxes {
+		err = errors.Join(err, r.tell(context.WithoutCancel(ctx), sandbox, say(doStop, why)))
+	}
+	return err
+}
+
+// tell returns once a sandbox has done what is asked, or has ended.
+func (r registry) tell(ctx context.Context, sandbox *record, request message) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	for _, sandbox := range sandboxes {
-		unnoted := sandbox.addUnmatched(c.unmatched)
-		conn, _, failed := ask(ctx, registry.socket(sandbox), sandbox, c.lateRequest())
-		if conn.UnixConn != nil {
-			closeAll(conn)
-		}
-		err = errors.Join(err, unnoted, failed)
+	conn, _, err := ask(ctx, r.socket(sandbox), sandbox, request)
+	if conn.UnixConn != nil {
+		closeAll(conn)
 	}
-	return errors.Join(err, s.save())
+	return err
 }
 
 // coverMore is the first process's part.
@@ -165,7 +182,7 @@ func (w *guarded) coverMore(request message) {
 		}
 		err := put(step)
 		if err != nil && !errors.Is(err, unix.ENOENT) {
-			w.lose(step.arg(0))
+			w.stop(text.Word(step.arg(0)) + " could not be covered: " + err.Error())
 			return
 		}
 	}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -73,6 +74,23 @@ func TestWhatIsWrittenOutOfTheSearchsSightIsCovered(t *testing.T) {
 	assert.True(t, patterns.Match("data/dev.txt"), "the broker must keep it back too")
 }
 
+func TestASandboxThatCannotGetItsLateCoversStops(t *testing.T) {
+	for cause, script := range map[string]string{"permission denied": "chmod 300 .", "too many open files": playing("starve")} {
+		t.Run(cause, func(t *testing.T) {
+			s := newSite(t)
+			agent := s.session()
+			agent.do(script)
+			s.write(".env", secret)
+			_ = Cover(t.Context(), s.root, s.spec.Private, func(string) bool { return true })
+			fmt.Fprintln(agent.input, "cat .env; exit")
+			outcome, err := agent.Wait()
+			assert.NotZero(t, outcome.Code)
+			require.ErrorIs(t, err, ErrCoverLost)
+			assert.ErrorContains(t, err, cause)
+		})
+	}
+}
+
 // untilNoticed repeats a script outside until the lookout has asked for covers, and waits for them.
 // A look that follows the sandbox's own work only notes what is there.
 func (s *site) untilNoticed(script string) {
@@ -123,7 +141,7 @@ func waysToLateFiles() []wayOut {
 		{name: "read a private file that is saved later", attempt: late("echo "+secret+" >.env", reads(".env")), weaken: uncovered},
 		{name: "move it from its pattern", weaken: func(s *site) { s.notLate = doPin },
 			attempt: late("mkdir -p config; echo "+secret+" >config/secrets.yml", playing("rename", "config", "other"))},
-		{name: "write to a named pipe that is made later", attempt: late("mkfifo new; mv new pipe", "test -p pipe"), weaken: uncovered},
+		{name: "write to a named pipe that is made later", attempt: late("mkfifo ../new; mv ../new pipe", "test -p pipe"), weaken: uncovered},
 		{name: "write to one in a folder that was asked for", attempt: late("test -p ~/shown/a/pipe || mkfifo ~/shown/a/pipe", "test -p ~/shown/a/pipe"), weaken: uncovered},
 	}
 }
@@ -138,4 +156,23 @@ func TestTheLookoutSparesTheProgramsOwnFiles(t *testing.T) {
 	agent.do("mkfifo pipe; cp .env key.pem")
 	s.meanwhile(agent)
 	assert.Equal(t, "mine\nmine\n", agent.do("test -p pipe && cat .env key.pem"))
+}
+
+func TestTheLookoutSparesTheFilesOfAProgramThatHidesItsWrites(t *testing.T) {
+	s := newSite(t)
+	s.untilNoticed("mktemp .env.XXXXXX")
+	agent := s.session()
+	// It stands in for the shell, and writes each line to a private file.
+	agent.do(s.python(`import ctypes, sys
+ctypes.CDLL(None).prctl(4, 0, 0, 0, 0) # nobody may trace it
+print(end='\1', flush=True)
+for line in sys.stdin:
+    if not line.startswith('printf'):
+        with open('.env', 'a+') as file:
+            file.write(line); file.seek(0); print(file.read(), end='\1', flush=True)
+`) + "; exit")
+	s.meanwhile(agent)
+	agent.do("one")
+	s.meanwhile(agent)
+	assert.Equal(t, "one\ntwo\n", agent.do("two"))
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"io/fs"
 	"os"
@@ -94,8 +95,8 @@ func (o *lookout) lookAtWorkspace(ctx context.Context) {
 	if !o.quiet() {
 		return
 	}
-	o.seen[root] = now
 	if len(fresh) == 0 {
+		o.seen[root] = now
 		return
 	}
 	// Other kgovs may have added to the index meanwhile, and that must not be written over.
@@ -103,6 +104,7 @@ func (o *lookout) lookAtWorkspace(ctx context.Context) {
 	if err != nil {
 		return
 	}
+	o.seen[root] = now
 	slices.Sort(fresh)
 	c := planLate(o.layout, s, finds, func(path string) bool {
 		_, found := slices.BinarySearch(fresh, path)
@@ -173,12 +175,29 @@ func activityIn(processes fs.FS, counter string) string {
 		if len(fields) > childFaults {
 			all.WriteString(fields[childFaults] + " ")
 		}
-		counts, _ := fs.ReadFile(processes, id+"/io")
-		for line := range strings.Lines(string(counts)) {
-			if id != "1" && strings.HasPrefix(line, counter) {
-				all.WriteString(line)
-			}
+		if id != "1" {
+			all.WriteString(writesOf(processes, id, counter))
 		}
+	}
+	return all.String()
+}
+
+// writesOf returns a text that changes when a process writes. One that nobody may trace hides
+// its counters, so its text changes whenever one of its threads runs.
+func writesOf(processes fs.FS, id, counter string) string {
+	counts, _ := fs.ReadFile(processes, id+"/io")
+	for line := range strings.Lines(string(counts)) {
+		if strings.HasPrefix(line, counter) {
+			return line
+		}
+	}
+	stat, _ := fs.ReadFile(processes, id+"/stat") // it has the time of a thread that never pauses
+	all := bytes.NewBuffer(stat)
+	threads, _ := fs.Glob(processes, id+"/task/*/status")
+	for _, thread := range threads {
+		status, _ := fs.ReadFile(processes, thread)
+		_, switches, _ := bytes.Cut(status, []byte("\nvoluntary_ctxt_switches:"))
+		all.Write(switches)
 	}
 	return all.String()
 }

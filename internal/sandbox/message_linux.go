@@ -51,6 +51,7 @@ const (
 const (
 	doHold      verb = "hold"
 	doCoverMore verb = "cover more" // for each: a verb, path, inode, what with
+	doStop      verb = "stop"       // why
 )
 
 // What the first process reports.
@@ -61,9 +62,9 @@ const (
 	saidStarted   verb = "started"
 	saidFailed    verb = "failed" // the step, its path, the error's text, its number
 	saidStopped   verb = "stopped"
-	saidEnded     verb = "ended" // the code, the path of a lost cover
+	saidEnded     verb = "ended" // the code, why it was stopped
 	saidHeld      verb = "held"
-	saidCovered   verb = "covered"
+	saidDone      verb = "done"
 	saidBusy      verb = "busy" // who writes what
 )
 

@@ -32,7 +32,7 @@ var (
 	// ErrBusy means that a sandbox has a file of the workspace open for writing.
 	ErrBusy = errors.New("the workspace is being written")
 	// ErrCoverLost means that a sandbox was stopped because a file that it must not
-	// read or write was moved, removed or replaced from outside.
+	// read or write was moved, removed or replaced from outside, or could not be covered.
 	ErrCoverLost = errors.New("a cover was lost")
 )
 

@@ -390,8 +390,7 @@ func (s *Sandbox) supervise(changes func() ([]Change, error)) {
 		s.outcome.Code = report.number(0)
 	}
 	if report.arg(1) != "" {
-		s.err = fault.New(ErrCoverLost, "start it again, which covers the file afresh",
-			"the sandbox was stopped: %s was moved, removed or replaced from outside, and so lost its cover", text.Word(report.arg(1)))
+		s.err = fault.New(ErrCoverLost, "start it again, which makes its covers afresh", "the sandbox was stopped: %s", text.Line(report.arg(1)))
 	}
 	s.outcome.Changes, err = changes()
 	s.err = fault.Combine(s.err, fault.Wrap(err, "listing changes to what runs by itself"))

@@ -28,6 +28,17 @@ type reply struct {
 	body   []byte
 }
 
+// advice returns the header that says what to do about a refusal, or no name.
+func (r reply) advice() (name, value string) {
+	switch r.status {
+	case http.StatusUnauthorized:
+		return "WWW-Authenticate", "Bearer"
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		return "Retry-After", "1"
+	}
+	return "", ""
+}
+
 // A call is what is logged and counted of one. It has nothing that the caller wrote.
 type call struct {
 	method  string
@@ -52,11 +63,9 @@ func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, method string
 	header := w.Header()
 	header.Set("Content-Type", overhttp.ContentType)
 	header.Set("Content-Length", strconv.Itoa(len(answer.body)))
-	switch answer.status {
-	case http.StatusUnauthorized:
-		header.Set("WWW-Authenticate", "Bearer")
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		header.Set("Retry-After", "1")
+	name, value := answer.advice()
+	if name != "" {
+		header.Set(name, value)
 	}
 	if r.Body != http.NoBody {
 		header.Set("Connection", "close") // or the refusal would wait for a body that nobody wants
@@ -67,15 +76,19 @@ func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, method string
 	} else {
 		_, _ = w.Write(answer.body) // a caller who missed it asks again
 	}
-	took := time.Since(began)
-	s.metrics.count(c.method, answer.status, took)
+	s.record(r, &c, answer.status, time.Since(began))
+	return answer.status
+}
+
+// record counts a call, and logs it.
+func (s *Server) record(r *http.Request, c *call, status int, took time.Duration) {
+	s.metrics.count(c.method, status, took)
 	// Reads are many and change nothing, and so are the calls of a flood.
-	if answer.status == http.StatusOK && remote.OnlyReads(c.method) || answer.status == http.StatusTooManyRequests {
-		return answer.status
+	if status == http.StatusOK && remote.OnlyReads(c.method) || status == http.StatusTooManyRequests {
+		return
 	}
 	s.log.LogAttrs(r.Context(), slog.LevelInfo, "call", slog.String("method", c.method), slog.String("account", string(c.account)),
-		slog.Int("status", answer.status), slog.Int64("micros", took.Microseconds()), slog.String("from", overhttp.SenderName(r)))
-	return answer.status
+		slog.Int("status", status), slog.Int64("micros", took.Microseconds()), slog.String("from", overhttp.SenderName(r)))
 }
 
 func (s *Server) answer(control *http.ResponseController, r *http.Request, method string, c *call) reply {

@@ -17,55 +17,49 @@ import (
 // For each request, net/http starts a goroutine to notice a caller who hangs up, which
 // costs as much as a check does. So after a check, this file reads the connection for as
 // long as more checks come. It parses with net/http's parser and asks Server.answer, like
-// any call. At anything else, or any refusal, net/http gets the connection back, with
-// that request unread. A check changes nothing, so trying one twice is harmless.
+// any call. At anything else, net/http gets the connection back, with that request unread.
 
 const (
 	checkLine = "POST " + overhttp.Prefix + remote.CheckName + " HTTP/1.1\r\n"
 	// checkBytes is the longest check that is served here.
 	checkBytes = 4 << 10
+	// hostBytes make up the usual hosts. Any other is for net/http's server to judge.
+	hostBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:[]"
 )
 
 // serveMoreChecks takes over the connection of a check that has been answered.
 func (s *Server) serveMoreChecks(control *http.ResponseController, first *http.Request) {
 	back, ok := first.Context().Value(returnsKey{}).(*returns)
-	if !ok || first.Close || !first.ProtoAtLeast(1, 1) || control.Flush() != nil {
+	if !ok || first.Close || !first.ProtoAtLeast(1, 1) || control.Flush() != nil || !back.lend() {
 		return
 	}
+	defer back.away.Done()
 	hijacked, buffered, err := control.Hijack()
 	if err != nil {
 		return
 	}
-	conn := unread(hijacked, buffered.Reader)
+	conn, returned := unread(hijacked, buffered.Reader), false
+	defer func() {
+		if !returned { // net/http recovers from a panic, but no longer closes this
+			_ = conn.Close()
+		}
+	}()
 	defer context.AfterFunc(s.life, func() { _ = conn.SetReadDeadline(time.Now()) })()
 	incoming, parsing := bufio.NewReaderSize(conn, checkBytes), bufio.NewReaderSize(nil, checkBytes)
-	var response []byte
 	for s.awaitRequest(conn, incoming) {
 		arrived, _ := incoming.Peek(incoming.Buffered())
 		r, length := wholeCheck(arrived, parsing)
-		var body []byte
-		if r != nil {
-			r.RemoteAddr = first.RemoteAddr
-			body = s.tryCheck(r)
-		}
-		if body == nil {
+		if r == nil {
 			back.give(unread(conn, incoming))
+			returned = true
+			return
+		}
+		r.RemoteAddr = first.RemoteAddr
+		if s.serveCheck(conn, r.WithContext(first.Context())) != nil {
 			return
 		}
 		_, _ = incoming.Discard(length)
-		response = appendResponse(response[:0], body)
-		if _, err := conn.Write(response); err != nil {
-			break
-		}
 	}
-	_ = conn.Close()
-}
-
-func appendResponse(response, body []byte) []byte {
-	response = append(response, "HTTP/1.1 200 OK\r\nContent-Type: "+overhttp.ContentType+"\r\nDate: "...)
-	response = append(time.Now().UTC().AppendFormat(response, http.TimeFormat), "\r\nContent-Length: "...)
-	response = append(strconv.AppendInt(response, int64(len(body)), 10), "\r\n\r\n"...)
-	return append(response, body...)
 }
 
 // awaitRequest reports whether one has begun to arrive, before the connection is idle or the server stops.
@@ -73,7 +67,9 @@ func (s *Server) awaitRequest(conn net.Conn, incoming *bufio.Reader) bool {
 	if conn.SetReadDeadline(time.Now().Add(idleTime)) != nil || s.life.Err() != nil {
 		return false
 	}
-	_, err := incoming.Peek(1)
+	// Some clients end a body with a newline that they do not count. net/http skips this many.
+	start, err := incoming.Peek(4)
+	_, _ = incoming.Discard(len(start) - len(bytes.TrimLeft(start, "\r\n")))
 	return err == nil
 }
 
@@ -86,7 +82,7 @@ func wholeCheck(arrived []byte, parsing *bufio.Reader) (*http.Request, int) {
 	parsing.Reset(source)
 	r, err := http.ReadRequest(parsing)
 	rest := source.Len() + parsing.Buffered()
-	if err != nil || r.Close || r.Host == "" || r.ContentLength < 0 || r.ContentLength > int64(rest) {
+	if err != nil || r.Close || r.Host == "" || strings.Trim(r.Host, hostBytes) != "" || r.ContentLength < 0 || r.ContentLength > int64(rest) {
 		return nil, 0
 	}
 	for name := range r.Header {
@@ -98,16 +94,30 @@ func wholeCheck(arrived []byte, parsing *bufio.Reader) (*http.Request, int) {
 	return r, len(arrived) - rest + int(r.ContentLength)
 }
 
-// tryCheck returns the answer's body, or nil if it is a refusal or is large.
-func (s *Server) tryCheck(r *http.Request) []byte {
-	began := time.Now()
-	var c call
+// serveCheck is serveCall for a request that has arrived whole.
+func (s *Server) serveCheck(conn net.Conn, r *http.Request) error {
+	began, c := time.Now(), call{method: "unknown"}
 	defer c.end()
 	s.doubtProxy(r)
 	answer := s.answer(nil, r, remote.CheckName, &c) // only a large body needs the controller
-	if answer.status != http.StatusOK || len(answer.body) > checkBytes {
-		return nil
+	_ = conn.SetWriteDeadline(time.Now().Add(timeFor(int64(len(answer.body)))))
+	_, err := conn.Write(responseOf(answer))
+	_ = conn.SetWriteDeadline(time.Time{})
+	s.record(r, &c, answer.status, time.Since(began))
+	return err
+}
+
+func responseOf(answer reply) []byte {
+	const headerRoom = 192
+	response := append(make([]byte, 0, headerRoom+len(answer.body)), "HTTP/1.1 "...)
+	response = append(strconv.AppendInt(response, int64(answer.status), 10), ' ')
+	response = append(response, http.StatusText(answer.status)...)
+	name, value := answer.advice()
+	if name != "" {
+		response = append(response, "\r\n"+name+": "+value...)
 	}
-	s.metrics.count(c.method, answer.status, time.Since(began))
-	return answer.body
+	response = append(response, "\r\nContent-Type: "+overhttp.ContentType+"\r\nDate: "...)
+	response = append(time.Now().UTC().AppendFormat(response, http.TimeFormat), "\r\nContent-Length: "...)
+	response = append(strconv.AppendInt(response, int64(len(answer.body)), 10), "\r\n\r\n"...)
+	return append(response, answer.body...)
 }

@@ -8,11 +8,16 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zqk-governance/kgov/internal/front/server"
+	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/internal/remote"
+	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -69,6 +74,8 @@ func TestARequestAfterChecksGetsWhatItWouldOnANewConnection(t *testing.T) {
 		"another's affairs":     {spell("check", w.token("other"), "", botsCheck), 1, "403"},
 		"no token":              {spell("check", "", "", botsCheck), 1, "401"},
 		"no host":               {strings.Replace(check, "Host: localhost\r\n", "", 1), 1, "400"},
+		"a bad host":            {strings.Replace(check, "localhost", "local host", 1), 1, "400"},
+		"a line after a body":   {check + "\r\n" + check + "\r\n" + overview, 3, "200"},
 		"two lengths":           {spell("check", token, "Content-Length: 1\r\n", botsCheck), 1, "400"},
 		"a space in a name":     {spell("check", token, "Transfer-Encoding : chunked\r\n", botsCheck), 1, "400"},
 		"chunks":                {spell("check", token, "Transfer-Encoding: chunked\r\n", "0\r\n\r\n"), 1, "411"},
@@ -110,4 +117,75 @@ func TestASuspensionAndAStopEndARunOfChecks(t *testing.T) {
 	w.server.Stop()
 	_, err := ana.answers.ReadByte()
 	assert.ErrorIs(t, err, io.EOF)
+}
+
+// afterACheck returns a connection on which one has been answered.
+func (n *network) afterACheck(t *testing.T, token string) (used line, answer string) {
+	conn := n.dial(1)
+	used = line{t, conn, bufio.NewReader(conn)}
+	answer = used.exchange(spell("check", token, "", botsCheck), 1)[0]
+	require.Equal(t, "200", answer[:3])
+	return used, answer
+}
+
+// atAnasFirstCall has the server do something while it finds out who she is.
+func atAnasFirstCall(do func()) server.Options {
+	return server.Options{More: func(caller graph.Account) []remote.Handler {
+		if caller.ID == "ACC-ana" {
+			do()
+		}
+		return nil
+	}}
+}
+
+func TestARefusedCheckCountsOnceTowardsTheRate(t *testing.T) {
+	onPipesWith(t, server.Options{Rate: 2}, func(t *testing.T, n *network) {
+		token := n.token("bot")
+		used, _ := n.afterACheck(t, token)
+		for _, status := range []string{"400", "400", "400", "429"} {
+			assert.Equal(t, status, used.exchange(spell("check", token, "", "?"), 1)[0][:3])
+		}
+	})
+}
+
+func TestAPanicAfterChecksEndsOnlyItsConnection(t *testing.T) {
+	onPipesWith(t, atAnasFirstCall(func() { panic("a bug") }), func(t *testing.T, n *network) {
+		used, _ := n.afterACheck(t, n.token("bot"))
+		used.exchange(spell("check", n.token("ana"), "", botsCheck), 0)
+		assert.True(t, isClosed(used.conn))
+		n.afterACheck(t, n.token("bot"))
+	})
+}
+
+func TestAStopWaitsForACheckAndThenCancelsIt(t *testing.T) {
+	for takes, status := range map[time.Duration]string{time.Second: "200", 3 * time.Second: "503"} {
+		onPipesWith(t, atAnasFirstCall(func() { time.Sleep(takes) }), func(t *testing.T, n *network) {
+			used, _ := n.afterACheck(t, n.token("bot"))
+			check, answered := spell("check", n.token("ana"), "", botsCheck), make(chan string, 1)
+			go func() { answered <- used.exchange(check, 1)[0] }()
+			synctest.Wait()
+			began := time.Now()
+			n.stop()
+			assert.GreaterOrEqual(t, time.Since(began), takes)
+			assert.Equal(t, status, (<-answered)[:3])
+		})
+	}
+}
+
+func TestAPeerThatStallsAfterALongAnswerToACheckIsCutOff(t *testing.T) {
+	onPipes(t, func(t *testing.T, n *network) {
+		var policies []statement.Change
+		for i := range 2100 {
+			policies = append(policies, kgovtest.Policy(statement.PolicyID(fmt.Sprintf("POL-%060d", i)), `permit (principal, action == Action::"use", resource);`)...)
+		}
+		n.Change(policies...)
+		token := n.token("bot")
+		for _, next := range []string{spell("check", token, "", botsCheck), spell("overview", token, "", "{}")} {
+			used, answer := n.afterACheck(t, token)
+			require.Greater(t, len(answer), 128<<10)
+			used.exchange(next, 0)
+			time.Sleep(15 * time.Second)
+			assert.True(t, isClosed(used.conn))
+		}
+	})
 }

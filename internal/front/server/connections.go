@@ -2,6 +2,7 @@ package server
 
 import (
 	"container/list"
+	"errors"
 	"net"
 	"net/netip"
 	"sync"
@@ -108,6 +109,11 @@ func (c *connection) SetWriteDeadline(t time.Time) error {
 		return nil // the next write sets its own
 	}
 	return c.Conn.SetWriteDeadline(t)
+}
+
+// SetDeadline is how net/http lifts both when it gives a connection up.
+func (c *connection) SetDeadline(t time.Time) error {
+	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
 }
 
 func (c *connection) Close() error {

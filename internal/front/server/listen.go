@@ -147,7 +147,7 @@ func (s *Server) run(ctx context.Context, handler http.Handler, listener net.Lis
 	defer time.AfterFunc(2*time.Second, endCalls).Stop()
 	bounded, cancel := context.WithTimeout(context.Background(), StopTime)
 	defer cancel()
-	if err := server.Shutdown(bounded); errors.Is(err, context.DeadlineExceeded) {
+	if err := errors.Join(server.Shutdown(bounded), back.await(bounded)); errors.Is(err, context.DeadlineExceeded) {
 		s.log.Warn("calls were cut off")
 	}
 	return server.Close()

@@ -31,22 +31,26 @@ type network struct {
 	accepted chan net.Conn
 	closed   chan struct{}
 	close    func()
+	// stop returns once the server has stopped.
+	stop func()
 }
 
 const pipesURL = "https://kgov.invalid"
 
-func onPipes(t *testing.T, test func(*testing.T, *network)) {
+func onPipes(t *testing.T, test func(*testing.T, *network)) { onPipesWith(t, server.Options{}, test) }
+
+func onPipesWith(t *testing.T, options server.Options, test func(*testing.T, *network)) {
 	synctest.Test(t, func(t *testing.T) {
 		n := &network{World: kgovtest.New(t), accepted: make(chan net.Conn), closed: make(chan struct{})}
 		n.close = sync.OnceFunc(func() { close(n.closed) })
 		ctx, stop := context.WithCancel(t.Context())
 		var serving sync.WaitGroup
 		serving.Go(func() {
-			assert.NoError(t, server.New(n.Kernel, server.Options{}).Serve(ctx, &server.Listener{Listener: n, URL: pipesURL}))
+			assert.NoError(t, server.New(n.Kernel, options).Serve(ctx, &server.Listener{Listener: n, URL: pipesURL}))
 		})
+		n.stop = func() { stop(); serving.Wait() }
 		defer time.Sleep(time.Minute) // for net/http to let go of what it refused
-		defer serving.Wait()
-		defer stop()
+		defer n.stop()
 		test(t, n)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"net"
+	"sync"
 )
 
 // A resumed connection starts with bytes that were read from it earlier.
@@ -42,13 +43,44 @@ type returns struct {
 	conns   chan net.Conn
 	open    context.Context
 	close   context.CancelFunc
+
+	// mutex keeps away from growing once the listener is closed.
+	mutex sync.Mutex
+	away  sync.WaitGroup
 }
 
 type returnsKey struct{}
 
 func newReturns(address net.Addr) *returns {
 	open, end := context.WithCancel(context.Background())
-	return &returns{address, make(chan net.Conn), open, end}
+	return &returns{address: address, conns: make(chan net.Conn), open: open, close: end}
+}
+
+// lend counts a connection as taken from net/http, unless the server is stopping. The caller ends that with away.Done.
+func (r *returns) lend() bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.open.Err() != nil {
+		return false
+	}
+	r.away.Add(1)
+	return true
+}
+
+// await is Shutdown for the connections that are away, of which net/http knows nothing.
+func (r *returns) await(ctx context.Context) error {
+	_ = r.Close()
+	none := make(chan struct{})
+	go func() {
+		r.away.Wait()
+		close(none)
+	}()
+	select {
+	case <-none:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (r *returns) give(conn net.Conn) {
@@ -69,6 +101,8 @@ func (r *returns) Accept() (net.Conn, error) {
 }
 
 func (r *returns) Close() error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	r.close()
 	return nil
 }

@@ -60,7 +60,7 @@ func (r *Runner) join(ctx context.Context) error {
 func (r *Runner) settleForOthers(ctx context.Context) {
 	abandoned, _ := r.peers.Abandoned(ctx) // the server's log tells of its database
 	for _, job := range abandoned {
-		err := r.settleStart(ctx, job.State)
+		err := r.settleStart(ctx, job.State, "")
 		if err == nil {
 			err = r.peers.Settle(ctx, job.ID)
 		}

@@ -25,6 +25,7 @@ import (
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
 	"github.com/zqk-governance/kgov/pkg/validation"
+	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 func signed(t testing.TB, name string, unsigned []byte) statement.Envelope {
@@ -136,6 +137,14 @@ func TestASecondServerLeavesTheRunsOfTheFirstAlone(t *testing.T) {
 	s.trust(`echo ready; exec sleep 600`, nil)
 	left, err := s.begin(nil)
 	require.ErrorIs(t, err, tray.ErrDetached)
+	// A first try that found the store busy leaves such a note, which nobody holds.
+	notes, err := filepath.Glob(filepath.Join(workspace.HostFolder(s.DB), "starts", "*.json"))
+	require.NoError(t, err)
+	require.Len(t, notes, 1)
+	note, err := os.ReadFile(notes[0])
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(notes[0]), "first-try.json"), note, 0o600))
+
 	before := s.LogSize()
 	s.start()
 	_, err = s.tray("bot").Attach(t.Context(), "ACC-bot", left.Decision.Record, tray.RunOptions{})

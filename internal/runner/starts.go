@@ -25,7 +25,10 @@ import (
 // log alone cannot tell them from the runs of another server that is alive. Servers that share
 // a log keep these notes in their database.
 
-var errAbandoned = errors.New("its outcome is unknown: the server died, or could not log it")
+var (
+	errAbandoned = errors.New("its outcome is unknown: the server died, or could not log it")
+	errRetried   = errors.New("another try at the same statement is under way")
+)
 
 // A start is a statement that may have been allowed.
 type start struct {
@@ -96,23 +99,52 @@ func (n *note) close(settled bool) {
 	}
 }
 
-// settleAbandoned logs the end of each run that no server has any more.
-func (r *Runner) settleAbandoned(ctx context.Context) {
+// takeNote returns nil if a server holds it.
+func takeNote(path string) *note {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	if free, _ := lock.TryLock(); !free {
+		return nil
+	}
+	return fileNote(lock, path)
+}
+
+func (r *Runner) notePaths() (paths []string) {
 	entries, _ := os.ReadDir(r.notes())
 	for _, entry := range entries {
-		path := filepath.Join(r.notes(), entry.Name())
-		if filepath.Ext(path) != ".json" {
-			continue
+		if filepath.Ext(entry.Name()) == ".json" {
+			paths = append(paths, filepath.Join(r.notes(), entry.Name()))
 		}
-		lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
-		if free, _ := lock.TryLock(); !free {
+	}
+	return paths
+}
+
+// heldElsewhere reports whether a server holds another note of a statement. A try that finds
+// the store busy leaves its note behind, and the run is then that of a later try.
+func (r *Runner) heldElsewhere(s start, own string) bool {
+	return slices.ContainsFunc(r.notePaths(), func(path string) bool {
+		var other start
+		content, _ := os.ReadFile(path) // one that has gone is not held
+		if path == own || json.Unmarshal(content, &other) != nil || other.Account != s.Account || other.Statement != s.Statement {
+			return false
+		}
+		n := takeNote(path)
+		n.close(false)
+		return n == nil
+	})
+}
+
+// settleAbandoned logs the end of each run that no server has any more.
+func (r *Runner) settleAbandoned(ctx context.Context) {
+	for _, path := range r.notePaths() {
+		n := takeNote(path)
+		if n == nil {
 			continue
 		}
 		err := r.settle(ctx, path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil && !fault.IsAny(err, fs.ErrNotExist, errRetried) {
 			r.log.Error("the end of an abandoned run is not logged", "note", path, "cause", err.Error())
 		}
-		fileNote(lock, path).close(err == nil)
+		n.close(err == nil)
 	}
 }
 
@@ -121,10 +153,11 @@ func (r *Runner) settle(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	return r.settleStart(ctx, content)
+	return r.settleStart(ctx, content, path)
 }
 
-func (r *Runner) settleStart(ctx context.Context, content []byte) error {
+// settleStart takes a note's content, and its path if it is a file.
+func (r *Runner) settleStart(ctx context.Context, content []byte, path string) error {
 	var s start
 	if err := json.Unmarshal(content, &s); err != nil {
 		return err
@@ -133,6 +166,10 @@ func (r *Runner) settleStart(ctx context.Context, content []byte) error {
 		func(e kernel.LogEntry) bool { return e.Statement.ID == s.Statement })
 	if !found || !entry.Unfinished {
 		return err
+	}
+	// Only now: a note is held from before its start is logged until after its end is.
+	if r.heldElsewhere(s, path) {
+		return errRetried
 	}
 	r.log.Warn("a run was left with no end", "run", entry.Seq, "account", s.Account)
 	return r.store.AsRunner(s.Account).Finish(ctx, kernel.Decision{Record: entry.Seq, Requester: s.Account}, statement.NoExitCode, errAbandoned)

@@ -77,6 +77,7 @@ func transcripts(t *testing.T, served bool) testscript.Params {
 			"shown":    shown,
 			"swap":     swap,
 			"serve":    serve,
+			"alone":    alone,
 		},
 	}
 }

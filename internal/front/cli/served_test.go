@@ -97,3 +97,20 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	ts.Setenv("server", url[1])
 }
+
+// alone PAYLOAD ARGS runs kgov on that input, and requires that no process outlives it.
+func alone(ts *testscript.TestScript, _ bool, args []string) {
+	command := exec.Command(ts.Getenv("binary"), args[1:]...)
+	command.Dir, command.Env = ts.MkAbs("."), []string{"HOME=" + ts.Getenv("HOME"), "PATH=" + ts.Getenv("PATH"), "XDG_STATE_HOME=" + ts.Getenv("XDG_STATE_HOME")}
+	command.Stdin, command.SysProcAttr = strings.NewReader(args[0]), &syscall.SysProcAttr{Setpgid: true}
+	stderr, err := os.Create(filepath.Join(ts.Getenv("WORK"), "alone.txt")) // a pipe would be waited for
+	ts.Check(err)
+	defer func() { _ = stderr.Close() }()
+	command.Stderr = stderr
+	ts.Check(command.Start())
+	_ = command.Wait()
+	if syscall.Kill(-command.Process.Pid, 0) == nil {
+		ts.Fatalf("kgov left a process behind")
+	}
+	_, _ = io.WriteString(ts.Stderr(), ts.ReadFile(stderr.Name()))
+}

@@ -114,8 +114,10 @@ func (r *run) within(limit time.Duration, s *session.Session) reply {
 				replies <- failure(fault.WithHint(fmt.Errorf("kgov failed: %v", cause), "run `kgov audit verify`; if that passes, report this as a bug"))
 			}
 		}()
-		// The process ends next, and that closes the session sooner than Close would.
-		replies <- r.answer(&session.Session{Output: s.Output, Ctx: s.Ctx, Brief: true})
+		own := &session.Session{Output: s.Output, Ctx: s.Ctx, Brief: true}
+		answer := r.answer(own)
+		own.CloseBeforeExit()
+		replies <- answer
 	}()
 	var answer reply
 	select {

@@ -67,11 +67,14 @@ func (s *Session) OpenWorkspace(w workspace.Workspace) (*kernel.Client, error) {
 	}
 	_ = s.Close() // only link has one open, and it has written nothing
 	older := kernel.OnMigration(s.migrationObserver())
-	if len(w.Registered().Roots) == 0 { // a backup has no workspace
+	if mayBeBackup(w) {
 		older = kernel.WithoutMigration(surviveClosedPipe)
 	}
 	return s.keep(kernel.OpenWorkspace(w, older, kernel.WithDialer(dial, func() (ssh.Signer, error) { return s.loginKey(w) })))
 }
+
+// mayBeBackup goes by the fact that a backup has no workspace.
+func mayBeBackup(w workspace.Workspace) bool { return len(w.Registered().Roots) == 0 }
 
 // Create makes a workspace's store, and keeps it as the session's. FirstFiles, if not
 // nil, has the files of the genesis's tree.
@@ -117,6 +120,14 @@ func (s *Session) Close() error {
 		return nil
 	}
 	return s.opened.Close()
+}
+
+// CloseBeforeExit leaves a workspace's file to the exit, which closes it sooner. An exit would
+// not wait for a server's kgovd, nor remove the temporary copy of an older backup.
+func (s *Session) CloseBeforeExit() {
+	if s.opened != nil && (s.Server() != nil || mayBeBackup(s.opened.Workspace())) {
+		_ = s.Close() // every write was durable when it returned
+	}
 }
 
 // An Action is the body of a command.

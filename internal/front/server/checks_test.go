@@ -2,15 +2,20 @@ package server_test
 
 import (
 	"bufio"
+	"crypto/tls"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -19,6 +24,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/remote"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/validation"
 )
 
 const botsCheck = `{"as":"ACC-bot","request":{"action":"use","resource":"r"}}`
@@ -188,4 +194,40 @@ func TestAPeerThatStallsAfterALongAnswerToACheckIsCutOff(t *testing.T) {
 			assert.True(t, isClosed(used.conn))
 		}
 	})
+}
+
+func TestChecksAndOtherCallsShareAConnectionOverTLSAndASocket(t *testing.T) {
+	w := newTeam(t)
+	folder, err := os.MkdirTemp("", "kgov") // a socket's path must be short
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
+	trusted := writeCertificate(t, folder, 1)
+	certificate, err := server.LoadCertificate(filepath.Join(folder, "chain"), filepath.Join(folder, "key"), slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	secure, socket := w.listenOn("127.0.0.1:0", certificate), w.listenOn("unix:"+filepath.Join(folder, "s"), nil)
+	overTLS, err := tls.Dial("tcp", strings.TrimPrefix(secure, "https://"), &tls.Config{RootCAs: trusted, MinVersion: tls.VersionTLS12})
+	require.NoError(t, err)
+	overSocket, err := net.Dial("unix", strings.TrimPrefix(socket, "unix:"))
+	require.NoError(t, err)
+	for url, conn := range map[string]net.Conn{secure: overTLS, socket: overSocket} {
+		t.Cleanup(func() { _ = conn.Close() })
+		require.NoError(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+		used := line{t, conn, bufio.NewReader(conn)}
+		challenge := resultOn[remote.Challenge](used, "challenge", remote.None{})
+		login := w.signed(validation.Login{Server: url, Store: challenge.Store, Challenge: challenge.Challenge}, key("bot"))
+		token := resultOn[remote.Token](used, "login", login).Token
+		check := spell("check", token, "", botsCheck)
+		for _, answer := range used.exchange(strings.Repeat(check+check+spell("overview", token, "", "{}"), 20), 60) {
+			assert.Equal(t, "200", answer[:3], url)
+		}
+	}
+}
+
+func resultOn[T any](l line, method string, in any) T {
+	got := l.exchange(spell(method, "", "", encode(l.t, in)), 1)[0]
+	var answer struct {
+		Result T `json:"result"`
+	}
+	require.NoError(l.t, json.Unmarshal([]byte(got[strings.IndexByte(got, '{'):]), &answer))
+	return answer.Result
 }

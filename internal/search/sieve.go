@@ -17,6 +17,10 @@ type Sieve struct {
 	line  []byte
 }
 
+// mostSifted bounds the words that a sieve looks for, and the parts of each, so that no
+// query makes it slow. Leaving some out only lets more through.
+const mostSifted = 4
+
 // Sieve returns one for the query, and for further words that must be there too. The
 // texts that the query is then matched against must be the JSON's own strings, or those
 // joined by a space or "=".
@@ -28,7 +32,9 @@ func (q Query) Sieve(further ...string) *Sieve {
 		}
 	}
 	s := new(Sieve)
-	for _, word := range words {
+	// Longer words are rarer, and so rule out more.
+	slices.SortStableFunc(words, func(a, b []string) int { return len(b[0]) - len(a[0]) })
+	for _, word := range words[:min(len(words), mostSifted)] {
 		var spellings [][][]byte
 		for _, spelling := range word {
 			var parts [][]byte
@@ -36,7 +42,7 @@ func (q Query) Sieve(further ...string) *Sieve {
 				coarse, _ := coarsen(nil, []byte(part))
 				parts = append(parts, coarse)
 			}
-			spellings = append(spellings, parts)
+			spellings = append(spellings, parts[:min(len(parts), mostSifted)])
 		}
 		s.words = append(s.words, spellings)
 	}

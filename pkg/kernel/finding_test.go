@@ -67,6 +67,8 @@ func TestARecordIsFoundByWhatAPersonRemembers(t *testing.T) {
 		assert.Equal(t, want, positionsOf(t, w.Client, filter), "%+v", filter)
 	}
 
+	refused(t, second(w.ListRecords(ctx, kernel.LogFilter{Search: strings.Repeat("a ", kernel.MaxSearchBytes)}, 1)), kernel.ErrMalformed, "the limit is")
+
 	eve := w.As("ACC-eve")
 	assert.Equal(t, []uint64{asked.Record}, positionsOf(t, eve, kernel.LogFilter{Search: "orders"}))
 	assert.Equal(t, []uint64{hidden}, positionsOf(t, eve, kernel.LogFilter{Policy: "POL-drop"}))

@@ -41,6 +41,9 @@ func having(word string) graph.Sift {
 }
 
 func (l local) Find(ctx context.Context, words string, limit int) (found Found, err error) {
+	if err := checkWords(words); err != nil {
+		return found, err
+	}
 	query, limit := search.Parse(words), max(limit, 1)
 	sift := graph.Sift{Passes: query.Sieve().Passes}
 	err = l.read(ctx, everyone, func(v view) error {

@@ -16,7 +16,7 @@ import (
 
 // A view keeps writers out, so one that goes through the log stops after about this many
 // bytes, which take a few milliseconds.
-const bytesPerView = 4 << 20
+const bytesPerView = 2 << 20
 
 func (l local) Record(ctx context.Context, position uint64) (LogEntry, error) {
 	entries := make([]LogEntry, 1)
@@ -47,6 +47,9 @@ type candidate struct {
 }
 
 func (l local) ListRecords(ctx context.Context, filter LogFilter, limit int) (page Page[LogEntry], err error) {
+	if err := checkWords(filter.Search, string(filter.Decision), string(filter.Policy), filter.Entry); err != nil {
+		return page, err
+	}
 	query := search.Parse(filter.Search)
 	var candidates []candidate
 	err = l.read(ctx, cmp.Or(filter.Account, l.caller), func(v view) error {

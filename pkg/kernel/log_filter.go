@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/search"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/vqx"
@@ -41,6 +42,18 @@ type LogFilter struct {
 // Scans reports whether the filter asks for anything that the log has no index for.
 func (f LogFilter) Scans() bool {
 	return f.Decision != "" || f.Failed || f.Policy != "" || f.Entry != "" || f.Search != ""
+}
+
+// MaxSearchBytes bounds the words of a search.
+const MaxSearchBytes = 1 << 10
+
+func checkWords(all ...string) error {
+	for _, words := range all {
+		if len(words) > MaxSearchBytes {
+			return fault.New(ErrMalformed, "give a few of the words", "the search is %d bytes long; the limit is %d", len(words), MaxSearchBytes)
+		}
+	}
+	return nil
 }
 
 // terms are what the log's index knows of the filter.

@@ -83,7 +83,7 @@ func (t *Table) scanLoose(prefix, from string) iter.Seq2[string, []byte] {
 		stored := c.seek([]byte(start))
 		written := t.pending.Iter()
 		more := written.Seek(start)
-		for read := 0; stored.key != nil || more; {
+		for read, asked := 0, 0; stored.key != nil || more; {
 			fromWritten := more && (stored.key == nil || written.Key() <= string(stored.key))
 			var key string
 			if fromWritten {
@@ -106,9 +106,9 @@ func (t *Table) scanLoose(prefix, from string) iter.Seq2[string, []byte] {
 			}
 			if string(stored.key) == key {
 				read += len(stored.value)
-				if read >= longScan {
-					read = 0
-					c.readAhead()
+				if read >= asked+longScan {
+					asked = read
+					c.readAhead(min(read, aheadBytes))
 				}
 				stored = c.next(stored)
 			}

@@ -237,6 +237,21 @@ func TestEachFigureOfTheOverviewIsItsRecords(t *testing.T) {
 	assert.Regexp(t, `(?s)5 tickets: 5 approved, 0 rejected.*About to expire.*the role dba`, page.text())
 }
 
+func TestAccountsWithNoRowOfTheirOwnStillCount(t *testing.T) {
+	var enrolled []statement.Change
+	for i := range 26 {
+		enrolled = append(enrolled, kgovtest.Agent(fmt.Sprint("n", i))...)
+	}
+	w := kgovtest.New(t, enrolled)
+	for i := range 26 {
+		ask(w, fmt.Sprint("n", i), "q3")
+	}
+	w.Advance(25 * time.Hour)
+	c := serve(w, "ana").enter()
+	assert.Regexp(t, `(?s)26 asked.*2 others0\s+2\s.*26 tickets: 0 answered, 0 still waiting, 26 ended with no answer`, c.ok("overview").text())
+	assert.Contains(t, c.ok("overview?days=1").text(), "Nothing was decided in this period")
+}
+
 func TestWhatIsAskedMostBecomesAPolicy(t *testing.T) {
 	w := newWeek(t)
 	site := serve(w.World, "ana")

@@ -18,6 +18,13 @@ import (
 // bytes, which take a few milliseconds.
 const bytesPerView = 2 << 20
 
+// workToSkip is in bytes too. In a compacted store, reaching a record can mean unpacking
+// those beside it.
+func workToSkip(records uint64) int {
+	const usualBytes, mostInAPack = 1 << 10, 256
+	return usualBytes * int(min(records, mostInAPack))
+}
+
 func (l local) Record(ctx context.Context, position uint64) (LogEntry, error) {
 	entries := make([]LogEntry, 1)
 	err := l.read(ctx, l.caller, func(v view) error {
@@ -94,7 +101,7 @@ func (v view) candidates(filter LogFilter, sieve *search.Sieve, limit int) (foun
 	batchBefore := func(position uint64) uint64 {
 		return cmp.Or(take(v.log.Positions(from, position, []string{string(statement.KindIngest)}), 1)...)
 	}
-	batch, work := batchBefore(to), 0
+	batch, work, last := batchBefore(to), 0, to
 	for position, line := range v.log.Backward(from, to, filter.terms()) {
 		if batch > position {
 			batch = batchBefore(position + 1)
@@ -107,7 +114,8 @@ func (v view) candidates(filter LogFilter, sieve *search.Sieve, limit int) (foun
 			c.line = bytes.Clone(line)
 			found = append(found, c)
 		}
-		work += len(line) + workOn(c.intents)
+		work += len(line) + workOn(c.intents) + workToSkip(last-position-1)
+		last = position
 		// A caller with no words to sift by counts on a whole page.
 		if len(found) == limit || work >= bytesPerView && filter.Scans() {
 			return found, position

@@ -142,42 +142,45 @@ func errOtherKey() error {
 	return fault.WithHint(errors.New("its answer is not cosigned by any key of --witness-key"), keyHint)
 }
 
-// Latest returns the last note that the witness cosigned for a store, and never moves it on to
-// another. If the witness does not publish that, it is shown the notes at hand, and cosigns afresh
-// the one that is still its last. A *SizeError means that none is.
-func (w Witness) Latest(ctx context.Context, store statement.Digest, atHand Notes) (n Note, err error) {
+// Latest returns the last note that the witness cosigned for a store, after any that it publishes,
+// and never moves it on to another. What it publishes may lag by an hour, so it is shown that and the
+// notes at hand, and cosigns afresh the one that is still its last. A *SizeError means that none is.
+func (w Witness) Latest(ctx context.Context, store statement.Digest, atHand Notes) (_ Notes, err error) {
 	defer func() { err = fault.Wrap(err, "the witness "+w.URL) }()
-	status, answer, err := w.Transport(ctx, fmt.Sprintf("%s/%x/checkpoint", w.URL, sha256.Sum256([]byte(Origin(store)))), nil)
+	published, err := w.published(ctx, store)
 	if err != nil {
-		return Note{}, err
+		return nil, err
 	}
-	if status == statusOK {
-		return w.published(store, string(answer))
-	}
-	signed := atHand.asSignedByLog()
+	signed := slices.Concat(published, atHand).asSignedByLog()
 	if len(signed) == 0 {
-		return Note{}, fault.WithHint(errors.New("it publishes no checkpoint of this log: "+answered(status, answer)),
+		return nil, fault.WithHint(errors.New("it publishes no signed checkpoint of this log"),
 			"give a signed note with --checkpoint FILE, and it will be asked whether that is still its last")
 	}
 	longest := slices.MaxFunc(signed, func(a, b Note) int { return cmp.Compare(a.Size, b.Size) })
-	n, err = w.add(ctx, longest.Size, nil, longest)
+	last, err := w.add(ctx, longest.Size, nil, longest)
 	if other, ok := errors.AsType[*SizeError](err); ok {
-		if i := slices.IndexFunc(signed, func(n Note) bool { return n.Size == other.Size }); i >= 0 {
-			return w.add(ctx, other.Size, nil, signed[i])
+		i := slices.IndexFunc(signed, func(n Note) bool { return n.Size == other.Size })
+		if i < 0 {
+			return nil, fault.WithHint(fault.Wrap(err, "no note at hand is its last"), "`kgov audit checkpoint --cosigned` prints the store's latest; give that with --checkpoint FILE")
 		}
-		return n, fault.WithHint(fault.Wrap(err, "no note at hand is its last"), "`kgov audit checkpoint --cosigned` prints the store's latest; give that with --checkpoint FILE")
+		last, err = w.add(ctx, other.Size, nil, signed[i])
 	}
-	return n, err
+	return append(published, last), err
 }
 
-func (w Witness) published(store statement.Digest, answer string) (Note, error) {
-	notes, err := Parse(answer)
+// published returns the note that the witness offers to monitors, if it offers one.
+func (w Witness) published(ctx context.Context, store statement.Digest) (Notes, error) {
+	status, answer, err := w.Transport(ctx, fmt.Sprintf("%s/%x/checkpoint", w.URL, sha256.Sum256([]byte(Origin(store)))), nil)
+	if err != nil || status != statusOK {
+		return nil, err
+	}
+	notes, err := Parse(string(answer))
 	if err != nil || len(notes) != 1 || notes[0].Store != store {
-		return Note{}, fault.WithHint(errors.New(answered(statusOK, []byte(answer))+", which is no checkpoint of this log"), "check its URL")
+		return nil, fault.WithHint(errors.New(answered(status, answer)+", which is no checkpoint of this log"), "check its URL")
 	}
 	vouches, err := w.Keys.vouches(notes[0])
 	if err == nil && len(vouches) == 0 {
 		err = errOtherKey()
 	}
-	return notes[0], err
+	return notes, err
 }

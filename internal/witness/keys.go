@@ -132,7 +132,7 @@ func (keys Keys) Require(notes Notes, since time.Time) (best []Vouch, err error)
 		most := slices.MaxFunc(all, func(a, b Vouch) int { return cmp.Or(cmp.Compare(a.Records, b.Records), a.At.Compare(b.At)) })
 		if most.At.Before(since.Truncate(time.Second)) {
 			return nil, fault.WithHint(fmt.Errorf("%s cosigned at %s, which is too long ago to show that nothing was cut off since", key.Name(), most.At.Format(time.RFC3339)),
-				"ask for a fresh note: a witness cosigns none for a log that was cut")
+				"ask for a fresh note: a witness cosigns none for less than it has seen")
 		}
 		best = append(best, most)
 	}

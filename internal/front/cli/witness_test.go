@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -111,6 +112,75 @@ func TestAnAuditTrustsOnlyTheKeysThatItIsGiven(t *testing.T) {
 	w.auditor(1, "verify", early, "--checkpoint", plain, "--witness", honest.url, "--witness-key", namesake.key)
 }
 
+func TestAWitnessIsAskedAndNotJustRead(t *testing.T) {
+	t.Parallel()
+	w, m := newWitnessed(t), startMock(t, "w.example")
+	w.grow(1)
+	oldNote, cut := w.cosign(0, m.peer).Stdout, w.copyOf("cut.jsonl", "audit", "export")
+	w.grow(2)
+	w.cosign(0, m.peer)
+	m.with(func() { m.last = oldNote }) // what a witness publishes may lag by an hour
+	assert.Contains(t, w.auditor(1, append([]string{"verify", cut, "--checkpoint", w.save("old.note", oldNote)}, m.flags()...)...).Stderr, "cut short")
+	assert.Contains(t, w.Kgov(0, "", append([]string{"audit", "verify"}, m.flags()...)...).Stdout, "all 4 records")
+}
+
+func TestOneWitnessCannotSayThatAnothersNoteIsItsLast(t *testing.T) {
+	t.Parallel()
+	w, asked, other := newWitnessed(t), startMock(t, "asked.example"), startMock(t, "other.example")
+	checkpoint := w.Kgov(0, "", "audit", "checkpoint").Stdout
+	w.cosign(0, asked.peer)
+	answer := asked.cosignature(checkpoint, time.Now()) + other.cosignature(checkpoint, time.Now().Add(-time.Hour))
+	asked.with(func() {
+		asked.instead = func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet {
+				w.WriteHeader(http.StatusNotFound)
+			}
+			_, _ = io.WriteString(w, answer)
+		}
+	})
+	assert.Contains(t, w.Kgov(0, "", append([]string{"audit", "verify", "--witness-key", other.key}, asked.flags()...)...).Stdout, "could have been cut off")
+}
+
+func TestWitnessedSinceTakesItsDayFromTheZone(t *testing.T) {
+	t.Parallel()
+	w, m := newWitnessed(t), startMock(t, "w.example")
+	checkpoint := w.Kgov(0, "", "audit", "checkpoint").Stdout
+	// In New York it was still March.
+	signed := w.save("note", checkpoint+"\n"+m.cosignature(checkpoint, time.Date(2020, time.April, 1, 1, 0, 0, 0, time.UTC)))
+	for _, command := range []string{"report", "access"} {
+		args := []string{"audit", command, "--checkpoint", signed, "--witness-key", m.key, "--witnessed-since", "2020-04-01"}
+		w.Kgov(0, "", args...)
+		assert.Contains(t, w.Kgov(1, "", append(args, "--zone", "America/New_York")...).Stderr, "too long ago")
+	}
+}
+
+func TestTheRunnersCommandsCannotReadTheLogsKey(t *testing.T) {
+	if !hasNamespaces() {
+		t.Skip("skipped: the runner needs Linux's namespaces")
+	}
+	t.Parallel()
+	w, m := newWitnessed(t), startMock(t, "w.example")
+	key, err := os.ReadFile(w.KeyFile("log"))
+	require.NoError(t, err)
+	seen := filepath.Join(w.Home, ".local", "bin") // commands see the server's toolchains
+	require.NoError(t, os.MkdirAll(seen, 0o700))
+	keyFile, beside := w.save(".local/bin/log.key", string(key)), w.save(".local/bin/beside", "in view")
+	w.Kgov(0, "ana", "tray", "add", "peek", "--runner", "--", "sh", "-c", `for name in beside log.key; do cat "$0/$name"; done; true`, filepath.Dir(beside))
+	w.Kgov(0, "ana", "tray", "sign", "peek", "--yes")
+
+	process := w.Command("", append([]string{"serve", "--listen", "127.0.0.1:0", "--runner", "--secrets", w.save("secrets.yaml", "{}"), "--sign", keyFile}, m.flags()...)...)
+	process.Env = append(process.Env, "HOME="+w.Home, "PATH="+seen+":"+os.Getenv("PATH"))
+	pipe, err := process.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, process.Start())
+	t.Cleanup(func() { _ = process.Wait() })
+	var serving struct{ URL string }
+	for log := json.NewDecoder(pipe); serving.URL == ""; {
+		require.NoError(t, log.Decode(&serving))
+	}
+	assert.Equal(t, "in view", w.Kgov(0, "bot", "tray", "run", "peek", "--db", serving.URL).Stdout)
+}
+
 func TestAWitnessThatLiesOrFailsChangesNothing(t *testing.T) {
 	t.Parallel()
 	w, m, honest, impostor := newWitnessed(t), startMock(t, "w.example"), startMock(t, "honest.example"), startMock(t, "w.example")
@@ -137,6 +207,7 @@ func TestAWitnessThatLiesOrFailsChangesNothing(t *testing.T) {
 		"invalid signature":              says(200, kept[strings.LastIndex(kept, "—"):]),
 		"dated in the future":            says(200, m.cosignature(now, time.Now().Add(time.Hour))),
 		"has cosigned 99 records":        says(409, "99\n"),
+		"headers exceeded":               func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Long", strings.Repeat("a", 1<<20)) },
 		"names another size":             func(w http.ResponseWriter, r *http.Request) { says(409, fmt.Sprintln(3+tries.Add(1)%2))(w, r) },
 		"the witness " + m.url + ": EOF": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {

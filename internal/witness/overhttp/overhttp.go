@@ -19,9 +19,12 @@ import (
 // Patience is how long a witness has for one whole answer.
 const Patience = 10 * time.Second
 
+const maxHeaderBytes = 32 << 10
+
 // Transport trusts the system's certificates, honours HTTPS_PROXY, and follows no redirect.
 func Transport(patience time.Duration) witness.Transport {
-	client := &http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	bounded := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxResponseHeaderBytes: maxHeaderBytes}
+	client := &http.Client{Transport: bounded, Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	return func(ctx context.Context, address string, body []byte) (int, []byte, error) {
 		status, answer, err := exchange(ctx, client, address, body)
 		switch failed, ok := errors.AsType[*url.Error](err); {
@@ -32,7 +35,7 @@ func Transport(patience time.Duration) witness.Transport {
 		case ok:
 			err = failed.Err // the caller names the URL
 		}
-		return 0, nil, fault.New(errUnreachable, "check its URL, and try again", "%v", err)
+		return 0, nil, fault.New(errUnreachable, "check its URL, and try again", "%s", text.Clip(err.Error(), 300)) // it may quote the answer
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/handover"
 	"github.com/zqk-governance/kgov/internal/front/cli/input"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
+	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/front/cli/witnessing"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -25,7 +26,8 @@ import (
 type anchors struct {
 	pinned    Checkpoints
 	witnesses witnessing.Flags
-	since     string
+	// since is read in zone, which is that of the command's other times.
+	since, zone string
 	// transport is nil in kgov, which hands over to kgovd to reach a witness.
 	transport witness.Transport
 }
@@ -33,7 +35,7 @@ type anchors struct {
 func (a *anchors) addFlags(command *cobra.Command) {
 	a.pinned.AddFlag(command)
 	a.witnesses.AddTo(command, "require all that the witness at this `URL` has cosigned by now")
-	command.Flags().StringVar(&a.since, "witnessed-since", "", "require cosignatures from this `TIME` or age on")
+	spec.SafeguardFlag(command, &a.since, "witnessed-since", "require cosignatures from this `TIME` or age on")
 }
 
 // then is the body of a command that takes these flags, in whichever program can do it.
@@ -56,7 +58,7 @@ type anchored struct {
 	// notes are those whose checkpoints the log must contain.
 	notes   witness.Notes
 	vouches []witness.Vouch
-	// fresh is set if the cosignatures were held to a time, or fetched just now.
+	// fresh is set if the cosignatures were held to a time, or made just now.
 	fresh bool
 	// unconfirmed is why a witness that was asked vouched for nothing, if it only named a size.
 	unconfirmed error
@@ -72,7 +74,7 @@ func (a anchors) gather(s *session.Session, ofStore bool) (found anchored, err e
 	if err != nil {
 		return found, err
 	}
-	calendar, err := input.Calendar(time.Now().UTC(), "")
+	calendar, err := input.Calendar(time.Now().UTC(), a.zone)
 	if err != nil {
 		return found, err
 	}
@@ -101,9 +103,10 @@ func (a anchors) gather(s *session.Session, ofStore bool) (found anchored, err e
 		if err != nil {
 			return found, err
 		}
-		asked = append(asked, latest)
+		asked = append(asked, latest...)
 	}
-	_, notAllAsked := keys.Require(asked, time.Time{})
+	// An answer may hold an old cosignature of another witness, which was not asked.
+	_, notAllAsked := keys.Require(asked, calendar.Now.Add(-statement.ClockSkew))
 	found.notes, found.fresh = append(found.notes, asked...), a.since != "" || notAllAsked == nil
 	found.vouches, err = keys.Require(found.notes, since)
 	return found, err

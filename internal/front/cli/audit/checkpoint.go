@@ -62,7 +62,7 @@ the exit code is 1, and the note has the cosignatures of the others.`,
 			return signCheckpoint(s, witness.Log{Kernel: k}, checkpoint, keyFile, witnesses)
 		},
 	})
-	command.Flags().StringVar(&keyFile, "sign", "", "print a C2SP note, signed with the Ed25519 key in `KEYFILE`")
+	spec.SafeguardFlag(command, &keyFile, "sign", "print a C2SP note, signed with the Ed25519 key in `KEYFILE`")
 	command.Flags().BoolVar(&cosigned, "cosigned", false, "print the last note that each witness cosigned")
 	flags.AddTo(command, "have the witness at this `URL` cosign it")
 	return command

@@ -32,6 +32,7 @@ func reportCommand(s *session.Session, transport witness.Transport) *cobra.Comma
 			if err != nil {
 				return err
 			}
+			brought.zone = times.Zone
 			defer func() { _ = ledger.Close() }()
 			source, err := verify(s, args, brought, &ledger)
 			if err != nil {
@@ -48,14 +49,14 @@ func reportCommand(s *session.Session, transport witness.Transport) *cobra.Comma
 
 func accessCommand(s *session.Session, transport witness.Transport) *cobra.Command {
 	brought := anchors{transport: transport}
-	var at, zone string
+	var at string
 	command := spec.New(s, spec.Spec{
 		Use: "access [FILE]", Short: "List who held which roles and keys at one moment",
 		Long: verifiesFirst, Formats: []string{"csv", "html"},
 		Example: "kgov audit access\nkgov audit access log.jsonl --at 2026-03-31 -f html > access.html",
 		Run: brought.then(s, func(args []string) (err error) {
 			var roster kernel.Roster
-			c, err := input.Calendar(time.Now().UTC(), zone)
+			c, err := input.Calendar(time.Now().UTC(), brought.zone)
 			if err != nil {
 				return err
 			}
@@ -78,7 +79,7 @@ func accessCommand(s *session.Session, transport witness.Transport) *cobra.Comma
 		}),
 	})
 	command.Flags().StringVar(&at, "at", "", "at this `TIME` or age, or at the end of this date (default: now, or a file's last record)")
-	input.ZoneFlag(command, &zone)
+	input.ZoneFlag(command, &brought.zone)
 	brought.addFlags(command)
 	return command
 }

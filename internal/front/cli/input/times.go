@@ -11,18 +11,21 @@ import (
 )
 
 // Times holds the flags that bound a list of history.
-type Times struct{ since, until, zone string }
+type Times struct {
+	since, until string
+	Zone         string
+}
 
 // AddFlags gives a command --since, --until and --zone.
 func (t *Times) AddFlags(command *cobra.Command) {
 	command.Flags().StringVar(&t.since, "since", "", "only from this `TIME` on: a date, a time, or an age such as 24h")
 	command.Flags().StringVar(&t.until, "until", "", "only up to and including this `TIME`")
-	ZoneFlag(command, &t.zone)
+	ZoneFlag(command, &t.Zone)
 }
 
 // Read returns the first and the last instant. A zero is no bound.
 func (t *Times) Read(now time.Time) (since, until time.Time, err error) {
-	c, err := Calendar(now, t.zone)
+	c, err := Calendar(now, t.Zone)
 	if err != nil {
 		return since, until, err
 	}

@@ -24,7 +24,7 @@ func startRunner(ctx context.Context, store served, flags serve.Flags, log *slog
 		return nil, fault.New(kernel.ErrMalformed, "have pg_hba.conf ask for a password or a certificate, or reach the database by its socket and trust no host",
 			"the runner's commands have this machine's network, and the database lets that in with no password")
 	}
-	hide := append([]string{flags.TLSKey, flags.Notify.File}, store.credentials...)
+	hide := append([]string{flags.TLSKey, flags.Sign, flags.Notify.File}, store.credentials...)
 	return runner.New(ctx, store.Kernel, runner.Options{Secrets: flags.Secrets, Hide: hide, Peers: store.peers(), Logger: log})
 }
 

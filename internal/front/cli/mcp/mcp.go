@@ -29,6 +29,6 @@ key is named, and has no tool that votes, signs entries or changes governance.
 			return serve(statement.AccountID(person))
 		},
 	})
-	command.Flags().StringVar(&person, "for", "", "the `ACC-ID` of the person for whom the agent works, who then cannot approve its commands")
+	spec.SafeguardFlag(command, &person, "for", "the `ACC-ID` of the person for whom the agent works, who then cannot approve its commands")
 	return command
 }

@@ -27,7 +27,7 @@ type requestFlags struct {
 
 func (f *requestFlags) add(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.params, "param", nil, "a parameter, as `NAME=VALUE`; may be repeated")
-	command.Flags().StringVar(&f.person, "for", "", "the `ACC-ID` of the person on whose behalf this asks, who then cannot approve it")
+	spec.SafeguardFlag(command, &f.person, "for", "the `ACC-ID` of the person on whose behalf this asks, who then cannot approve it")
 }
 
 func (f *requestFlags) fill(request *kernel.Request) error {

@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
@@ -33,4 +35,23 @@ func WithPrepare(s *session.Session, command *cobra.Command) *cobra.Command {
 func WithReason(s *session.Session, command *cobra.Command) *cobra.Command {
 	command.Flags().StringVar(&s.Reason, "reason", "", "tell the approvers why, in `TEXT`")
 	return WithPrepare(s, command)
+}
+
+// SafeguardFlag gives a command a flag that may be left out, but not empty: a script's
+// unset variable must not switch a safeguard off.
+func SafeguardFlag(command *cobra.Command, value *string, name, usage string) {
+	command.Flags().Var((*nonEmpty)(value), name, usage)
+}
+
+type nonEmpty string
+
+func (n *nonEmpty) String() string { return string(*n) }
+func (n *nonEmpty) Type() string   { return "string" }
+
+func (n *nonEmpty) Set(value string) error {
+	if value == "" {
+		return errors.New("it is empty; give a value, or leave the flag out")
+	}
+	*n = nonEmpty(value)
+	return nil
 }

@@ -95,7 +95,7 @@ type Duties string
 // The answers. The first two count as separated.
 const (
 	DutiesSeparated Duties = "separated"
-	// DutiesAuthorUnnamed means that an agent asked for nobody, so an approver may be who set it to work.
+	// DutiesAuthorUnnamed means that an agent named no person, so an approver may be who set it to work.
 	DutiesAuthorUnnamed Duties = "author_unnamed"
 	DutiesSelfApproved  Duties = "self_approved" // the only approver proposed it, under a quorum of one
 	DutiesLoneAdmin     Duties = "lone_admin"    // one admin suspended agents, which never waits for a quorum
@@ -113,7 +113,7 @@ const (
 	Succeeded Ending = "succeeded"
 	Failed    Ending = "failed"
 	Ended     Ending = "ended"   // a finish with neither an exit code nor an error
-	Unknown   Ending = "unknown" // no finish: it is still running, was cut off, or was never reported
+	Unknown   Ending = "unknown" // it is still running, was cut off, or was never reported
 )
 
 // Finished is the record of how a start turned out.
@@ -125,30 +125,34 @@ type Finished struct {
 	Error    string `json:"error,omitempty"`
 }
 
-func finishedBy(record *statement.Record) Finished {
+// A conclusion is what a finish adds to its action.
+type conclusion struct {
+	Outcome Ending
+	Finish  Finished
+}
+
+func conclusionOf(record *statement.Record) conclusion {
 	finish := record.Observation.Finish
-	finished := Finished{Record: record.Seq, Time: record.Time, Error: finish.Error}
+	c := conclusion{Succeeded, Finished{Record: record.Seq, Time: record.Time, Error: finish.Error}}
 	if finish.ExitCode != statement.NoExitCode {
-		finished.ExitCode = &finish.ExitCode
+		c.Finish.ExitCode = &finish.ExitCode
 	}
-	return finished
-}
-
-func (f Finished) ending() Ending {
 	switch {
-	case f.Error != "" || f.ExitCode != nil && *f.ExitCode != 0:
-		return Failed
-	case f.ExitCode == nil:
-		return Ended
+	case finish.Lost():
+		c.Outcome = Unknown
+	case finish.Failed():
+		c.Outcome = Failed
+	case c.Finish.ExitCode == nil:
+		c.Outcome = Ended
 	}
-	return Succeeded
+	return c
 }
 
-// judgeDuties goes by the names in the action, and takes nothing on the rules' word.
-func (a *Action) judgeDuties() {
+// judgeDuties goes by the names in the action and the kind of its For, and takes nothing on the rules' word.
+func (a *Action) judgeDuties(author statement.AccountKind) {
 	a.Separated = slices.ContainsFunc(a.Approvers, func(p Approver) bool { return p.Account != a.Requester && p.Account != a.For })
 	switch {
-	case a.Separated && a.RequesterKind == statement.Agent && a.For == "":
+	case a.Separated && a.RequesterKind == statement.Agent && author != statement.Human:
 		a.Duties = DutiesAuthorUnnamed
 	case a.Separated:
 		a.Duties = DutiesSeparated

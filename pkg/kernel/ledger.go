@@ -75,9 +75,9 @@ func (l *Ledger) Actions() iter.Seq2[Action, error] {
 			var action Action
 			err := l.spool.get(listed.action, &action)
 			if err == nil && listed.finish != 0 {
-				action.Finish = new(Finished)
-				err = l.spool.get(listed.finish, action.Finish)
-				action.Outcome = action.Finish.ending()
+				var end conclusion
+				err = l.spool.get(listed.finish, &end)
+				action.Outcome, action.Finish = end.Outcome, &end.Finish
 			}
 			if !yield(action, err) || err != nil {
 				return
@@ -141,10 +141,14 @@ func (t *Totals) count(action Action) {
 
 func (l *Ledger) finish(record *statement.Record) (err error) {
 	i, listed := slices.BinarySearchFunc(l.listed, record.Observation.Finish.Start, func(a listedAction, start uint64) int { return cmp.Compare(a.record, start) })
-	if listed {
-		l.totals.Unfinished--
-		l.listed[i].finish, err = l.spool.put(finishedBy(record))
+	if !listed {
+		return nil
 	}
+	end := conclusionOf(record)
+	if end.Outcome != Unknown {
+		l.totals.Unfinished--
+	}
+	l.listed[i].finish, err = l.spool.put(end)
 	return err
 }
 
@@ -205,8 +209,9 @@ func (l *Ledger) actionOf(g *graph.Graph, o opened, result governor.Result) (a A
 		return Action{}, false
 	}
 	requester, _ := g.Account(a.Requester)
+	author, _ := g.Account(a.For)
 	a.RequesterKind = requester.Kind
-	a.judgeDuties()
+	a.judgeDuties(author.Kind)
 	return a, true
 }
 
@@ -231,7 +236,9 @@ func (a *Action) spend(ticket graph.Ticket, read Description) {
 		a.Lasting = &LastingUse{terms.Used, terms.Until, terms.AnyArgs, terms.AnyContent}
 	}
 	// People give the reason when they first ask, and seldom again when they spend the ticket.
-	a.Reason = cmp.Or(a.Reason, read.Reason)
+	if a.Reason == "" && a.What == read.What {
+		a.Reason = read.Reason
+	}
 	if read != a.Description {
 		a.Approved = &read
 	}

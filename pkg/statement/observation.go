@@ -58,7 +58,12 @@ type Finish struct {
 }
 
 // Failed reports whether the run is known to have ended badly.
-func (f Finish) Failed() bool { return f.Error != "" || f.ExitCode != 0 && f.ExitCode != NoExitCode }
+func (f Finish) Failed() bool {
+	return !f.Lost() && (f.Error != "" || f.ExitCode != 0 && f.ExitCode != NoExitCode)
+}
+
+// Lost reports whether the runner only closed a run whose end it never saw. That may have succeeded.
+func (f Finish) Lost() bool { return f.Runner && f.ExitCode == NoExitCode }
 
 // NoExitCode is a Finish's ExitCode when whoever reports it was given none.
 const NoExitCode = -1

@@ -60,6 +60,26 @@ func TestAReportNamesTheVotesThatCountedThen(t *testing.T) {
 	assert.Equal(t, kernel.Description{What: "pay rent", Reason: "another story", Commit: "bbb"}, run.Description)
 	assert.Equal(t, &kernel.Description{What: "pay rent", Reason: "it is due", Commit: "aaa"}, run.Approved)
 	assert.Equal(t, kernel.Unknown, run.Outcome)
+	assert.Regexp(t, `another story +ACC-ben \(read another reason, commit\) +bbb`, w.Kgov(0, "", "audit", "report").Stdout)
+}
+
+func TestOnlyAPersonCountsAsAnAuthor(t *testing.T) {
+	w := kgovtest.New(t)
+	for _, author := range []statement.AccountID{"ACC-bot", "ACC-ben"} {
+		request := kernel.Request{Action: "pay", Resource: "rent", For: author}
+		w.Approve(w.Ask("bot", request).Ticket, "ana")
+		require.True(t, w.Ask("bot", request).Allowed())
+	}
+	rows := reported(w)
+	assert.Equal(t, kernel.DutiesAuthorUnnamed, rows[0].Duties)
+	assert.Equal(t, kernel.DutiesSeparated, rows[1].Duties)
+}
+
+func TestAnUnsetVariableSwitchesNoSafeguardOff(t *testing.T) {
+	w := kgovtest.New(t)
+	for _, line := range []string{"request pay rent --for", "tray run deploy --for", "mcp --for", "audit verify --witnessed-since", "audit checkpoint --sign"} {
+		assert.Contains(t, w.Kgov(2, "bot", append(strings.Fields(line), "")...).Stderr, "it is empty", line)
+	}
 }
 
 func TestAReportTellsWhatOnePersonChangedAlone(t *testing.T) {
@@ -104,7 +124,9 @@ func TestAReportHasEachUseOfALastingApproval(t *testing.T) {
 		assert.Equal(t, kernel.Succeeded, row.Outcome)
 	}
 	assert.Nil(t, rows[0].Approved)
+	assert.Equal(t, "greeting", rows[0].Reason)
 	assert.Equal(t, "echo hello world", rows[1].What)
+	assert.Empty(t, rows[1].Reason, "the reason was given for another command")
 	assert.Contains(t, w.Kgov(0, "", "audit", "report", "-f", "csv").Stdout, `for any further arguments; the approvers read the request ""echo hello""`)
 }
 
@@ -187,7 +209,7 @@ func TestUsersTextStaysTextInAReport(t *testing.T) {
 	w := kgovtest.New(t, kgovtest.Policy("POL-all", `permit (principal, action == Action::"read", resource);`))
 	reasons := [][2]string{
 		{`=HYPERLINK("x")`, `'=HYPERLINK("x")`}, {"+1", "'+1"}, {"-rf", "'-rf"}, {"@SUM(A1)", "'@SUM(A1)"}, {"＝1+1", "'＝1+1"},
-		{"\t=1+1", `"\t=1+1"`}, {"one\r\n=two", `"one\r\n=two"`}, {"a;=1+1; b", "a;'=1+1; b"}, {`a, "b"`, `a, "b"`}, {"'tis", "''tis"},
+		{"\t=1+1", `"\t=1+1"`}, {"one\r\n=two", `"one\r\n=two"`}, {"a;=1+1; b", "a;'=1+1; b"}, {"a;ACC-ana;yes", "a;ACC-ana;yes"}, {`a, "b"`, `a, "b"`}, {"'tis", "''tis"},
 		{"007", "'007"}, {"1e5", "'1e5"}, {"3/4", "'3/4"}, {"Mar 1", "'Mar 1"}, {"TRUE", "'TRUE"}, {"3 fixes", "3 fixes"}, {"Zoë 日本", "Zoë 日本"},
 		{"a\u202eb", `"a\u202eb"`}, {"</p></td><script>alert(1)</script>&amp;", "</p></td><script>alert(1)</script>&amp;"},
 	}
@@ -200,6 +222,7 @@ func TestUsersTextStaysTextInAReport(t *testing.T) {
 	sheet, hasMark := strings.CutPrefix(w.Kgov(0, "", "audit", "report", "--all", "-f", "csv").Stdout, "\ufeff")
 	assert.True(t, hasMark)
 	assert.Equal(t, len(reasons)+1, strings.Count(sheet, "\n"))
+	assert.NotContains(t, regexp.MustCompile(`"[^"]*"`).ReplaceAllString(sheet, ""), ";", "a reader that splits there too would shift the columns")
 	cells, err := csv.NewReader(strings.NewReader(sheet)).ReadAll()
 	require.NoError(t, err)
 	require.Equal(t, "reason", cells[0][7])

@@ -32,6 +32,8 @@ func Result(e kernel.LogEntry) Line {
 
 func resultOfRun(f statement.Finish) Line {
 	switch {
+	case f.Lost():
+		return Line{Text: "unknown", Tone: Warning}
 	case f.Failed():
 		return Line{Text: "failed", Tone: Removed}
 	case f.ExitCode == statement.NoExitCode:

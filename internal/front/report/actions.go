@@ -82,7 +82,7 @@ func briefActions() []Column[action] {
 		words("WHAT", func(a action) string { return text.Clip(a.What, 40) }),
 		words("REQUESTER", requester),
 		words("REASON", func(a action) string { return text.Clip(text.Line(a.Reason), 30) }),
-		words("APPROVERS", approvers),
+		words("APPROVERS", briefApprovers),
 		words("COMMIT", func(a action) string { return fmt.Sprintf("%.12s", text.Line(a.Commit)) }),
 		words("OUTCOME", func(a action) string { return string(a.Outcome) }),
 		words("DUTIES", func(a action) string { return strings.ReplaceAll(string(a.Duties), "_", " ") }),
@@ -143,6 +143,18 @@ func approvers(a action) string {
 	return text.Join(names)
 }
 
+// briefApprovers keeps a table from setting their names beside words that they never read.
+func briefApprovers(a action) string {
+	var nouns []string
+	for _, d := range differences(a) {
+		nouns = append(nouns, d.noun)
+	}
+	if len(nouns) == 0 {
+		return approvers(a)
+	}
+	return approvers(a) + " (read another " + strings.Join(nouns, ", ") + ")"
+}
+
 func votes(a action) string {
 	all := make([]string, len(a.Approvers))
 	for i, approver := range a.Approvers {
@@ -191,18 +203,21 @@ func approvalNotes(a action) (notes []string) {
 		}
 		notes = append(notes, note)
 	}
+	for _, d := range differences(a) {
+		notes = append(notes, "the approvers read the "+d.noun+" "+text.Quote(d.read))
+	}
+	return notes
+}
+
+// A difference is a part of an action that is not as its approvers read it.
+type difference struct{ noun, read, done string }
+
+func differences(a action) []difference {
 	read := a.Approved
 	if read == nil {
-		return notes
+		return nil
 	}
-	differs := func(noun, then, now string) {
-		if then != now {
-			notes = append(notes, "the approvers read "+noun+" "+text.Quote(then))
-		}
-	}
-	differs("the request", read.What, a.What)
-	differs("the reason", read.Reason, a.Reason)
-	differs("the commit", read.Commit, a.Commit)
-	differs("the branch", read.Branch, a.Branch)
-	return notes
+	return slices.DeleteFunc([]difference{
+		{"request", read.What, a.What}, {"reason", read.Reason, a.Reason}, {"commit", read.Commit, a.Commit}, {"branch", read.Branch, a.Branch},
+	}, func(d difference) bool { return d.read == d.done })
 }

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"encoding/csv"
+	"bufio"
 	"io"
 	"regexp"
 	"strings"
@@ -15,18 +15,12 @@ const maxCellRunes = 16_000
 
 // WriteCSV writes RFC 4180 in UTF-8, with the byte-order mark without which Excel guesses another encoding.
 func (d Document[T]) WriteCSV(w io.Writer) error {
-	if _, err := io.WriteString(w, "\ufeff"); err != nil {
-		return err
-	}
-	out := csv.NewWriter(w)
-	out.UseCRLF = true
+	out := bufio.NewWriter(w)
 	cells := make([]string, len(d.spreadsheet))
 	for i, column := range d.spreadsheet {
 		cells[i] = column.Heading
 	}
-	if err := out.Write(cells); err != nil {
-		return err
-	}
+	_, _ = out.WriteString("\ufeff" + strings.Join(cells, ",") + "\r\n") // an error comes again from the next write
 	for item, err := range d.Items {
 		if err != nil {
 			return err
@@ -34,15 +28,23 @@ func (d Document[T]) WriteCSV(w io.Writer) error {
 		for i, column := range d.spreadsheet {
 			cells[i] = column.Cell(item)
 			if !column.own {
-				cells[i] = asText(cells[i])
+				cells[i] = quoted(asText(cells[i]))
 			}
 		}
-		if err := out.Write(cells); err != nil {
+		if _, err := out.WriteString(strings.Join(cells, ",") + "\r\n"); err != nil {
 			return err
 		}
 	}
-	out.Flush()
-	return out.Error()
+	return out.Flush()
+}
+
+// quoted differs from encoding/csv in that it quotes a semicolon. A spreadsheet that splits at
+// those too would let a reason push words of its own into the approvers' column.
+func quoted(line string) string {
+	if !strings.ContainsAny(line, `",;`) && !strings.HasPrefix(line, " ") {
+		return line
+	}
+	return `"` + strings.ReplaceAll(line, `"`, `""`) + `"`
 }
 
 const formulaStart = `[ "]*[-=+@＝＋－＠]`

@@ -219,7 +219,7 @@ func (m *model) touch(t *ticket) {
 	}
 }
 
-// lastNeeds lets people go on voting while a request is denied outright.
+// lastNeeds lets people still reject while a request is denied outright.
 func (m *model) lastNeeds(t *ticket) map[string]int {
 	if needs, _ := m.needs(t.ask); needs != nil {
 		return m.withQuorum(t, needs)
@@ -352,11 +352,18 @@ func (m *model) settle(t *ticket, stance string) {
 	case stance == "reject" && len(m.able(m.governance, "admin", ask{}))-m.count(t, "admin", false) < m.adminsFor(t.edit):
 		t.ended = "rejected"
 	case stance != "approve" || m.count(t, "admin", true) < m.adminsFor(t.edit):
-	case m.outdated(t) && m.alters(t.edit) || !m.applies(t.edit):
-		t.ended = "rejected"
 	default:
 		m.apply(t)
 	}
+}
+
+// hopeless reports whether a ticket could not be used, whatever its votes.
+func (m *model) hopeless(t *ticket) bool {
+	if t.edit.op != "" {
+		return m.outdated(t) && m.alters(t.edit) || !m.applies(t.edit)
+	}
+	_, denied := m.needs(t.ask)
+	return denied
 }
 
 func (m *model) mayVote(who string, t *ticket, stance string) bool {
@@ -385,7 +392,7 @@ func (m *model) vote(who, key string, t *ticket, stance string, on terms) answer
 		m.touch(t)
 		delete(t.ballots, who)
 	case !m.mayVote(who, t, stance), stance == "approve" && m.now >= t.voteBy, stance == "reject" && !earlier.approves && earlier.key == key,
-		stance == "approve" && !m.mayLast(t, on):
+		stance == "approve" && (!m.mayLast(t, on) || m.hopeless(t)):
 		return answer{verdict: "refused"}
 	default:
 		m.touch(t)

@@ -128,7 +128,7 @@ func requestersWords(t kernel.Ticket) (summary, reason string) {
 	for i, word := range brief.Words {
 		brief.Words[i] = firstLine(word)
 	}
-	return text.Clip(brief.String(), maxSummaryRunes), text.Clip(text.Line(firstLine(request.Reason)), maxReasonRunes)
+	return text.Clip(brief.String(), maxSummaryRunes), text.Gist(firstLine(request.Reason), maxReasonRunes)
 }
 
 // firstLine drops what would be a file's text in a here-document.

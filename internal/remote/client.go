@@ -106,6 +106,10 @@ func (c client) Standing(ctx context.Context, id statement.TicketID) (kernel.Sta
 	return standing.Call(ctx, c.transport, id)
 }
 
+func (c client) Hindsight(ctx context.Context, id statement.TicketID) (kernel.Hindsight, error) {
+	return hindsight.Call(ctx, c.transport, id)
+}
+
 func (c client) Record(ctx context.Context, position uint64) (kernel.LogEntry, error) {
 	return record.Call(ctx, c.transport, position)
 }

@@ -33,6 +33,7 @@ const (
 	whatIf         Method[whatIfInput, []kernel.Decision]                                   = "what_if"
 	neighbourhood  Method[kernel.Around, graph.Subgraph]                                    = "neighbourhood"
 	standing       Method[statement.TicketID, kernel.Standing]                              = "standing"
+	hindsight      Method[statement.TicketID, kernel.Hindsight]                             = "hindsight"
 	record         Method[uint64, kernel.LogEntry]                                          = "record"
 	intent         Method[statement.IntentID, kernel.Intent]                                = "intent"
 	session        Method[sessionInput, graph.Session]                                      = "session"
@@ -118,6 +119,7 @@ func Handlers(s kernel.Service) []Handler {
 		}),
 		neighbourhood.Handle(SmallBody, s.Neighbourhood),
 		standing.Handle(SmallBody, s.Standing),
+		hindsight.Handle(SmallBody, s.Hindsight),
 		record.Handle(SmallBody, s.Record),
 		intent.Handle(SmallBody, s.Intent),
 		session.Handle(SmallBody, func(ctx context.Context, in sessionInput) (graph.Session, error) {

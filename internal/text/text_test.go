@@ -39,6 +39,10 @@ func FuzzShownTextIsSafeAndWhole(f *testing.F) {
 			require.False(t, strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsPrint(r) }), shown)
 			require.Equal(t, shown, text.Escape(shown))
 		}
+		for _, shown := range append(text.ProseLines(s), text.Prose(s), text.Gist(s, 5)) {
+			require.True(t, utf8.ValidString(shown))
+			require.False(t, strings.ContainsFunc(shown, unicode.IsControl) || strings.ContainsAny(shown, "\u202a\u202b\u202d\u202e\u2066\u2067\u2068\u2028"), shown)
+		}
 		back, err := strconv.Unquote(text.Quote(s))
 		require.NoError(t, err)
 		require.Equal(t, s, back)
@@ -48,4 +52,22 @@ func FuzzShownTextIsSafeAndWhole(f *testing.F) {
 			require.Equal(t, s, back)
 		}
 	})
+}
+
+func TestProseReadsAsWritten(t *testing.T) {
+	const scotland = "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
+	for _, written := range []string{"⚠\ufe0f 👩\u200d💻 👩🏽\u200d💻 ❤\ufe0f\u200d🔥 1\ufe0f\u20e3 " + scotland, "10\u00a0GB", "می\u200cخواهم", "\u200fשלום (a)\u200f"} {
+		assert.Equal(t, written, text.Prose(written))
+		assert.NotEqual(t, written, text.Escape(written), "code shows them")
+	}
+	for hidden, shown := range map[string]string{
+		"a\u200db": `a\u200db`, "a\ufe0f": `a\ufe0f`, "\u202eשלום": `\u202eשלום`, "a\u200fb": `a\u200fb`, "❤\ufe0f\ufe0f": "❤\ufe0f" + `\ufe0f`,
+		"\U0001f3f4\U000e0068\U000e007f": "\U0001f3f4" + `\U000e0068\U000e007f`, "\x1b[2J\xff": `\x1b[2J\xff`,
+	} {
+		assert.Equal(t, shown, text.Prose(hidden))
+	}
+	padding := strings.Repeat("\u00a0", 80)
+	assert.Equal(t, []string{"one", "", "  - two", text.Quote("a" + padding + "Status")}, text.ProseLines("\none\r\n\n\n  - two\na"+padding+"Status\n\n"))
+	assert.Equal(t, "one two…", text.Gist("one\n\ttwo three", 8))
+	assert.Equal(t, `sh -c "a \u21b5 ↵ b \"c\""`, text.Glance([]string{"sh", "-c", "a ↵\nb \"c\""}))
 }

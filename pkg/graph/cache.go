@@ -60,6 +60,12 @@ func cachedGet[K comparable, T any](g *Graph, cache *memo.Map[K, *T], id K, row 
 	return decoded, true
 }
 
+// Revision changes with every write of a governance node.
+func (g *Graph) Revision() string {
+	revision, _ := g.rows.Get(revisionRow)
+	return string(revision)
+}
+
 // putGoverning writes a node that decisions depend on, and moves the revision.
 func (w Writer) putGoverning(key string, value []byte) {
 	w.cached = noGeneration

@@ -153,6 +153,22 @@ func (g *Graph) NewestTickets(lists []TicketList, before uint64, limit int) (tic
 	return tickets[:min(len(tickets), limit)], len(tickets) >= limit
 }
 
+// OldestTickets returns the first limit tickets of a list that were opened after a log
+// position, oldest first, and whether there are more. It reads every later id on the list.
+func (g *Graph) OldestTickets(list TicketList, after uint64, limit int) (tickets []Ticket, more bool) {
+	var ids [][]byte
+	for key, id := range g.rows.Scan(list.prefix(), "") {
+		if key >= newestFirst(after) {
+			break
+		}
+		ids = append(ids, id)
+	}
+	for _, id := range slices.Backward(ids[max(0, len(ids)-limit):]) {
+		tickets = append(tickets, must(g.Ticket(statement.TicketID(id))))
+	}
+	return tickets, len(ids) > limit
+}
+
 // OverdueTickets returns up to limit tickets that are Overdue, the oldest deadline first.
 func (g *Graph) OverdueTickets(now time.Time, limit int) (ids []statement.TicketID) {
 	for key := range g.rows.Scan(ticketDueRows, "") {

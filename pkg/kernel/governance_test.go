@@ -103,9 +103,9 @@ func TestAChangeFailsIfItsTargetChanged(t *testing.T) {
 	late := mustPropose(w, "ana", slices.Concat([]statement.Change{suspend("bot")}, kgovtest.Policy("POL-p", `permit (principal, action, resource);`))...).Ticket
 	w.Approve(mustPropose(w, "ben", kgovtest.Policy("POL-p", `forbid (principal, action, resource);`)...).Ticket, "cy")
 
-	d := w.Approve(late, "cy")
-	assert.Equal(t, statement.Rejected, d.Status)
-	assert.Contains(t, d.Reason, "POL-p was changed")
+	_, err := w.Cast("cy", late, statement.Approve)
+	refused(t, err, kernel.ErrRefused, "POL-p was changed")
+	assert.Equal(t, statement.CauseChangeFailed, w.Show(late).Today.Cause)
 	assert.Equal(t, graph.Active, status(w, "bot"), "none of it applies")
 	assert.Equal(t, statement.CauseForbid, check(w, "bot", publish).Cause)
 }

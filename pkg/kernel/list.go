@@ -102,6 +102,13 @@ func (c *Client) Tickets(ctx context.Context, filter TicketFilter) iter.Seq2[gra
 
 // ListedTickets is Tickets, and also says which of them wait for the filter's Voter.
 func (c *Client) ListedTickets(ctx context.Context, filter TicketFilter) iter.Seq2[ListedTicket, error] {
+	if filter.Queue {
+		return paged(func(int) ([]ListedTicket, bool, error) {
+			page, err := c.ListTickets(ctx, filter, largestPage) // since each page of a queue passes over the rest
+			filter.After = page.After
+			return page.Items, page.After > 0, err
+		})
+	}
 	return backwards(filter.Before, func(before uint64, limit int) (Page[ListedTicket], error) {
 		filter.Before = before
 		return c.ListTickets(ctx, filter, limit)
@@ -121,7 +128,7 @@ func (c *Client) LogPages(ctx context.Context, filter LogFilter) iter.Seq2[Page[
 	return backwards(filter.Before, func(before uint64, limit int) (Page[Page[LogEntry]], error) {
 		filter.Before = before
 		page, err := c.ListRecords(ctx, filter, limit)
-		return Page[Page[LogEntry]]{[]Page[LogEntry]{page}, page.Before}, err
+		return Page[Page[LogEntry]]{Items: []Page[LogEntry]{page}, Before: page.Before}, err
 	})
 }
 

@@ -56,7 +56,7 @@ func (l local) Find(ctx context.Context, words string, limit int) (found Found, 
 		if len(ending) >= search.ShortestIDPart {
 			for _, id := range v.Graph.TicketsEndingIn(ending, limit) {
 				stored, _ := v.Graph.Ticket(id)
-				ticket, _ := l.standing(v, stored)
+				ticket, _ := l.standing(v, stored, v.past())
 				found.Tickets = append(found.Tickets, ticket)
 			}
 		}

@@ -42,7 +42,7 @@ func anyFile(statement.Digest, stored.Entry) bool { return true }
 func (f *file) baseFor(v view, subject statement.Subject) (tree statement.Digest, open bool) {
 	ticket, found := v.Graph.LatestTicket(subject.Match())
 	if found {
-		ticket, _ = f.standing(v, ticket)
+		ticket, _ = f.standing(v, ticket, v.past())
 	}
 	open = ticket.Status.Open()
 	if subject.Series() == "" {

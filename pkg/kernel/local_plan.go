@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/rules/governor"
 	"github.com/zqk-governance/kgov/internal/rules/signature"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -26,7 +27,7 @@ func (l local) Plan(ctx context.Context, changes []statement.Change, options Pla
 		var trustAfter []statement.Trust
 		err := l.governor.Preview(v.State, v.log, changes, plan.Base, func(changed []graph.NodeID) {
 			for _, node := range changed {
-				plan.Diffs = append(plan.Diffs, Diff{Node: node, After: describe(v, node)})
+				plan.Diffs = append(plan.Diffs, Diff{Node: node, After: describe(v.Graph, v.Now, node)})
 			}
 			for _, entry := range options.Entries {
 				trustAfter = append(trustAfter, signature.TrustOf(v.Graph, entry, v.Now))
@@ -36,7 +37,7 @@ func (l local) Plan(ctx context.Context, changes []statement.Change, options Pla
 			}
 		})
 		for i, diff := range plan.Diffs {
-			plan.Diffs[i].Before = describe(v, diff.Node)
+			plan.Diffs[i].Before = describe(v.Graph, v.Now, diff.Node)
 		}
 		for i, after := range trustAfter {
 			entry := options.Entries[i]
@@ -74,39 +75,53 @@ func (l local) WhatIf(ctx context.Context, changes []statement.Change, questions
 	return decisions, err
 }
 
-func describe(v view, node graph.NodeID) (lines []string) {
-	g := v.Graph
-	switch kind, exists := g.Node(node); {
-	case !exists:
-	case kind.Type == "account":
-		account, _ := v.Account(statement.AccountID(node))
-		lines = append(lines, "kind: "+string(account.Kind), "status: "+string(account.Status))
-		if account.Name != "" {
-			lines = append(lines, "name: "+text.Line(account.Name))
+// describe returns no lines for a node that does not exist.
+func describe(nodes governor.Nodes, at time.Time, node graph.NodeID) (lines []string) {
+	switch node.Type() {
+	case "account":
+		if account, ok := nodes.Account(statement.AccountID(node)); ok {
+			lines = describeAccount(account.At(at))
 		}
-		for _, role := range account.Roles {
-			if until, ends := account.Until[role]; ends {
-				role += " until " + until.Format(time.RFC3339)
-			}
-			lines = append(lines, "role: "+role)
+	case "key":
+		if key, ok := nodes.Key(statement.Fingerprint(node)); ok {
+			lines = describeKey(key)
 		}
-	case kind.Type == "key":
-		key, _ := g.Key(statement.Fingerprint(node))
-		lines = describeKey(key)
-	case kind.Type == "policy":
-		if policy, ok := g.Policy(statement.PolicyID(node)); ok {
+	case "policy":
+		if policy, ok := nodes.Policy(statement.PolicyID(node)); ok {
 			lines = text.Lines(policy.Cedar)
 		}
-	case kind.Type == "entry":
+	case "entry":
 		_, digest, _ := strings.Cut(string(node), ":")
-		entry, _ := g.Adoption(statement.Digest(digest))
-		lines = append(lines, "name: "+text.Line(entry.Name), kind.State)
+		if entry, ok := nodes.Adoption(statement.Digest(digest)); ok {
+			lines = describeAdoption(entry)
+		}
 	default:
-		for _, setting := range g.Settings().List() {
+		for _, setting := range nodes.Settings().List() {
 			lines = append(lines, setting.Name+": "+setting.Value)
 		}
 	}
 	return lines
+}
+
+func describeAccount(account graph.Account) []string {
+	lines := []string{"kind: " + string(account.Kind), "status: " + string(account.Status)}
+	if account.Name != "" {
+		lines = append(lines, "name: "+text.Line(account.Name))
+	}
+	for _, role := range account.Roles {
+		if until, ends := account.Until[role]; ends {
+			role += " until " + until.Format(time.RFC3339)
+		}
+		lines = append(lines, "role: "+role)
+	}
+	return lines
+}
+
+func describeAdoption(entry graph.Adoption) []string {
+	if entry.Revoked {
+		return []string{"name: " + text.Line(entry.Name), "revoked"}
+	}
+	return []string{"name: " + text.Line(entry.Name), "adopted"}
 }
 
 func describeKey(key graph.Key) []string {

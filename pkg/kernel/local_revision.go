@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/rules/governor"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/validation"
@@ -84,10 +85,10 @@ func (l local) ListRevisions(ctx context.Context, filter RevisionFilter, limit i
 		if err != nil {
 			return err
 		}
-		work := 0
+		work, past := 0, v.past()
 		for _, ticket := range thing.tickets(v, filter.Before) {
 			line, _ := v.log.Record(ticket.Record)
-			revisions, proposals = append(revisions, v.revisionBy(ticket)), append(proposals, candidate{position: ticket.Record, line: bytes.Clone(line)})
+			revisions, proposals = append(revisions, v.revisionBy(ticket, past)), append(proposals, candidate{position: ticket.Record, line: bytes.Clone(line)})
 			work += len(line)
 			if len(revisions) >= limit || work >= bytesPerView {
 				page.Before = ticket.ClosedRecord
@@ -121,9 +122,9 @@ func (l local) ListRevisions(ctx context.Context, filter RevisionFilter, limit i
 	return page, err
 }
 
-func (v view) revisionBy(ticket graph.Ticket) Revision {
+func (v view) revisionBy(ticket graph.Ticket, past *governor.Past) Revision {
 	revision := Revision{Record: ticket.ClosedRecord, At: ticket.ClosedAt, Ticket: ticket.ID, By: ticket.Requester}
-	for _, vote := range v.votesOn(ticket) {
+	for _, vote := range v.votesOn(ticket, past) {
 		if vote.Stance == statement.Approve && !vote.Lapsed {
 			revision.Approvers = append(revision.Approvers, vote.Account)
 		}

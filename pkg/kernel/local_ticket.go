@@ -18,8 +18,9 @@ func (l local) Standing(ctx context.Context, id statement.TicketID) (standing St
 		if err != nil {
 			return err
 		}
-		ticket, today := l.standing(v, stored)
-		standing = Standing{Ticket: ticket, Votes: v.votesOn(ticket), Awaiting: v.Awaited(ticket), Today: decisionOf(today), LogSize: v.log.Size()}
+		past := v.past()
+		ticket, today := l.standing(v, stored, past)
+		standing = Standing{Ticket: ticket, Votes: v.votesOn(ticket, past), Awaiting: v.Awaited(ticket, today), Today: decisionOf(today), LogSize: v.log.Size()}
 		if !ticket.Status.Open() {
 			standing.Ending = "the ticket " + v.Ending(ticket)
 		}
@@ -42,9 +43,13 @@ func (l local) findTicket(v view, given statement.TicketID) (graph.Ticket, error
 	return ticket, nil
 }
 
-// standing reads a ticket's request from the log only if the rules ask for it.
-func (f *file) standing(v view, stored graph.Ticket) (graph.Ticket, governor.Answer) {
-	return f.governor.Standing(v.State, stored, func() *Request { return v.requestOf(stored) })
+// standing reads a ticket's subject from the log only if the rules ask for it.
+func (f *file) standing(v view, stored graph.Ticket, past *governor.Past) (graph.Ticket, governor.Answer) {
+	ticket, today := f.governor.Standing(v.State, v.log, stored, func() statement.Subject { return v.subjectOf(stored) })
+	if !ticket.Status.Open() {
+		ticket = v.AsItEnded(ticket, past.AtEndOf(ticket))
+	}
+	return ticket, today
 }
 
 func (v view) requestOf(ticket graph.Ticket) *Request { return v.subjectOf(ticket).Request }
@@ -59,11 +64,14 @@ func (v view) subjectOf(ticket graph.Ticket) statement.Subject {
 	return subject
 }
 
-func (v view) votesOn(ticket graph.Ticket) (votes []Vote) {
+func (v view) votesOn(ticket graph.Ticket, past *governor.Past) (votes []Vote) {
 	for kind, stance := range map[graph.EdgeType]statement.Stance{graph.EdgeApproved: statement.Approve, graph.EdgeRejected: statement.Reject} {
 		for edge := range v.Graph.Incoming(graph.NodeID(ticket.ID), kind) {
-			lapsed := ticket.Status.Open() && !v.Counts(ticket, edge)
-			votes = append(votes, Vote{statement.AccountID(edge.From), stance, lapsed, *edge.Vote})
+			counts := v.Counts(ticket, edge)
+			if !ticket.Status.Open() {
+				counts = governor.Counted(ticket, past.AtEndOf(ticket), edge)
+			}
+			votes = append(votes, Vote{statement.AccountID(edge.From), stance, !counts, *edge.Vote})
 		}
 	}
 	slices.SortFunc(votes, func(a, b Vote) int { return cmp.Compare(a.Record, b.Record) })
@@ -80,20 +88,37 @@ func (l local) ListTickets(ctx context.Context, filter TicketFilter, limit int) 
 			filter.Requester = l.caller
 		}
 		voter, _ := v.Account(cmp.Or(filter.Awaiting, filter.Voter))
-		candidates, before := v.ticketsBetween(filter.lists(v), filter, limit)
-		page.Before = before
+		candidates, past := filter.candidates(v, max(limit, 1), &page), v.past()
 		for _, stored := range candidates {
 			if filter.Requester != "" && stored.Requester != filter.Requester {
 				continue
 			}
-			ticket, _ := l.standing(v, stored)
-			if listed := (ListedTicket{ticket, v.Awaits(ticket, voter)}); filter.chooses(listed) {
+			ticket, today := l.standing(v, stored, past)
+			listed := ListedTicket{Ticket: ticket, Awaited: v.Awaits(ticket, today, voter)}
+			if ticket.Status.Open() && today.Verdict == statement.Deny {
+				listed.Denial = today.Reason
+			}
+			if filter.chooses(listed) {
 				page.Items = append(page.Items, listed)
 			}
 		}
 		return nil
 	})
 	return page, err
+}
+
+// candidates returns the tickets to look at, and notes in the page where the list goes on.
+func (f TicketFilter) candidates(v view, limit int, page *Page[ListedTicket]) []graph.Ticket {
+	if f.Queue {
+		tickets, more := v.Graph.OldestTickets(graph.OpenTickets, f.After, limit)
+		if more {
+			page.After = tickets[len(tickets)-1].Record
+		}
+		return tickets
+	}
+	tickets, before := v.ticketsBetween(f.lists(v), f, limit)
+	page.Before = before
+	return tickets
 }
 
 // lists returns the stored lists that can hold what the filter chooses.
@@ -113,5 +138,5 @@ func (f TicketFilter) lists(v view) []graph.TicketList {
 }
 
 func (f TicketFilter) chooses(t ListedTicket) bool {
-	return (f.Status == "" || t.Status == f.Status) && (!f.Open || t.Status.Open()) && (f.Awaiting == "" || t.Awaited)
+	return (f.Status == "" || t.Status == f.Status) && (!f.Open && !f.Queue || t.Status.Open()) && (f.Awaiting == "" || t.Awaited)
 }

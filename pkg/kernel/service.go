@@ -77,6 +77,8 @@ type Queries interface {
 
 	// Standing returns a ticket as it is now, by its id or an ending that only it has.
 	Standing(ctx context.Context, id statement.TicketID) (Standing, error)
+	// Hindsight looks back at a ticket that has ended. It is empty for one that has not.
+	Hindsight(ctx context.Context, id statement.TicketID) (Hindsight, error)
 	// Record returns one entry of the log.
 	Record(ctx context.Context, position uint64) (LogEntry, error)
 	// Intent returns an intent by its id, or by an ending that only it has.
@@ -114,6 +116,8 @@ type Page[T any] struct {
 	Items []T `json:"items"`
 	// Before is the log position below which the list goes on; zero at its end.
 	Before uint64 `json:"before,omitzero"`
+	// After is the same for a queue, which goes the other way.
+	After uint64 `json:"after,omitzero"`
 }
 
 // A Draft is what an account is about to say.

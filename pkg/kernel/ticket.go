@@ -17,7 +17,8 @@ type Standing struct {
 	Votes []Vote `json:"votes"`
 	// Awaiting lists up to 50 people in each role whose vote could still count.
 	Awaiting []statement.AccountID `json:"awaiting"`
-	// Today is the decision that an open request would get with no votes.
+	// Today is the decision that an open request would get with no votes. For a change,
+	// it is a denial if that can no longer apply. A ticket that is denied takes no approval.
 	Today Decision `json:"today,omitzero"`
 	// Ending says how it ended, if it has, with the comments of those who rejected it.
 	Ending string `json:"ending,omitempty"`
@@ -44,7 +45,7 @@ type Ticket struct {
 type Vote struct {
 	Account statement.AccountID `json:"account"`
 	Stance  statement.Stance    `json:"stance"`
-	// Lapsed is set if the ticket is open and the vote no longer counts.
+	// Lapsed is set if the vote no longer counts, or did not when the ticket ended.
 	Lapsed bool `json:"lapsed,omitzero"`
 	graph.Vote
 }
@@ -65,6 +66,9 @@ type TicketFilter struct {
 	Until time.Time `json:"until,omitzero"`
 	// Before continues a list after the ticket with this Record.
 	Before uint64 `json:"before,omitzero"`
+	// Queue chooses open tickets, oldest first, and goes on from After in place of Before.
+	Queue bool   `json:"queue,omitzero"`
+	After uint64 `json:"after,omitzero"`
 }
 
 // A ListedTicket is a ticket in a list, with its status and count as of now.
@@ -72,6 +76,16 @@ type ListedTicket struct {
 	graph.Ticket
 	// Awaited is set if the ticket waits for the filter's Awaiting or Voter.
 	Awaited bool `json:"awaited,omitzero"`
+	// Denial is why an open ticket could not be used today, whatever its votes.
+	Denial string `json:"denial,omitempty"`
+}
+
+// A Hindsight is what only the past can tell of a finished ticket.
+type Hindsight struct {
+	// Diffs are those that its change made, if it was applied.
+	Diffs []Diff `json:"diffs,omitempty"`
+	// Policies are those of its policies that have changed since, as they were at its end.
+	Policies []graph.Policy `json:"policies,omitempty"`
 }
 
 // VoteBody returns a vote on exactly the subject that this Ticket shows.

@@ -7,10 +7,12 @@ import "github.com/zqk-governance/kgov/internal/text"
 type Brief struct {
 	// Words start a command line, or are an action and its resource.
 	Words []string `json:"words,omitempty"`
-	// Change is a proposal's first change, without its long fields.
+	// Change is one of a proposal's changes, without its long fields.
 	Change *BriefChange `json:"change,omitzero"`
 	// More counts the words or changes left out.
 	More int `json:"more,omitzero"`
+	// Reason is the start of the requester's own words. Only a ticket's brief has it.
+	Reason string `json:"reason,omitempty"`
 }
 
 // A BriefChange is a Change that may lack what would make it valid.
@@ -19,17 +21,22 @@ type BriefChange Change
 const (
 	briefWords     = 12
 	briefWordRunes = 80
+	// BriefReasonRunes is the most that a Brief keeps of a reason.
+	BriefReasonRunes = 200
 )
 
-// Brief shortens the subject.
-func (s Subject) Brief() Brief {
+// Brief shortens the subject, with no store to say which accounts there are.
+func (s Subject) Brief() Brief { return s.BriefOf(s.Gravest(func(AccountID) bool { return false })) }
+
+// BriefOf shortens the subject. A proposal goes by the change at this index.
+func (s Subject) BriefOf(index int) Brief {
 	if s.Proposal != nil {
-		first := BriefChange(s.Proposal.Changes[0])
-		first.Key, first.Cedar = "", ""
-		if first.Entry != nil {
-			first.Entry = &Entry{Name: first.Entry.Name}
+		change := BriefChange(s.Proposal.Changes[index])
+		change.Key, change.Cedar = "", ""
+		if change.Entry != nil {
+			change.Entry = &Entry{Name: change.Entry.Name}
 		}
-		return Brief{Change: &first, More: len(s.Proposal.Changes) - 1}
+		return Brief{Change: &change, More: len(s.Proposal.Changes) - 1}
 	}
 	words := []string{s.Request.Action, s.Request.Resource}
 	if s.Request.Command != nil {
@@ -45,7 +52,7 @@ func (s Subject) Brief() Brief {
 
 // String returns one line that is safe to print.
 func (b Brief) String() string {
-	line, more := text.Words(b.Words), "more argument"
+	line, more := text.Glance(b.Words), "more argument"
 	if b.Change != nil {
 		line, more = Change(*b.Change).Summary(), "more change"
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/command/bind"
+	"github.com/zqk-governance/kgov/internal/command/reach"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -23,6 +24,9 @@ type difference struct {
 	paths, others []string
 	// more is set if there are too many paths to list.
 	more bool
+	// personal are those of the paths that can differ by who looks: a private file's digest
+	// has that user's key in it, and not everyone can read every file.
+	personal []string
 }
 
 const (
@@ -59,16 +63,14 @@ func (a *attempt) differences(earlier *statement.Command) (d difference) {
 		d.others = append(d.others, "its reach")
 		return d
 	}
-	source := func(digest statement.Digest) ([]byte, error) {
-		if listing, err := a.bound.Read(digest); err == nil {
-			return listing, nil
-		}
-		return a.store.StoredFile(a.ctx, digest)
-	}
 	var inGit []string
 	// Where the comparison fails, what it has found so far is still worth saying.
-	_ = filetree.Diff(source, earlier.Bound.Tree, now.Bound.Tree, func(change filetree.Change) error {
+	_ = filetree.Diff(a.boundOrStored, earlier.Bound.Tree, now.Bound.Tree, func(change filetree.Change) error {
 		isFolder := change.Old.Kind == filetree.Folder || change.New.Kind == filetree.Folder
+		was, is := change.Old.Kind, change.New.Kind
+		if was == filetree.Private && is == filetree.Private || was == filetree.Special || is == filetree.Special {
+			d.personal = append(d.personal, change.Path)
+		}
 		switch {
 		case len(d.paths) >= mostCompared:
 			d.more = true
@@ -83,6 +85,14 @@ func (a *attempt) differences(earlier *statement.Command) (d difference) {
 	})
 	d.paths = append(d.paths, inGit...)
 	return d
+}
+
+// boundOrStored is a filetree.Source of the attempt's own tree and of earlier ones.
+func (a *attempt) boundOrStored(digest statement.Digest) ([]byte, error) {
+	if listing, err := a.bound.Read(digest); err == nil {
+		return listing, nil
+	}
+	return a.store.StoredFile(a.ctx, digest)
 }
 
 // changedBeside names the inputs and variables in which two bindings differ.
@@ -107,7 +117,8 @@ var ErrElsewhere = errors.New("the command's files are elsewhere")
 // ChangedFiles returns the paths that are no longer as a command bound them, and such
 // things as "git refs". It looks only in the store's own roots: a request can claim any.
 // A snapshot has none, since it runs from its stored files. Nor has a line of a sandbox's own
-// shell, whose files look different from outside.
+// shell, whose files look different from outside. People are told on its word that a ticket
+// is stale, so it leaves out whatever may only look different to them.
 func (t *Tray) ChangedFiles(command *statement.Command) ([]string, error) {
 	if command.Entry.Run == statement.RunSnapshot || command.OwnShell && command.Confined {
 		return nil, nil
@@ -145,5 +156,35 @@ func (t *Tray) ChangedFiles(command *statement.Command) ([]string, error) {
 	bound.Inputs = slices.DeleteFunc(slices.Clone(bound.Inputs), func(in statement.Input) bool { return in.Kind != statement.InputState })
 	bound.Passed, earlier.Bound = a.bound.Passed, &bound
 	d := a.differences(&earlier)
+	if !a.sharesKeyWith(command) {
+		d.dropPersonal(command)
+	}
 	return slices.Concat(d.paths, d.others), nil
+}
+
+// sharesKeyWith reports whether some keyed digest proves that this user bound a command.
+func (a *attempt) sharesKeyWith(earlier *statement.Command) bool {
+	const everyRepositoryHas = ".git/config"
+	now := a.request.Command
+	pins := now.AllPins()
+	was, _, _ := filetree.Source(a.boundOrStored).Find(earlier.Bound.Tree, everyRepositoryHas)
+	is, _, _ := filetree.Source(a.boundOrStored).Find(now.Bound.Tree, everyRepositoryHas)
+	return was.Kind == filetree.Private && was == is ||
+		slices.ContainsFunc(earlier.AllPins(), func(pin statement.Pin) bool { return pin.Keyed && slices.Contains(pins, pin) })
+}
+
+// dropPersonal keeps only what any user would see as changed.
+func (d *difference) dropPersonal(earlier *statement.Command) {
+	for _, pin := range earlier.AllPins() {
+		if pin.Keyed {
+			d.personal = append(d.personal, pin.Path)
+		}
+	}
+	d.paths = slices.DeleteFunc(d.paths, func(path string) bool {
+		return slices.ContainsFunc(d.personal, func(personal string) bool { return strings.HasPrefix(path+"/", personal+"/") })
+	})
+	// Of the states, only these are sure to hold no keyed digest.
+	d.others = slices.DeleteFunc(d.others, func(name string) bool {
+		return !strings.HasPrefix(name, reach.GitRefs) && !strings.HasPrefix(name, reach.GitStaged)
+	})
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
+	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 var permitAll = kgovtest.Policy("POL-all", `permit (principal, action, resource);`)
@@ -223,4 +224,24 @@ func TestStoppingACommandStopsWhatItStarted(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, 9, result.ExitCode)
 	})
+}
+
+func TestAnotherUsersKeyMakesNoFileLookChanged(t *testing.T) {
+	w := newWorld(t)
+	w.Write("deploy.sh", "an-unknown-tool")
+	w.Write(".git/config", "[core]\n")
+	w.Write(".env", "A=1\n")
+	asked, _ := w.exec(command("sh", "deploy.sh"))
+	changed := func() []string {
+		names, err := w.tray.ChangedFiles(w.Show(asked.Decision.Ticket).Subject.Request.Command)
+		require.NoError(t, err)
+		return names
+	}
+	w.Write(".env", "A=2\n")
+	assert.Equal(t, []string{".env"}, changed())
+
+	require.NoError(t, os.RemoveAll(workspace.HostFolder(w.Workspace().DB)))
+	assert.Empty(t, changed())
+	w.Write("deploy.sh", "another-unknown-tool")
+	assert.Equal(t, []string{"deploy.sh"}, changed())
 }

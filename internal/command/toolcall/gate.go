@@ -3,6 +3,7 @@ package toolcall
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -67,7 +68,7 @@ func (g *Gate) CheckSigner(ctx context.Context) error {
 // Decide says whether a call may go ahead, and logs that, unless it is a read that
 // policy permits. After any error, it may not.
 func (g *Gate) Decide(ctx context.Context, call Call) (kernel.Decision, error) {
-	call.Reason = text.Clip(text.Line(call.Reason), maxReason)
+	call.Reason = text.Clip(strings.Join(text.ProseLines(call.Reason), "\n"), maxReason)
 	decision, err := g.ask(ctx, call)
 	if errors.Is(err, kernel.ErrCapped) {
 		return kernel.AtCap(err), nil

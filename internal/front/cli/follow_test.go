@@ -33,7 +33,7 @@ func TestReviewFollowsAndOffersWhatIsPossible(t *testing.T) {
 	w.Ask("bot", fetch("a.test"))
 	term.answer("any number of times, for 1h", "")
 	term.answer("[a]pprove once, [f]or an hour, al[w]ays, [r]eject", "f\n")
-	term.answer("it lasts until", "")
+	term.answer("any number of times, until", "")
 	assert.True(t, w.Ask("bot", fetch("a.test")).Allowed())
 	assert.True(t, w.Ask("bot", fetch("a.test")).Allowed())
 

@@ -119,7 +119,7 @@ func TestATicketIsReadFromItsStoredFiles(t *testing.T) {
 	// A change that was only asked for stays in the diff of the next ticket.
 	d.Kgov(0, "ben", "ticket", "reject", second.Short(), "--reason", "not on a Friday")
 	d.Write("more.txt", "harmless\n")
-	assertInOrder(t, d.shown(d.ask("select 1;\n")), "1 | echo deploying", "1 |+harmless", "1 |+second", `ACC-ben rejected: "not on a Friday"`, "ACC-ana approved")
+	assertInOrder(t, d.shown(d.ask("select 1;\n")), "1 | echo deploying", "1 |+harmless", "1 |+second", "ACC-ben rejected", "> not on a Friday", "ACC-ana approved")
 	assert.Contains(t, d.shown(second), "1 |+second", "a closed ticket is still shown")
 }
 

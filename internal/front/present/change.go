@@ -49,25 +49,59 @@ func details(c statement.Change) (lines []string) {
 			for _, line := range field.Lines {
 				lines = append(lines, field.Label+": "+line.Text)
 			}
+			for _, row := range field.Rows {
+				lines = append(lines, "  "+string(row.Bar)+" "+row.Text)
+			}
 		}
 	}
 	return lines
 }
 
 // Plan describes a change set as a diff against the store, then what follows.
-func Plan(plan kernel.Plan, changes []statement.Change) (f Fields) {
+func Plan(plan kernel.Plan, changes []statement.Change) Fields {
+	f := diffs(plan.Diffs, changes)
+	f.Add("Consequences", Warning, plan.Consequences...)
+	return f
+}
+
+// diffs shows a policy as a file, with its own line numbers. Other nodes have none.
+func diffs(all []kernel.Diff, changes []statement.Change) Fields {
 	// A diff has only the digest of an adopted entry, which nobody can judge.
-	f = Changes(slices.DeleteFunc(slices.Clone(changes), func(c statement.Change) bool { return c.Op != statement.AdoptEntry }))
+	f := Changes(slices.DeleteFunc(slices.Clone(changes), func(c statement.Change) bool { return c.Op != statement.AdoptEntry }))
 	var lines []Line
-	for _, diff := range plan.Diffs {
-		lines = append(append(lines, Line{string(diff.Node), Strong}), diffLines(diff.Before, diff.After)...)
+	var policies Fields
+	for _, diff := range all {
+		name := Line{string(diff.Node), Strong}
+		if diff.Node.Type() == "policy" {
+			policies = append(policies, Field{Label: "Diff", Lines: []Line{name}, Rows: policyRows(diff.Before, diff.After), Bulky: true, Language: "cedar"})
+		} else {
+			lines = append(append(lines, name), diffLines(diff.Before, diff.After)...)
+		}
 	}
-	if len(lines) == 0 {
+	if len(all) == 0 {
 		lines = []Line{{Text: "none: all of it is true already"}}
 	}
 	f.AddLines("Diff", lines)
-	f.Add("Consequences", Warning, plan.Consequences...)
-	return f
+	return append(f, policies...)
+}
+
+// policyRows shows all of a policy, since a changed line means little without its rule.
+// A line has its number in the new text, unless it is removed.
+func policyRows(before, after []string) (rows []Row) {
+	old, next := 0, 0
+	for _, line := range diffLines(before, after) {
+		row := Row{Bar: AsWritten, Sign: line.Text[:1], Line: Line{line.Text[2:], line.Tone}}
+		if line.Tone != Added {
+			old++
+			row.Number = old
+		}
+		if line.Tone != Removed {
+			next++
+			row.Number = next
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 func diffLines(before, after []string) (lines []Line) {

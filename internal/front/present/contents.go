@@ -255,6 +255,7 @@ func (c *commandReader) streams() (changes Fields) {
 			continue
 		}
 		f, approved := inputFile(input, roleInput), c.earlierInput(input).SHA256
+		f.language = c.command.Program
 		switch onlyDifference := c.base.Replaced && approved != ""; {
 		case onlyDifference && approved == input.SHA256:
 			c.bound.addFile("Input", c.named(f, Plain, "unchanged", "see "+c.commandFor(f)))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -32,14 +31,9 @@ func (r Review) before() (lines []Line) {
 		}
 		lines = append(lines, line)
 		for _, vote := range earlier.Votes {
-			line := Line{Text: "  " + string(vote.Account) + " approved"}
-			if vote.Stance == statement.Reject {
-				line = Line{"  " + string(vote.Account) + " rejected", Removed}
-			}
-			if vote.Comment != "" {
-				line.Text += ": " + text.Quote(vote.Comment)
-			}
-			lines = append(lines, line)
+			line := lapsed(voteLine(vote), vote)
+			line.Text = "  " + line.Text
+			lines = append(append(lines, line), Quotation(vote.Comment)...)
 		}
 	}
 	if len(r.History) == maxHistory && r.History[maxHistory-1].Previous != "" {

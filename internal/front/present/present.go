@@ -7,7 +7,10 @@ package present
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/zqk-governance/kgov/internal/text"
 )
 
 // A Tone says how a line should stand out.
@@ -20,6 +23,10 @@ const (
 	Warning Tone = "warning"
 	Added   Tone = "added"
 	Removed Tone = "removed"
+	// Prose and Quoted are a person's words, escaped as text.Prose escapes: a field of their
+	// own, and within one of kgov's.
+	Prose  Tone = "prose"
+	Quoted Tone = "quoted"
 )
 
 // A Line is one line of a field.
@@ -36,6 +43,13 @@ type Field struct {
 	Rows []Row
 	// Bulky is set if its length depends on files, so that a page may fold it.
 	Bulky bool
+	// Language hints at what Rows are written in: it is a file's name, or a program that reads them.
+	Language string
+}
+
+// Warns reports whether any of the field's lines is a warning.
+func (f Field) Warns() bool {
+	return slices.ContainsFunc(f.Lines, func(line Line) bool { return line.Tone == Warning })
 }
 
 // A Row is a line of a file. It is drawn behind its gutter, so that no file can
@@ -65,9 +79,9 @@ type Fields []Field
 // Add appends a field, unless it has nothing to say.
 func (f *Fields) Add(label string, tone Tone, texts ...string) {
 	var lines []Line
-	for _, text := range texts {
-		if text != "" || len(texts) > 1 {
-			lines = append(lines, Line{text, tone})
+	for _, words := range texts {
+		if words != "" || len(texts) > 1 {
+			lines = append(lines, Line{words, tone})
 		}
 	}
 	f.AddLines(label, lines)
@@ -79,6 +93,9 @@ func (f *Fields) AddLines(label string, lines []Line) {
 		*f = append(*f, Field{Label: label, Lines: lines})
 	}
 }
+
+// AddProse is Add for a person's words, which keep their lines.
+func (f *Fields) AddProse(label, words string) { f.Add(label, Prose, text.ProseLines(words)...) }
 
 // addBulky is AddLines for a list of files.
 func (f *Fields) addBulky(label string, lines []Line) {

@@ -2,6 +2,7 @@ package present
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -88,6 +89,8 @@ type file struct {
 	leadsOut bool
 	// about is what else there is to say of it, such as that it can be run.
 	about []string
+	// language is set if Path says nothing of that.
+	language string
 }
 
 // get returns a stored file, and holds the source to the digest.
@@ -302,7 +305,7 @@ all:
 		notice := fmt.Sprintf("CUT after %s; for the rest, see %s", text.Count(drawn, "line"), r.commandFor(f))
 		heading, rows = append(heading, Line{notice, Warning}), append(rows, remark(notice, Warning))
 	}
-	return Field{Lines: heading, Rows: rows, Bulky: true}, drawn, cut
+	return Field{Lines: heading, Rows: rows, Bulky: true, Language: cmp.Or(f.language, f.Path)}, drawn, cut
 }
 
 // addFile appends a file's field. Files that get no text share one, if they follow

@@ -31,7 +31,7 @@ func statementWith(s *statement.Statement, contents Contents) (f Fields) {
 		} else {
 			f = append(f, proposed(b.Vote.Subject.Proposal, contents)...)
 		}
-		f.Add("Comment", Plain, text.Line(b.Vote.Comment))
+		f.AddProse("Comment", b.Vote.Comment)
 		f.Add("Vote", Strong, string(b.Vote.Stance)+" "+string(b.Vote.Ticket))
 		if b.Vote.Lasting != nil {
 			f.Add("Lasting", Warning, Terms(b.Vote.Subject, *b.Vote.Lasting)...)

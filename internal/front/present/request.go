@@ -20,27 +20,43 @@ func Request(r *statement.Request, changed []string) Fields {
 	return slices.Concat(asked(r, changed), theirWord(r))
 }
 
-// shortReason is the longest reason that goes beside the command. A longer one
-// goes last, where it can push nothing out of sight.
-const shortReason = 400
+// isShort reports whether a reason goes whole beside the command. Of a longer one only
+// the start does, and the whole goes last, where it can push nothing out of sight.
+func isShort(reason string) bool {
+	lines := text.ProseLines(reason)
+	return len(lines) <= 6 && utf8.RuneCountInString(strings.Join(lines, "")) <= 400
+}
+
+func (f *Fields) addReason(reason string) {
+	if isShort(reason) {
+		f.AddProse("Their reason", reason)
+	} else {
+		f.Add("Their reason", Prose, text.Gist(reason, 160))
+	}
+}
+
+func (f *Fields) addLongReason(reason string) {
+	if !isShort(reason) {
+		f.AddProse("Whole reason", reason)
+	}
+}
 
 // asked describes what a request would do, starting with its command if it has one.
 func asked(r *statement.Request, changed []string) (f Fields) {
 	c := r.Command
 	if c != nil {
-		f.addCommand(text.Words(c.Words()))
-		f.Add("Extra arguments", Warning, text.Words(c.Args))
+		f.addCommand(c.Words())
+		f.Add("Extra arguments", Warning, text.Glance(c.Args))
 		f.Add("Entry", Plain, c.Entry.Name)
+	} else {
+		f.Add("Action", Strong, r.Action)
+		f.Add("Resource", Strong, resources(r)...)
 	}
-	if reason := text.Line(r.Reason); len(reason) <= shortReason {
-		f.Add("Their reason", Plain, reason)
-	}
+	f.addReason(r.Reason)
 	if r.For != "" {
 		f.Add("On behalf of", Plain, string(r.For)+", so the requester says")
 	}
 	if c == nil {
-		f.Add("Action", Strong, r.Action)
-		f.Add("Resource", Strong, resources(r)...)
 		f.Add("Effects", Plain, text.Join(r.Effects))
 		if r.Connection != nil {
 			f.Add("Covers", Plain, "one sandbox's connections to this host and port, for "+text.Count(int(statement.ConnectionsLast.Minutes()), "minute"))
@@ -49,7 +65,7 @@ func asked(r *statement.Request, changed []string) (f Fields) {
 		f = append(f, circumstances(c)...)
 		f.AddLines("Pinned", pins(c.AllPins(), changed))
 	}
-	f.Add("Parameters", Plain, assignments(r.Params)...)
+	f.addParameters(r.Params)
 	return f
 }
 
@@ -66,9 +82,7 @@ func resources(r *statement.Request) []string {
 
 // theirWord describes what the requester says beside a request, which nothing checks.
 func theirWord(r *statement.Request) (f Fields) {
-	if reason := text.Line(r.Reason); len(reason) > shortReason {
-		f.Add("Their reason", Plain, reason)
-	}
+	f.addLongReason(r.Reason)
 	if r.NotSecret {
 		f.Add("Not secret", Warning, "the requester says that nothing here is a credential")
 	}
@@ -89,13 +103,58 @@ func theirWord(r *statement.Request) (f Fields) {
 	return f
 }
 
-// addCommand says so if a command is too long to take in at a glance.
-func (f *Fields) addCommand(line string) {
+// addCommand shows an argument of several lines as a file is shown, below the rest. It
+// says so if a command is too long to take in at a glance.
+func (f *Fields) addCommand(words []string) {
 	const screenful = 800
-	f.Add("Command", Strong, line)
+	field, shown := Field{Label: "Command"}, make([]string, len(words))
+	for i, word := range words {
+		shown[i] = field.addValue(fmt.Sprint("argument ", i), word)
+		if field.Language == "" && field.Rows != nil {
+			field.Language = readerOf(words[:i])
+		}
+	}
+	line := strings.Join(shown, " ")
+	field.Lines = append([]Line{{line, Strong}}, cautions(field.Rows)...)
+	*f = append(*f, field)
 	if len(line) > screenful {
 		f.Add("Length", Warning, fmt.Sprintf("%d bytes: read all of it, from %s", len(line), text.Clip(line, 60)))
 	}
+}
+
+// readerOf guesses which program reads the argument after these: the last that is no option.
+func readerOf(words []string) string {
+	for _, word := range slices.Backward(words) {
+		if !strings.HasPrefix(word, "-") {
+			return word
+		}
+	}
+	return ""
+}
+
+func (f *Fields) addParameters(values map[string]string) {
+	field := Field{Label: "Parameters"}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		field.Lines = append(field.Lines, Line{Text: name + "=" + field.addValue(name, values[name])})
+	}
+	if len(values) > 0 {
+		field.Lines = append(field.Lines, cautions(field.Rows)...)
+		*f = append(*f, field)
+	}
+}
+
+// addValue returns a value as one word. One that has lines goes to the field's rows under
+// a name, and that stands in its place.
+func (f *Field) addValue(name, value string) string {
+	if !strings.Contains(value, "\n") {
+		return text.Word(value)
+	}
+	f.Rows, f.Bulky = append(f.Rows, remark(name, Plain)), true
+	lines := strings.Split(value, "\n")
+	for i, line := range lines {
+		f.Rows = slices.AppendSeq(f.Rows, sourceLine{i + 1, " ", line + "\n"}.rows())
+	}
+	return fmt.Sprintf("‹%s: %d lines, below›", name, len(lines))
 }
 
 // Headline says in one line what a subject asks for, to repeat beside a vote.
@@ -103,7 +162,7 @@ func Headline(subject statement.Subject) string {
 	const most = 160
 	line := subject.Brief().String()
 	if subject.Request != nil && subject.Request.Command != nil {
-		line = text.Words(subject.Request.Command.Words())
+		line = text.Glance(subject.Request.Command.Words())
 	}
 	if length := utf8.RuneCountInString(line); length > most {
 		return fmt.Sprintf("%s (%d characters in all: see above)", text.Clip(line, most), length)
@@ -243,7 +302,7 @@ func leftOut(patterns []string) (lines []Line) {
 // EntryFiles has the text of its files.
 func Entry(e statement.Entry) (f Fields) {
 	f.Add("Entry", Plain, e.Name)
-	f.addCommand(CommandLine(e))
+	f.addCommand(wordsOf(e))
 	if e.Run == statement.RunUnconfined {
 		f.Add("Runs", Warning, runMode(e.Run))
 	} else {
@@ -261,8 +320,10 @@ func Entry(e statement.Entry) (f Fields) {
 }
 
 // CommandLine shows an entry's program and arguments.
-func CommandLine(e statement.Entry) string {
-	return text.Words(append([]string{cmp.Or(e.Program, statement.DefaultProgram)}, e.Argv...))
+func CommandLine(e statement.Entry) string { return text.Words(wordsOf(e)) }
+
+func wordsOf(e statement.Entry) []string {
+	return append([]string{cmp.Or(e.Program, statement.DefaultProgram)}, e.Argv...)
 }
 
 func conditions(e statement.Entry) (f Fields) {

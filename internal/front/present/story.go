@@ -142,7 +142,7 @@ func (s Story) runFields(run kernel.LogEntry) (f Fields) {
 	if approved := commandOf(s.ticket.Subject); approved != nil && !slices.Equal(approved.Words(), run.Request().Command.Words()) {
 		f.Add("Approved command", Warning, text.Words(approved.Words()), "(the approval allows further arguments)")
 	}
-	f.Add("Approved reason", Plain, cmp.Or(text.Line(s.ApprovedReason), "(none was given)"))
+	f.AddProse("Approved reason", cmp.Or(s.ApprovedReason, "(none was given)"))
 	f.Add("Approvals", Plain, run.Approvals.String())
 	return f
 }
@@ -151,10 +151,7 @@ func (s Story) voteLines() []Line {
 	lines := Votes(s.Votes)
 	for _, vote := range s.ChangedVotes {
 		line := fmt.Sprintf("%s approved%s at %s (record %d), and changed that vote after this run", vote.Account, briefTerms(vote.Lasting), Time(vote.At), vote.Record)
-		if vote.Comment != "" {
-			line += ": " + text.Quote(vote.Comment)
-		}
-		lines = append(lines, Line{Text: line, Tone: Added})
+		lines = append(append(lines, Line{Text: line, Tone: Added}), Quotation(vote.Comment)...)
 	}
 	return lines
 }

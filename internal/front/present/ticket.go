@@ -3,8 +3,6 @@ package present
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -26,6 +24,12 @@ type Review struct {
 	Contents
 	// Unreadable is why an open ticket cannot be approved, if its stored files are at fault.
 	Unreadable string `json:"unreadable,omitempty"`
+	// Unusable is why an open ticket could not be used, whatever its votes.
+	Unusable Obstacle `json:"unusable,omitzero"`
+	// EarlierVotes no longer stand, or took back those that do not.
+	EarlierVotes []kernel.Vote `json:"earlier_votes,omitempty"`
+	// Hindsight is set for a ticket that has ended.
+	Hindsight kernel.Hindsight `json:"hindsight,omitzero"`
 	// History holds the tickets before it for the same command, newest first.
 	History []kernel.Standing `json:"history,omitempty"`
 	// Plan is set for an open governance ticket that can still apply.
@@ -55,23 +59,43 @@ func NewReview(ctx context.Context, k *kernel.Client, id statement.TicketID) (Re
 	if err != nil {
 		return r, err
 	}
+	r.EarlierVotes, err = earlierVotes(ctx, k, ticket)
+	if err != nil {
+		return r, err
+	}
 	command := commandOf(ticket.Subject)
 	if command != nil {
 		r.Reach, r.Effects = command.Reach, command.Effects
 	}
 	if !ticket.Status.Open() {
-		return r, nil
+		return r, r.addHindsight(ctx, k)
 	}
 	r.Unreadable, err = unreadable(ctx, k, ticket.Subject)
 	switch {
 	case err != nil:
 		return r, err
-	case ticket.Subject.Proposal != nil:
+	case ticket.Subject.Proposal != nil && ticket.Today.Verdict != statement.Deny:
 		err = r.addPlan(ctx, k)
 	case command != nil && command.Entry.Run != statement.RunSnapshot: // which never goes stale
 		r.compareWithWorkspace(ctx, k, command)
 	}
+	r.Unusable = obstacleOf(ticket.Ticket, denial(ticket.Today), r.ChangedFiles)
 	return r, err
+}
+
+func (r *Review) addHindsight(ctx context.Context, k *kernel.Client) (err error) {
+	r.Hindsight, err = k.Hindsight(ctx, r.ID)
+	if errors.Is(err, kernel.ErrRefused) { // an agent reads its own ticket, and no policy
+		return nil
+	}
+	return err
+}
+
+func denial(today kernel.Decision) string {
+	if today.Verdict != statement.Deny {
+		return ""
+	}
+	return today.Reason
 }
 
 func commandOf(subject statement.Subject) *statement.Command {
@@ -106,13 +130,17 @@ func unreadable(ctx context.Context, k *kernel.Client, subject statement.Subject
 	return "", err
 }
 
-// CheckReadable refuses a ticket that must not be offered for approval.
-func (r Review) CheckReadable() error {
-	if r.Unreadable == "" {
-		return nil
+// CheckApproval refuses a ticket that must not be offered for approval, on some terms or
+// for nil, once.
+func (r Review) CheckApproval(terms *statement.Lasting) error {
+	switch {
+	case r.Unreadable != "":
+		return fault.New(kernel.ErrRefused, string(r.Requester)+" can store its files by asking again; or reject it",
+			"the ticket %s cannot be approved: %s", r.ID.Short(), r.Unreadable)
+	case r.Today.Verdict == statement.Deny:
+		return r.Unusable.refusal(r.ID, r.Requester)
 	}
-	return fault.New(kernel.ErrRefused, string(r.Requester)+" can store its files by asking again; or reject it",
-		"the ticket %s cannot be approved: %s", r.ID.Short(), r.Unreadable)
+	return checkUnchanged(r.ID, r.Requester, terms, r.ChangedFiles)
 }
 
 func (r *Review) addPlan(ctx context.Context, k *kernel.Client) error {
@@ -125,11 +153,9 @@ func (r *Review) addPlan(ctx context.Context, k *kernel.Client) error {
 	return err
 }
 
-// compareWithWorkspace makes only a note. Nothing that is shown comes from the workspace.
+// compareWithWorkspace only names files. No text that is shown comes from the workspace.
 func (r *Review) compareWithWorkspace(ctx context.Context, k *kernel.Client, command *statement.Command) {
-	limited, cancel := context.WithTimeout(ctx, hashingTime)
-	defer cancel()
-	changed, err := tray.Open(k).WithContext(limited).ChangedFiles(command)
+	changed, err := changedFiles(ctx, k, r.Subject)
 	switch {
 	case errors.Is(err, tray.ErrElsewhere): // as is usual in a team; the ticket shows its host and folder
 	case errors.Is(err, context.DeadlineExceeded):
@@ -140,10 +166,6 @@ func (r *Review) compareWithWorkspace(ctx context.Context, k *kernel.Client, com
 		r.ChangedFiles, r.compared = changed, len(command.AllPins()) > 0 || command.Bound != nil && command.Bound.Whole
 	}
 }
-
-// hashingTime bounds the hashing that is done only to inform a person. Whoever
-// writes the workspace must not be able to hold up their own suspension.
-const hashingTime = 3 * time.Second
 
 // NewPlan is Kernel.Plan with the workspace's tray entries watched. Base is that
 // of the ticket that holds the changes, or zero.
@@ -175,138 +197,4 @@ func pinnedEntries(t *tray.Tray) (entries []statement.Entry) {
 		}
 	}
 	return entries
-}
-
-// Fields describes the ticket: who asks, for what, and where it stands.
-func (r Review) Fields() (f Fields) {
-	f.Add("Ticket", Plain, string(r.ID))
-	f.Add("Asked by", Strong, fmt.Sprintf("%s at %s", r.Requester, Time(r.OpenedAt)))
-	switch request, proposal := r.Subject.Request, r.Subject.Proposal; {
-	case request != nil:
-		f = append(f, asked(request, r.ChangedFiles)...)
-		f.Add("Replaces", Strong, r.replaces())
-		f = slices.Concat(f, r.bound, theirWord(request), r.attached)
-	case r.Plan != nil:
-		f = slices.Concat(f, Plan(*r.Plan, proposal.Changes), r.bound)
-		f = append(f, grounds(proposal)...)
-	default:
-		f = append(f, proposed(proposal, r.Contents)...)
-	}
-	f.AddLines("Before", r.before())
-	f.Add("Not shown", Warning, r.Gaps())
-	if r.Unreadable != "" {
-		f.Add("Unreadable", Warning, "it CANNOT BE APPROVED: "+r.Unreadable)
-	}
-	f.Add("Problem", Warning, text.Escape(r.Problem))
-	if len(r.ChangedFiles) > 0 {
-		names := make([]string, len(r.ChangedFiles))
-		for i, name := range r.ChangedFiles {
-			names[i] = text.Word(name)
-		}
-		f.Add("Files now", Warning, "changed: "+some(names), "this ticket cannot be used unless they change back")
-	} else if r.compared {
-		f.Add("Files now", Plain, "all still match")
-	}
-	if r.Today.Verdict == statement.Deny {
-		f.Add("Now denied", Warning, text.Escape(r.Today.Reason))
-	} else {
-		f.Add("Why it waits", Plain, text.Escape(r.Today.Reason))
-	}
-	f.Add("Policies", Plain, text.Join(r.Policies))
-	f.AddLines("Votes", Votes(r.Votes))
-	f.Add("Approvals", Plain, r.Approvals.String())
-	f.Add("Lasting", Warning, r.lasting()...)
-	f.Add("Can still vote", Plain, text.Join(r.Awaiting))
-	f.Add("Status", Strong, Status(r.Ticket.Ticket, r.now))
-	return f
-}
-
-func (r Review) replaces() string {
-	switch r.Replaces {
-	case "":
-		return ""
-	case r.Since:
-		return r.Replaces.Short() + ", which was approved and went stale; only the difference is shown"
-	}
-	return r.Replaces.Short() + ", which went stale before it was approved"
-}
-
-// proposed describes a change set with no store to compare to.
-func proposed(p *statement.Proposal, contents Contents) Fields {
-	return slices.Concat(Changes(p.Changes), contents.bound, grounds(p))
-}
-
-// grounds says why a change set was proposed.
-func grounds(p *statement.Proposal) (f Fields) {
-	f.Add("Their reason", Plain, text.Line(p.Reason))
-	if p.Invitation != nil {
-		f.Add("Invitation", Warning, "whoever opened the link made this key; check its fingerprint with the person who was invited")
-	}
-	return f
-}
-
-// Votes says who voted how, and with which key.
-func Votes(votes []kernel.Vote) (lines []Line) {
-	for _, vote := range votes {
-		line := Line{fmt.Sprintf("%s approved%s", vote.Account, briefTerms(vote.Lasting)), Added}
-		if vote.Stance == statement.Reject {
-			line = Line{fmt.Sprintf("%s rejected", vote.Account), Removed}
-		}
-		line.Text += fmt.Sprintf(" at %s (record %d, key %s)", Time(vote.At), vote.Record, vote.Key)
-		if vote.Lapsed {
-			line = Line{line.Text + ", which no longer counts", Warning}
-		}
-		if vote.Comment != "" {
-			line.Text += ": " + text.Quote(vote.Comment)
-		}
-		lines = append(lines, line)
-	}
-	return lines
-}
-
-var endings = map[statement.Cause]string{
-	statement.CauseChangeFailed: "the change no longer applied",
-	statement.CauseUnneeded:     "the request no longer needed approval",
-	statement.CauseRestore:      "the store was restored",
-	statement.CauseClockReset:   "the log's time was reset",
-	statement.CauseStale:        "it was dismissed as stale, since what it bound has changed",
-	statement.CauseEachTime:     "its request has come to need a vote each time",
-	statement.CauseUpgrade:      "the rules were raised, and it bound too little for them",
-	statement.CauseOwnKey:       "the key's holder revoked it",
-}
-
-// Status says where a ticket stands, with the time left or how it ended.
-func Status(t graph.Ticket, now time.Time) string {
-	status, uses := string(t.Status), Uses(t, now)
-	if uses != "" && t.Status != statement.Approved {
-		status += " after " + uses
-	}
-	switch {
-	case t.Status == statement.Approved && uses != "":
-		return status + ", " + uses
-	case t.Status == statement.Pending:
-		return status + ", " + Span(t.Deadline().Sub(now)) + " left to vote"
-	case t.Status == statement.Approved:
-		return status + ", " + Span(t.Deadline().Sub(now)) + " left to use it"
-	case endings[t.Cause] != "":
-		return status + ": " + endings[t.Cause]
-	case t.Status != statement.Used:
-		return status
-	case t.Governance():
-		return status + ": applied"
-	case t.Finish == nil:
-		return status + ": outcome unknown"
-	}
-	return status + ": " + finish(t.Finish)
-}
-
-func finish(f *statement.Finish) string {
-	ending := fmt.Sprintf("exit %d", f.ExitCode)
-	if f.ExitCode == statement.NoExitCode {
-		ending = "ended with no exit code"
-	}
-	if f.Error != "" {
-		return ending + ", " + text.Quote(f.Error)
-	}
-	return ending
 }

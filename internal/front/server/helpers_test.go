@@ -160,7 +160,7 @@ func (w *team) calls() map[string]string {
 		"governance": kernel.Selection{AllAccounts: true, AllPolicies: true}, "holder": fingerprint, "authenticate": fingerprint,
 		"trust": entry, "entry_named": "hello", "plan": m{"changes": changes, "options": m{}},
 		"what_if":       m{"changes": changes, "questions": []kernel.Question{{Account: bot, Request: publish}}},
-		"neighbourhood": kernel.Around{Node: bot, Depth: 2, Limit: 50}, "standing": start.Ticket, "record": start.Record,
+		"neighbourhood": kernel.Around{Node: bot, Depth: 2, Limit: 50}, "standing": start.Ticket, "hindsight": start.Ticket, "record": start.Record,
 		"intent": ingested.Intents[0].ID, "session": m{"account": bot, "name": "s"},
 		"list_accounts": m{"start": "", "limit": 9}, "list_policies": m{"start": "", "limit": 9}, "list_roles": m{"start": "", "limit": 9},
 		"list_tickets": m{"start": m{}, "limit": 9}, "list_records": m{"start": m{}, "limit": 99}, "list_intents": m{"start": 0, "limit": 9},

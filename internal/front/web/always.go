@@ -65,8 +65,7 @@ func (s *Server) proposeAlways(v visit) error {
 		return s.showAlways(v, statusOf(err), a)
 	}
 	s.options.Announce(fmt.Sprintf("signed a proposal of %s (record %d)", a.Always.Change.Policy, decision.Record))
-	http.Redirect(v.writer, v.Request, pageOf(string(decision.Ticket)), http.StatusSeeOther)
-	return nil
+	return s.moveOn(v, signedForm{About: decision.Ticket})
 }
 
 func (s *Server) signAlways(v visit, a alwaysView) (kernel.Decision, error) {

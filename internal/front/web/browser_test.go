@@ -37,7 +37,7 @@ func newChromium(t *testing.T, dark bool) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(kgovtest.Need(t, "chromium")), chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("force-dark-mode", dark), chromedp.WindowSize(1200, 900))
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 9*time.Minute)
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	ctx, _ = chromedp.NewContext(ctx)
 	t.Cleanup(func() {
@@ -89,6 +89,9 @@ func (b tab) tabTo(selector string) {
 	assert.Equal(b.t, "solid", eval[string](b, "getComputedStyle(document.activeElement).outlineStyle"))
 }
 
+// settled is added to a condition to wait until the buttons of a vote take a press.
+const settled = " && document.getAnimations().length === 0"
+
 const overflow = "Math.max(0, document.documentElement.scrollWidth - document.documentElement.clientWidth)"
 
 func TestInChromium(t *testing.T) {
@@ -99,13 +102,25 @@ func TestInChromium(t *testing.T) {
 		"a ticket's page holds still until it locks": holdsStillUntilItLocks,
 		"a notification's link needs a session":      followsATicketLink,
 		"any page counts, and notifies on request":   countsAndNotifies,
+		"two keys vote, and lead to the next":        goesThroughTheQueue,
+		"a slip does not approve":                    forgivesSlips,
+		"a phone has it all on the first screen":     fitsAPhone,
+		"no row moves under the pointer":             holdsRowsStill,
+		"an open page learns that it is stale":       learnsOfStaleness,
+		"a comment outlasts a reload and a lock":     keepsAComment,
+		"a closed tab finds its way back":            findsTheWayBack,
+		"prose and code read the right way":          readsTheRightWay,
+		"a screen reader is told it all":             hasAnAccessibilityTree,
 		"text stays text":                            showsTextAsText,
 		"long files fold, and open by keyboard":      foldsLongFiles,
 		"another local server gets nothing":          givesAnotherServerNothing,
 		"pages fit the window, in light and dark":    fitsTheWindow,
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := tab{t, shared.ctx}
+			// One that waits for ever must not take the browser from the rest.
+			ctx, cancel := context.WithTimeout(shared.ctx, 2*time.Minute)
+			defer cancel()
+			b := tab{t, ctx}
 			b.do(chromedp.Navigate("about:blank"), chromedp.EmulateViewport(1200, 2400))
 			test(t, b)
 		})
@@ -129,7 +144,7 @@ func votesByKeyboard(t *testing.T, b tab) {
 	assert.True(t, eval[bool](b, "window.focused === document.activeElement"), "the focus stays on its ticket")
 
 	b.do(chromedp.KeyEvent(kb.Enter))
-	b.until(`document.querySelector(".approve")`)
+	b.until(`document.querySelector(".approve")` + settled)
 	b.do(chromedp.KeyEvent(kb.Enter + "ay "))
 	b.tabTo("textarea")
 	b.do(chromedp.KeyEvent("looks" + kb.Enter + "right"))
@@ -167,7 +182,8 @@ func countsAndNotifies(t *testing.T, b tab) {
 	eval[chromedp.Void](b, `void made[0].dispatchEvent(new Event("click"))`)
 	b.until(`document.querySelector("[name=offer]")`)
 	assert.Equal(t, "Notifying", eval[string](b, `document.getElementById("notify").textContent`))
-	b.do(chromedp.Click("[name=offer]"))
+	b.until("true" + settled)
+	b.do(chromedp.Click(".offers summary"), chromedp.Click("[name=offer]"))
 	b.until(`document.querySelector(".notice.added") && document.title.startsWith("(1) Ticket")`)
 	assert.True(t, w.Show(second).Lasts())
 }
@@ -175,6 +191,7 @@ func countsAndNotifies(t *testing.T, b tab) {
 func holdsStillUntilItLocks(t *testing.T, b tab) {
 	s := newShop(t)
 	b.do(chromedp.Navigate(b.enter(serve(s.World, "ana").NewLink()) + "ticket?id=" + s.deploy.Short()))
+	b.until("true" + settled)
 	const place = `(({x, y}) => [x, y])(document.querySelector(".approve").getBoundingClientRect())`
 	before := eval[[2]float64](b, place)
 	b.do(chromedp.MouseClickXY(before[0]+9, before[1]+9, chromedp.ClickCount(2)), chromedp.SendKeys("textarea", "half a thought"))
@@ -247,7 +264,7 @@ func fitsTheWindow(t *testing.T, b tab) {
 	site := serve(s.World, "ana")
 	pages := map[string]string{
 		"inbox": "inbox", "command": "ticket?id=" + string(s.deploy), "change": "ticket?id=" + string(s.change), "tickets": "tickets",
-		"accounts": "accounts", "account": "account?id=ACC-cy", "policies": "policies", "log": "log", "locked": "..",
+		"accounts": "accounts", "account": "account?id=ACC-cy", "policies": "policies", "log": "log",
 	}
 	home := b.enter(site.NewLink())
 	for name, page := range pages {

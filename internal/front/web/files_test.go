@@ -55,7 +55,7 @@ func TestATicketWithoutItsFilesOffersNoApproval(t *testing.T) {
 	id := w.Ask("bot", request).Ticket
 	c := serve(w, "ana").enter()
 	page := c.ticket(id)
-	assert.Contains(t, page.text(), "This cannot be approved: the store lacks")
+	assert.Contains(t, page.text(), "cannot be approved: the store lacks")
 	assert.NotContains(t, page.text(), "echo hi")
 	assert.Equal(t, []string{"reject"}, page.stances())
 	assert.Equal(t, http.StatusConflict, c.vote(c.ballot(id, statement.Approve)).status)
@@ -84,7 +84,7 @@ func foldsLongFiles(t *testing.T, b tab) {
 	for look, width := range map[string]int64{"light": 1200, "narrow": 390} {
 		b.do(chromedp.EmulateViewport(width, 800))
 		assert.Zero(t, eval[int](b, overflow), look)
-		assert.True(t, eval[bool](b, `[...document.querySelectorAll(".row span")].every((line) => line.scrollWidth <= line.clientWidth)`), "every line wraps")
+		assert.True(t, eval[bool](b, `[...document.querySelectorAll(".row > *")].every((line) => line.scrollWidth <= line.clientWidth)`), "every line wraps")
 		b.photograph("diff-" + look)
 	}
 	b.tabTo(".text summary")

@@ -13,6 +13,8 @@ func (s *Server) TicketLink(id statement.TicketID) string {
 }
 
 func (s *Server) routeTicketLinks(mux *http.ServeMux) {
-	mux.HandleFunc("GET /ticket", func(w http.ResponseWriter, _ *http.Request) { s.outside(w, http.StatusForbidden, "follow") })
+	mux.HandleFunc("GET /ticket", func(w http.ResponseWriter, _ *http.Request) {
+		s.outside(w, http.StatusForbidden, view{template: "follow"})
+	})
 	mux.HandleFunc("GET /assets/follow.js", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "assets/follow.js") })
 }

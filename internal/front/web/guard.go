@@ -99,7 +99,7 @@ func (s *Server) enter(w http.ResponseWriter, r *http.Request) {
 	}
 	entered := s.door.enter(r.URL.Query().Get("code"))
 	if entered == nil {
-		s.outside(w, http.StatusForbidden, "spent")
+		s.outside(w, http.StatusForbidden, view{"spent", s.door.fateOfCode(r.URL.Query().Get("code"))})
 		return
 	}
 	home := "/" + entered.path + "/"
@@ -107,11 +107,11 @@ func (s *Server) enter(w http.ResponseWriter, r *http.Request) {
 	// After a redirect, a link clicked in a web terminal would arrive without its
 	// strict cookie. A refresh is this site's own navigation.
 	w.Header().Set("Refresh", "0; url="+home+"inbox")
-	s.outside(w, http.StatusOK, "entering")
+	s.outside(w, http.StatusOK, view{template: "entering"})
 }
 
-func (s *Server) locked(w http.ResponseWriter, _ *http.Request) {
-	s.outside(w, http.StatusForbidden, "locked")
+func (s *Server) locked(w http.ResponseWriter, r *http.Request) {
+	s.outside(w, http.StatusForbidden, view{"locked", s.door.fateOfPath(r.PathValue("session"))})
 }
 
 func (s *Server) lock(v visit) error {

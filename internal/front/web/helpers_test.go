@@ -10,6 +10,7 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -181,7 +182,20 @@ func (r reply) text() string {
 	return html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(r.body, ""))
 }
 
-func (r reply) stances() []string { return r.all(`name="stance" value="(\w+)"`) }
+func (r reply) stances() []string {
+	return slices.Sorted(slices.Values(r.all(`name="stance" value="(\w+)"`)))
+}
+
+// shows returns the ticket whose page this is, or "".
+func (r reply) shows() string { return strings.Join(r.all(`id="ticket" data-id="([^"]*)"`), "") }
+
+// rows returns the lines of files, each after its number and sign.
+func (r reply) rows() (rows []string) {
+	for _, row := range regexp.MustCompile(`data-gutter="([^"]*)" data-sign="([^"]*)">(.*)</div>`).FindAllStringSubmatch(r.body, -1) {
+		rows = append(rows, reply{body: row[1] + row[2] + row[3]}.text())
+	}
+	return rows
+}
 
 // ask opens a ticket for the named account.
 func ask(w *kgovtest.World, name, resource string) statement.TicketID {

@@ -6,8 +6,8 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
-	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -26,7 +26,7 @@ type chip struct {
 }
 
 type historyView struct {
-	Rows   []graph.Ticket
+	Rows   []present.Listed
 	Pager  pager
 	Query  url.Values
 	Period period
@@ -69,11 +69,11 @@ func (s *Server) readHistory(v visit, history *historyView) (err error) {
 	if err != nil {
 		return err
 	}
-	rows, more, err := firstOf(s.kernel.Tickets(v.Context(), filter), pageRows)
+	rows, more, err := firstOf(s.kernel.ListedTickets(v.Context(), filter), pageRows)
 	next := ""
 	if more {
 		next = fmt.Sprint(rows[pageRows-1].Record)
 	}
-	history.Rows, history.Pager = rows, v.pager("before", next)
+	history.Rows, history.Pager = s.rowsOf(v, rows), v.pager("before", next)
 	return err
 }

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"time"
 
-	"github.com/zqk-governance/kgov/pkg/graph"
-	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -15,14 +15,16 @@ import (
 const inboxReach = 500
 
 type inboxView struct {
-	Account      statement.AccountID
-	Mine, Others []graph.Ticket
-	// MoreOthers is set if Others was cut short.
+	Account statement.AccountID
+	// Mine wait for the account's vote, and Unusable for nobody's. All are oldest first.
+	Mine, Unusable, Others []present.Listed
+	// MoreOthers is set if Unusable or Others was cut short.
 	MoreOthers bool
-	// Next links to the open tickets that this page did not look at, and Later
-	// is set on a page reached that way.
-	Next  string
-	Later bool
+	// Next links to the open tickets that this page did not look at, and After
+	// is where a page that was reached that way starts.
+	Next    string
+	After   uint64
+	Receipt *receipt
 }
 
 // Title puts the count where a tab in the background shows it.
@@ -41,49 +43,48 @@ func (i inboxView) Count() string {
 	return strconv.Itoa(len(i.Mine))
 }
 
-func (s *Server) readInbox(v visit) (inboxView, error) {
-	before, err := v.position("before")
+func (s *Server) readInbox(v visit, patience time.Duration) (inboxView, error) {
+	after, err := v.position("after")
 	if err != nil {
 		return inboxView{}, err
 	}
-	filter := kernel.TicketFilter{Open: true, Voter: s.options.Account, Before: before}
-	open, more, err := firstOf(s.kernel.ListedTickets(v.Context(), filter), inboxReach)
-	if err != nil {
-		return inboxView{}, err
-	}
-	inbox := inboxView{Account: s.options.Account, Later: before > 0}
-	for _, listed := range open {
-		if listed.Awaited && len(inbox.Mine) == pageRows {
+	open, more, err := s.openTickets(v, after, patience)
+	inbox := inboxView{Account: s.options.Account, After: after}
+	for _, ticket := range open {
+		listed, section := s.listed(ticket), &inbox.Others
+		if listed.Unusable.Kind != "" {
+			section = &inbox.Unusable
+		} else if ticket.Awaited {
+			section = &inbox.Mine
+		}
+		if len(*section) < pageRows {
+			*section = append(*section, listed)
+		} else if section == &inbox.Mine {
 			more = true
 			break
-		}
-		switch {
-		case listed.Awaited:
-			inbox.Mine = append(inbox.Mine, listed.Ticket)
-		case len(inbox.Others) == pageRows:
+		} else {
 			inbox.MoreOthers = true
-		default:
-			inbox.Others = append(inbox.Others, listed.Ticket)
 		}
-		before = listed.Record
+		after = ticket.Record
 	}
 	if more {
-		inbox.Next = v.linkWith("before", fmt.Sprint(before))
+		inbox.Next = fmt.Sprint("?after=", after)
 	}
-	return inbox, nil
+	return inbox, err
 }
 
 func (s *Server) inbox(v visit) error {
-	inbox, err := s.readInbox(v)
+	inbox, err := s.readInbox(v, glance)
 	if err != nil {
 		return err
 	}
-	return s.page(v, http.StatusOK, frame{Title: inbox.Title(), Section: "inbox", Pulse: "inbox-now?" + v.Form.Encode()}, view{"inbox", inbox})
+	inbox.Receipt = v.session.receipts.take(v.FormValue("receipt"))
+	return s.page(v, http.StatusOK, frame{Title: inbox.Title(), Section: "inbox", Pulse: "inbox-now?after=" + v.FormValue("after")}, view{"inbox", inbox})
 }
 
 // inboxNow is the part of the inbox that its script keeps fresh.
 func (s *Server) inboxNow(v visit) error {
-	inbox, err := s.readInbox(v)
+	inbox, err := s.readInbox(v, closeLook)
 	if err == nil {
 		s.send(v.writer, http.StatusOK, view{"inbox-now", inbox})
 	}

@@ -95,6 +95,7 @@ func TestPagesSayWhatTheTerminalSays(t *testing.T) {
 		for _, field := range fields {
 			for _, line := range field.Lines {
 				said, _, _ := strings.Cut(line.Text, "pending, ") // the time left moves on
+				said, _, _ = strings.Cut(said, "expires in ")
 				assert.Contains(t, text, said)
 			}
 			for _, row := range field.Rows {
@@ -108,7 +109,7 @@ func TestPagesSayWhatTheTerminalSays(t *testing.T) {
 		shows(c.ok("ticket?id="+id.Short()), review.Fields())
 	}
 	assert.Contains(t, c.ticket(s.deploy).text(), "CHANGED since")
-	assert.Contains(t, c.ticket(s.change).all(`class="added">([^<]*)`), `+ @approvals("1") @from("sre")`)
+	assert.Contains(t, c.ticket(s.change).rows(), `1+@approvals("1") @from("sre")`)
 	for entry, err := range s.Log(t.Context(), kernel.LogFilter{}) {
 		require.NoError(t, err)
 		shows(c.ok(fmt.Sprint("record?seq=", entry.Seq)), present.Record(entry))
@@ -153,18 +154,18 @@ func TestInboxPutsMineFirst(t *testing.T) {
 	listed := page.all(ticketLinks)
 	require.Len(t, listed, 3)
 	assert.EqualValues(t, mine, listed[0])
-	assert.EqualValues(t, own, listed[2])
+	assert.EqualValues(t, own, listed[1])
 	assert.Equal(t, []string{"(1) Inbox · kgov"}, page.all(`<title>([^<]*)`))
 }
 
 func TestInboxSaysWhenItHasNotLookedAtAll(t *testing.T) {
 	t.Parallel()
 	w := kgovtest.New(t, kgovtest.Setting("max_open_tickets", "1000"))
-	mine := ask(w, "bot", "a")
 	askMany(w, "ana", 500)
+	mine := ask(w, "bot", "a")
 	c := serve(w, "ana").enter()
 	page := c.ok("inbox")
-	assert.Contains(t, page.text(), "Older open tickets are not counted here")
+	assert.Contains(t, page.text(), "Newer open tickets are not counted here")
 	assert.NotContains(t, page.text(), "Nothing waits for you")
 	assert.Equal(t, []string{string(mine)}, c.ok(page.all(`rel="next" href="([^"]*)"`)[0]).all(ticketLinks))
 }
@@ -226,7 +227,7 @@ func TestBadQueriesAreExplained(t *testing.T) {
 	for path, status := range map[string]int{
 		"ticket": http.StatusNotFound, "ticket?id=%1b<b>": http.StatusNotFound, "account?id=ACC-nobody": http.StatusNotFound,
 		"policy?id=%ff": http.StatusNotFound, "record?seq=9": http.StatusNotFound, "log?account=ACC-nobody": http.StatusNotFound,
-		"log?ticket=0": http.StatusNotFound, "elsewhere": http.StatusNotFound, "record?seq=-1": http.StatusBadRequest, "inbox?before=x": http.StatusBadRequest,
+		"log?ticket=0": http.StatusNotFound, "elsewhere": http.StatusNotFound, "record?seq=-1": http.StatusBadRequest, "inbox?after=x": http.StatusBadRequest,
 		"tickets?status=x": http.StatusBadRequest, "log?kind=x": http.StatusBadRequest, "log?since=soon": http.StatusBadRequest, "log?a=%zz": http.StatusBadRequest,
 	} {
 		page := c.get(path)

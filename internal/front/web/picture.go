@@ -1,8 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/present"
@@ -41,7 +43,7 @@ const (
 
 func draw(ctx context.Context, store kernel.Queries, r present.Review) (p picture, failure error) {
 	node := func(id graph.NodeID, edge, style string) box {
-		b, err := boxOf(ctx, store, id)
+		b, err := boxOf(ctx, store, id, r.Status.Open())
 		b.Edge, b.Style, failure = edge, style, fault.Combine(failure, err)
 		return b
 	}
@@ -72,10 +74,17 @@ func draw(ctx context.Context, store kernel.Queries, r present.Review) (p pictur
 			p.Sources = append(p.Sources, node(graph.NodeID(vote.Account), edge, edge))
 		}
 	}
-	p.Sources = append(p.Sources, group(r.Awaiting, false, func(a statement.AccountID) box { return node(graph.NodeID(a), "can vote", "future") })...)
+	if r.Unusable.Kind == "" {
+		p.Sources = append(p.Sources, group(r.Awaiting, false, func(a statement.AccountID) box { return node(graph.NodeID(a), "can vote", "future") })...)
+	}
 
 	modified := edges(graph.EdgeModified)
 	p.Targets = group(modified.Edges, modified.Truncated, func(e graph.Edge) box { return node(e.To, "modified", "plain") })
+	for i, target := range p.Targets {
+		if graph.NodeID(target.Label).Type() == "policy" { // as this ticket left it
+			p.Targets[i].Link += fmt.Sprint("&at=", r.ClosedRecord)
+		}
+	}
 	if r.Plan != nil {
 		p.Targets = group(r.Plan.Diffs, false, func(d kernel.Diff) box { return node(d.Node, "would modify", "future") })
 	}
@@ -84,7 +93,8 @@ func draw(ctx context.Context, store kernel.Queries, r present.Review) (p pictur
 		p.Sources[i].Y = i * rowHeight
 	}
 	p.Drop = len(p.Sources)*rowHeight + ticketGap
-	p.Ticket = box{Label: "Ticket " + r.ID.Short(), Detail: string(r.Status) + ", " + r.Approvals.String(), Style: string(r.Status), Y: p.Drop}
+	state := cmp.Or(r.Unusable.Kind, string(r.Status))
+	p.Ticket = box{Label: "Ticket " + r.ID.Short(), Detail: state + ", " + r.Approvals.String(), Style: state, Y: p.Drop}
 	p.Height = p.Drop + rowHeight
 	for i := range p.Targets {
 		p.Reach = p.Drop + ticketGap + (i+1)*rowHeight
@@ -104,7 +114,8 @@ func group[T any](nodes []T, more bool, draw func(T) box) (boxes []box) {
 	return boxes
 }
 
-func boxOf(ctx context.Context, store kernel.Queries, id graph.NodeID) (box, error) {
+// boxOf gives a node's state only beside an open ticket. It is today's, and one that has ended is history.
+func boxOf(ctx context.Context, store kernel.Queries, id graph.NodeID, withState bool) (box, error) {
 	b := box{Label: string(id), Detail: id.Type()}
 	alone, err := store.Neighbourhood(ctx, kernel.Around{Node: string(id)})
 	if errors.Is(err, kernel.ErrNotFound) {
@@ -115,11 +126,14 @@ func boxOf(ctx context.Context, store kernel.Queries, id graph.NodeID) (box, err
 		return b, err
 	}
 	node := alone.Nodes[0]
+	if !withState {
+		node.State = ""
+	}
 	if node.State != "" {
 		b.Detail += ": " + node.State
 	}
 	if node.Type == "account" {
-		b.Detail = node.State
+		b.Detail = cmp.Or(node.State, b.Detail)
 	}
 	b.Link = pageOf(string(id))
 	return b, nil

@@ -30,7 +30,7 @@ type recordRow struct {
 }
 
 func newRecordRow(e kernel.LogEntry, query search.Query, c calendar.Calendar) recordRow {
-	summary, remark, entries := text.Clip(present.Summary(e), 160), gist(present.Remark(e), 200), e.Entries()
+	summary, remark, entries := text.Clip(present.Summary(e), 160), text.Gist(present.Remark(e), 200), e.Entries()
 	row := recordRow{
 		LogEntry: e, Result: present.Result(e), When: c.Time(e.Time), Summary: marked(summary, query), Remark: marked(remark, query),
 		ShownPolicies: e.Policies[:min(len(e.Policies), namesInRow)], ShownEntries: entries[:min(len(entries), namesInRow)], MorePolicies: len(e.Policies) > namesInRow,
@@ -40,11 +40,6 @@ func newRecordRow(e kernel.LogEntry, query search.Query, c calendar.Calendar) re
 		row.FoundIn = append(row.FoundIn, marked(quote, query))
 	}
 	return row
-}
-
-// gist puts the start of a person's words on one line.
-func gist(words string, limit int) string {
-	return text.Escape(text.Clip(strings.Join(strings.Fields(words), " "), limit))
 }
 
 // marked escapes a short text, and marks the words that were searched for.

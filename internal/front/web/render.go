@@ -22,18 +22,18 @@ import (
 func (s *Server) parseTemplates() (*template.Template, error) {
 	return template.New("").Funcs(linkFuncs()).Funcs(s.findingFuncs()).Funcs(template.FuncMap{
 		"line": text.Line, "lines": text.Lines, "clip": text.Clip, "count": text.Count[int],
-		"time": present.Time, "summary": present.Summary, "outcome": present.Outcome, "headline": present.Headline, "now": s.kernel.Now,
-		"offer": offerValue,
-		"uses":  func(t graph.Ticket) string { return present.Uses(t, s.kernel.Now()) },
-		"ago":   func(t time.Time) string { return present.Span(s.kernel.Now().Sub(t)) },
-		"left":  func(t graph.Ticket) string { return present.Span(t.Deadline().Sub(s.kernel.Now())) },
+		"time": present.Time, "summary": present.Summary, "outcome": present.Outcome, "now": s.kernel.Now,
+		"offer": offerValue, "code": code, "lineOf": lineOf,
+		"uses": func(t graph.Ticket) string { return present.Uses(t, s.kernel.Now()) },
+		"ago":  func(t time.Time) string { return present.Span(s.kernel.Now().Sub(t)) },
+		"left": func(t graph.Ticket) string { return present.Span(t.Deadline().Sub(s.kernel.Now())) },
 	}).ParseFS(files, "templates/*.html")
 }
 
 // findingFuncs are for the pages that list and sum up.
 func (s *Server) findingFuncs() template.FuncMap {
 	return template.FuncMap{
-		"gist": gist, "grouped": grouped[int], "position": grouped[uint64], "seconds": figures.Seconds,
+		"gist": text.Gist, "grouped": grouped[int], "position": grouped[uint64], "seconds": figures.Seconds,
 		"keyLabel": present.KeyLabel, "policyGist": present.PolicyGist, "cedarLine": cedarLine,
 		"revised": present.Revised, "authorship": present.Authorship, "cedarAfter": present.CedarAfter,
 		"status": func(t graph.Ticket) string { return present.Status(t, s.kernel.Now()) },
@@ -89,8 +89,8 @@ func (s *Server) page(v visit, status int, f frame, body view) error {
 }
 
 // outside sends a page that says nothing about the store.
-func (s *Server) outside(w http.ResponseWriter, status int, template string) {
-	s.send(w, status, view{template: "outside"}, view{template: template}, view{template: "bottom"})
+func (s *Server) outside(w http.ResponseWriter, status int, body view) {
+	s.send(w, status, view{template: "outside"}, body, view{template: "bottom"})
 }
 
 // readOnly returns why no vote can be cast, or "".

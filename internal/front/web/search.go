@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/search"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 )
 
@@ -31,7 +32,7 @@ func (f foundView) Mark(line string) template.HTML { return marked(line, f.query
 
 // Excerpt is Mark for the part of a long text that has the words.
 func (f foundView) Excerpt(long string) template.HTML {
-	return f.Mark(gist(f.query.Excerpt(long, 160), 200))
+	return f.Mark(text.Escape(text.Gist(f.query.Excerpt(long, 160), 200)))
 }
 
 func (s *Server) search(v visit) error {
@@ -44,7 +45,7 @@ func (s *Server) search(v visit) error {
 	if err != nil {
 		return err
 	}
-	around.Title = gist(words, 60) + " · Search"
+	around.Title = text.Gist(words, 60) + " · Search"
 	page := s.begin(v, around, view{"search", words})
 	if err := s.findThings(v, &found, period); err != nil {
 		return page.end(err)

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -49,6 +50,7 @@ type Server struct {
 	options   Options
 	project   string
 	templates *template.Template
+	lookout   *present.Lookout
 	// shared is set on the pages of a Team, which has its own way in and needs no more fields.
 	shared bool
 
@@ -60,7 +62,7 @@ type Server struct {
 
 // Listen opens the port. Nobody can enter until NewLink is called.
 func Listen(ctx context.Context, k *kernel.Client, options Options) (*Server, error) {
-	s := &Server{kernel: k, options: options, door: door{now: k.Now, idle: options.Idle, announce: options.Announce}}
+	s := &Server{kernel: k, options: options, lookout: new(present.Lookout), door: door{now: k.Now, idle: options.Idle, announce: options.Announce}}
 	overview, err := k.Overview(ctx)
 	if err != nil {
 		return nil, err
@@ -132,7 +134,7 @@ func pages() map[string]func(*Server, visit) error {
 		"inbox": (*Server).inbox, "tickets": (*Server).tickets, "ticket": (*Server).ticket, "accounts": (*Server).accounts, "account": (*Server).account,
 		"policies": (*Server).policies, "policy": (*Server).policy, "log": (*Server).log, "record": (*Server).record,
 		"role": (*Server).role, "key": (*Server).key, "intent": (*Server).intent, "expiring": (*Server).expiring, "settings": (*Server).settings,
-		"search": (*Server).search, "overview": (*Server).overview, "always": (*Server).always,
+		"next": (*Server).next, "typing": (*Server).typing, "search": (*Server).search, "overview": (*Server).overview, "always": (*Server).always,
 	}
 }
 
@@ -141,7 +143,7 @@ func (*Server) noSuchPage(visit) error {
 }
 
 func serveAssets(mux *http.ServeMux) {
-	for _, name := range []string{"assets/style.css", "assets/find.css", "assets/live.js", "assets/find.js", "assets/passkey.js", "assets/icon.svg"} {
+	for _, name := range []string{"assets/style.css", "assets/find.css", "assets/live.js", "assets/ballot.js", "assets/keys.js", "assets/find.js", "assets/passkey.js", "assets/icon.svg"} {
 		mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, name) })
 	}
 }

@@ -1,9 +1,8 @@
 package web
 
 import (
-	"slices"
-
 	"github.com/zqk-governance/kgov/internal/front/present"
+	"github.com/zqk-governance/kgov/internal/front/web/colour"
 )
 
 // Beyond these there is more than a browser shows well. Each ordinary field has an
@@ -30,10 +29,23 @@ type sheet struct {
 
 type sheetField struct {
 	present.Field
-	// Folded and FoldedRows follow the field's own lines and rows.
-	Folded     []present.Line
-	FoldedRows []present.Row
-	Omitted    int
+	// Folded follows the field's own lines.
+	Folded  []present.Line
+	Omitted int
+
+	painter *colour.Painter
+}
+
+// A fileText is a field's rows: those that are open, and those that are folded away.
+type fileText struct{ Open, Folded []codeRow }
+
+// Text colours the rows, which is left until a page is drawn.
+func (f sheetField) Text() (t fileText) {
+	t.Open = paint(f.painter, f.Language, f.Rows)
+	if f.Label != "Diff" { // where the one line that changes may be the last
+		t.Open, t.Folded = fold(t.Open, openRows)
+	}
+	return t
 }
 
 type allowance struct{ lines, bytes int }
@@ -58,14 +70,27 @@ func fold[T any](items []T, open int) (shown, folded []T) {
 }
 
 func newSheet(fields present.Fields, command string) sheet {
-	s, forFiles := sheet{Command: command}, filesAllowance
+	s := newRoom().fit(fields)
+	s.Command = command
+	return s
+}
+
+// A room is what one page has left, for however many sheets.
+type room struct {
+	forFiles allowance
+	painter  colour.Painter
+}
+
+func newRoom() *room { return &room{forFiles: filesAllowance} }
+
+func (r *room) fit(fields present.Fields) (s sheet) {
 	for _, field := range fields {
 		own := fieldAllowance
 		left := &own
 		if field.Bulky {
-			left = &forFiles
+			left = &r.forFiles
 		}
-		kept := sheetField{Field: field}
+		kept := sheetField{Field: field, painter: &r.painter}
 		kept.Lines = take(left, field.Lines, func(line present.Line) int { return len(line.Text) })
 		kept.Rows = take(left, field.Rows, func(row present.Row) int { return len(row.Text) })
 		kept.Omitted = len(field.Lines) - len(kept.Lines) + len(field.Rows) - len(kept.Rows)
@@ -73,13 +98,11 @@ func newSheet(fields present.Fields, command string) sheet {
 		if field.Bulky && len(kept.Lines) == 0 {
 			continue
 		}
-		warns := slices.ContainsFunc(field.Lines, func(line present.Line) bool { return line.Tone == present.Warning })
 		switch {
 		case field.Label == "Left out": // it is the same on every ticket
 			kept.Lines, kept.Folded = nil, kept.Lines
-		case field.Bulky || field.Label == "Pinned" && !warns:
+		case field.Bulky || field.Label == "Pinned" && !field.Warns():
 			kept.Lines, kept.Folded = fold(kept.Lines, openLines)
-			kept.Rows, kept.FoldedRows = fold(kept.Rows, openRows)
 		}
 		s.Fields = append(s.Fields, kept)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -54,7 +55,7 @@ func NewTeam(ctx context.Context, k *kernel.Client, options TeamOptions) (*Team,
 		return nil, err
 	}
 	t := &Team{
-		plain: &Server{kernel: k, project: overview.Settings.Project}, kernel: k, logger: options.Logger, store: overview.Checkpoint.Store, origin: origin,
+		plain: &Server{kernel: k, project: overview.Settings.Project, lookout: new(present.Lookout)}, kernel: k, logger: options.Logger, store: overview.Checkpoint.Store, origin: origin,
 		logins: newLogins(k.Now), strangers: newLimiter(k.Now, attemptsAMinute), people: newLimiter(k.Now, pagesAMinute),
 	}
 	_, t.host, _ = strings.Cut(string(origin), "://")
@@ -236,7 +237,7 @@ func (t *Team) pagesOf(l *login) *Server {
 			return kernel.Decision{}, t.prepare(ctx, l, body)
 		}}
 	}
-	return &Server{kernel: t.kernel, options: options, project: t.plain.project, templates: t.plain.templates, shared: true}
+	return &Server{kernel: t.kernel, options: options, project: t.plain.project, templates: t.plain.templates, lookout: t.plain.lookout, shared: true}
 }
 
 // localPage returns the page of this inbox that a path names, or else the first page.

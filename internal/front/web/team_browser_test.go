@@ -48,6 +48,7 @@ func (b tab) sees(words, picture string) {
 
 func (b tab) tap(selector, words, picture string) {
 	b.t.Helper()
+	b.until("true" + settled)
 	b.do(chromedp.Click(selector))
 	b.sees(words, picture)
 }
@@ -94,6 +95,7 @@ func TestAPasskeyInChromium(t *testing.T) {
 	require.Empty(t, w.Show(id).Votes)
 	verifyUser(true)
 	b.do(chromedp.Navigate(server + "/ticket?id=" + string(id)))
+	b.tap(".offers summary", "any number of times", "offers")
 	b.tap(".ballot [name=offer]", "Sign your vote", "lasting")
 	b.tap(button, "1 of 2 from admin", "approved")
 	vote := w.Show(id).Votes[0]

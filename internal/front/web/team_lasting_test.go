@@ -30,6 +30,6 @@ func TestTeamSignsWhatAnOfferSays(t *testing.T) {
 	id = ask(o.World, "bot", "q4")
 	page = accept(id, 1)
 	assert.Contains(t, page.text(), `Resource::"q4"`)
-	assert.Contains(t, c.post("sign", o.answer(page, o.phone, "")).text(), "applied: put policy POL-always-")
+	assert.Contains(t, c.post("sign", o.answer(page, o.phone, "")).text(), "The change is applied")
 	assert.True(t, o.Show(id).Today.Allowed())
 }

@@ -46,7 +46,9 @@ type keptLogin struct {
 	Used           time.Time             `json:"used"`
 	Draft          []byte                `json:"draft,omitempty"`
 	DraftUntil     time.Time             `json:"draft_until,omitzero"`
-	Notice         *notice               `json:"notice,omitzero"`
+	DraftForm      signedForm            `json:"draft_form,omitzero"`
+	Last           *signedForm           `json:"last,omitzero"`
+	Receipts       []*receipt            `json:"receipts,omitempty"`
 }
 
 // join makes the sessions, challenges and links of one server those of its group.
@@ -70,13 +72,13 @@ func formToken(cookie string) string   { return string(statement.DigestOf([]byte
 func (l *login) encode() ([]byte, error) {
 	kept := keptLogin{
 		Account: l.account, AccountChanged: l.accountChanged, Key: l.key, Credential: []byte(l.credential),
-		Began: l.began, Used: l.used, Notice: l.notice.Load(),
+		Began: l.began, Used: l.used, Last: l.last.Load(), Receipts: l.receipts.all(),
 	}
 	if l.passkey != nil {
 		kept.Passkey = l.passkey.String()
 	}
 	if d := l.draft.Load(); d != nil {
-		kept.Draft, kept.DraftUntil = d.unsigned, d.until
+		kept.Draft, kept.DraftUntil, kept.DraftForm = d.unsigned, d.until, d.form
 	}
 	return json.Marshal(kept)
 }
@@ -88,9 +90,10 @@ func decodeLogin(cookie string, content []byte) (*login, error) {
 	}
 	l := &login{account: kept.Account, accountChanged: kept.AccountChanged, key: kept.Key, credential: string(kept.Credential), began: kept.Began, used: kept.Used}
 	l.cookie, l.token, l.found = cookie, formToken(cookie), content
-	l.notice.Store(kept.Notice)
+	l.last.Store(kept.Last)
+	l.receipts.unshown = kept.Receipts
 	if len(kept.Draft) > 0 {
-		l.draft.Store(&draft{kept.Draft, kept.DraftUntil})
+		l.draft.Store(&draft{kept.Draft, kept.DraftUntil, kept.DraftForm})
 	}
 	if kept.Passkey == "" {
 		return l, nil
@@ -141,7 +144,7 @@ func (s groupSessions) end(ctx context.Context, l *login) error {
 func (s groupSessions) keeping(ctx context.Context, l *login, w http.ResponseWriter) http.ResponseWriter {
 	return &keepingWriter{w, sync.OnceFunc(func() {
 		if content, err := l.encode(); err == nil && !bytes.Equal(content, l.found) {
-			// If this is lost, the next page lacks its notice, or asks for the signature again.
+			// If this is lost, the next page lacks its receipt, or asks for the signature again.
 			_ = s.group.Note(ctx, sessionName(l.cookie), content)
 		}
 	})}

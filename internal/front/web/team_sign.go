@@ -3,13 +3,11 @@ package web
 import (
 	"context"
 	"encoding/base64"
-	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/present"
-	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/validation"
@@ -46,6 +44,8 @@ func (t *Team) assertionIn(v visit) validation.Assertion {
 type draft struct {
 	unsigned []byte
 	until    time.Time
+	// form is set if it came from a ticket's page.
+	form signedForm
 }
 
 func (*draft) Error() string { return "the statement waits for a passkey" }
@@ -56,7 +56,7 @@ func (t *Team) prepare(ctx context.Context, l *login, body statement.Body) error
 	if err != nil {
 		return err
 	}
-	return &draft{unsigned, t.kernel.Now().Add(challengeLifetime)}
+	return &draft{unsigned: unsigned, until: t.kernel.Now().Add(challengeLifetime)}
 }
 
 type signView struct {
@@ -95,18 +95,20 @@ func (t *Team) sign(c call) error {
 	if err != nil {
 		return err
 	}
+	signed, err := statement.Parse(d.unsigned)
+	if err != nil {
+		return err
+	}
+	if err := present.CheckVote(c.Context(), t.kernel, signed.Body.Vote); err != nil {
+		return err
+	}
 	decision, err := t.kernel.Submit(c.Context(), envelope)
 	if err != nil {
 		return err
 	}
 	c.login.draft.CompareAndSwap(d, nil)
 	t.logger.Info("inbox: signed", "account", c.login.account, "key", c.login.key, "ticket", decision.Ticket, "record", decision.Record)
-	done := &notice{Text: text.Escape(fmt.Sprintf("%s is %s; %s", decision.Ticket.Short(), decision.Status, decision.Reason)), Tone: present.Added}
-	if decision.Verdict == statement.Deny {
-		done.Hint, done.Tone = text.Escape(decision.Next), present.Warning
-	}
-	c.session.notice.Store(done)
-	return c.goTo(decision.Ticket)
+	return c.pages.moveOn(c.visit, c.session.noteSigned(d.form, decision))
 }
 
 // revoke proposes to revoke a key, such as that of a lost phone.

@@ -313,9 +313,9 @@ func TestTeamRevokesALostPhone(t *testing.T) {
 		form.Set("key", string(validation.Fingerprint(key.PublicKey())))
 		return c.post("sign", o.answer(c.post("revoke", form), o.phone, "")).text()
 	}
-	assert.Contains(t, revoke(lost), "applied: revoke key")
+	assert.Contains(t, revoke(lost), "The change is applied")
 	assert.Equal(t, http.StatusForbidden, finder.get("inbox").status)
-	assert.Contains(t, revoke(kgovtest.Key("cy")), "needs the quorum")
+	assert.Contains(t, revoke(kgovtest.Key("cy")), "It still waits for approvals")
 }
 
 func TestTeamTakesAnInvitationOnceAndInTime(t *testing.T) {

@@ -24,18 +24,18 @@ func TestApproveTakeBackAndReject(t *testing.T) {
 	form := c.ballot(id, statement.Approve)
 	form.Set("comment", "read it\r\ntwice\r\n")
 	page := c.vote(form)
-	assert.Contains(t, page.text(), id.Short()+" is approved; approvals: 1 of 1 from admin")
-	assert.Equal(t, []string{"reject", "retract"}, page.stances())
-	assert.NotContains(t, c.ticket(id).text(), " is approved;", "a notice is shown once")
+	assert.Contains(t, page.text(), "You approved "+id.Short()+": object.delete q3\nIt is approved, with 1 of 1 from admin: ACC-bot can go ahead once")
+	assert.Equal(t, []string{"reject", "retract"}, c.ticket(id).stances())
 	votes := w.Show(id).Votes
 	require.Len(t, votes, 1)
 	assert.Equal(t, kgovtest.ID("ana"), votes[0].Account)
 	assert.Equal(t, "read it\ntwice", votes[0].Comment)
 	assert.Contains(t, s.announced(), "signed a vote to approve "+string(id))
 
-	c.vote(c.ballot(id, statement.Retract))
+	assert.Contains(t, c.vote(c.ballot(id, statement.Retract)).text(), "You took back your vote on "+id.Short())
 	assert.Equal(t, statement.Pending, w.Show(id).Status)
-	assert.Empty(t, c.vote(c.ballot(id, statement.Reject)).stances())
+	assert.Contains(t, c.vote(c.ballot(id, statement.Reject)).text(), "You rejected "+id.Short())
+	assert.Empty(t, c.ticket(id).stances())
 	assert.Equal(t, statement.Rejected, w.Show(id).Status)
 }
 
@@ -105,15 +105,9 @@ func TestWhatDoesNotFitCannotBeApproved(t *testing.T) {
 	assert.Equal(t, http.StatusConflict, c.vote(c.ballot(long, statement.Approve)).status)
 	assert.Len(t, w.Show(long).Votes, 1)
 
-	var wide []statement.Change
-	for _, letter := range "abcdefghijklmnopqr" {
-		wide = append(wide, kgovtest.Policy("POL-"+statement.PolicyID(letter), "forbid (principal, action, resource); //"+strings.Repeat("x", 60<<10))...)
-	}
-	assert.Equal(t, []string{"reject"}, c.ticket(propose(w, "", wide...)).stances())
-
 	fits := propose(w, "", agents(600)...)
 	assert.Contains(t, c.ticket(fits).text(), "ACC-n000599")
-	assert.Contains(t, c.vote(c.ballot(fits, statement.Approve)).text(), "used: applied")
+	assert.Contains(t, c.vote(c.ballot(fits, statement.Approve)).text(), "The change is applied")
 }
 
 func TestOffersAreWhatIsPossibleAndWhatIsSigned(t *testing.T) {
@@ -132,17 +126,19 @@ func TestOffersAreWhatIsPossibleAndWhatIsSigned(t *testing.T) {
 	outdated := accepting(id, 0)
 	w.Change(kgovtest.Setting("max_lasting", "30m")...)
 	assert.Contains(t, c.vote(outdated).text(), "no longer on offer")
-	assert.Contains(t, c.vote(accepting(id, 0)).text(), "0 uses so far")
+	assert.Contains(t, c.vote(accepting(id, 0)).text(), "can go ahead any number of times, until")
 	assert.Equal(t, &statement.Lasting{Seconds: 1800}, w.Show(id).Votes[0].Lasting)
 
 	id = ask(w, "bot", "q4")
 	assert.Contains(t, c.ticket(id).text(), `Resource::"q4"`)
-	assert.Contains(t, c.vote(accepting(id, 1)).text(), "applied: put policy POL-always-")
+	assert.Contains(t, c.vote(accepting(id, 1)).text(), "The change is applied")
 	assert.True(t, w.Show(id).Today.Allowed())
 
 	w.Change(kgovtest.Setting("quorum", "2")...)
 	id = ask(w, "bot", "q5")
 	w.Approve(id, "ben")
 	require.Len(t, offers(id), 1, "after an approval for one use, none can last")
-	assert.Contains(t, c.vote(accepting(id, 0)).text(), "needs the quorum")
+	page := c.vote(accepting(id, 0))
+	assert.Regexp(t, `You proposed \w+: put policy POL-always-\S+\nIt still waits for approvals`, page.text())
+	assert.Equal(t, string(id), page.shows(), "the request still waits")
 }

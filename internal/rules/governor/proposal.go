@@ -104,7 +104,21 @@ func (f *fold) voteOnChange(ticket graph.Ticket, vote *statement.Vote) (Answer, 
 	if err := f.cast(&ticket, vote); err != nil {
 		return Answer{}, err
 	}
+	if err := f.checkUsable(ticket, vote, func() Answer { return f.changeToday(ticket, vote.Subject.Proposal) }); err != nil {
+		return Answer{}, err
+	}
 	return f.settleChange(f.state.recount(ticket, nil), vote), nil
+}
+
+// changeToday denies a change that can no longer apply, and has no verdict on any other.
+func (f *fold) changeToday(ticket graph.Ticket, proposal *statement.Proposal) Answer {
+	err := f.stillApplies(ticket, proposal)
+	if err == nil {
+		return Answer{}
+	}
+	answer := says("the change no longer applies: " + err.Error())
+	answer.Verdict, answer.Cause, answer.Next, answer.Remedy = statement.Deny, statement.CauseChangeFailed, fault.Hint(err), remedy.Of(err)
+	return answer
 }
 
 func (f *fold) settleChange(ticket graph.Ticket, vote *statement.Vote) Answer {

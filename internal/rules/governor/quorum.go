@@ -2,6 +2,7 @@ package governor
 
 import (
 	"slices"
+	"time"
 
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -42,15 +43,24 @@ func holdsNeededRole(account graph.Account, needs statement.Tallies) bool {
 // speaks for a person. A vote stops counting when its account is suspended, or its
 // key is revoked or expires.
 func (s State) stillSigns(id statement.AccountID, fingerprint statement.Fingerprint) (graph.Account, bool) {
-	account, _ := s.Account(id)
-	key, _ := s.Graph.Key(fingerprint)
-	return account, account.ActiveHuman() && key.Account == account.ID && key.SignsStatementsAt(s.Now)
+	return signsAt(s.Graph, s.Now, id, fingerprint)
+}
+
+func signsAt(nodes Nodes, at time.Time, id statement.AccountID, fingerprint statement.Fingerprint) (graph.Account, bool) {
+	account, _ := nodes.Account(id)
+	key, _ := nodes.Key(fingerprint)
+	return account.At(at), account.ActiveHuman() && key.Account == account.ID && key.SignsStatementsAt(at)
 }
 
 // Counts reports whether a vote on an open ticket counts now.
 func (s State) Counts(ticket graph.Ticket, vote graph.Edge) bool {
-	account, signs := s.stillSigns(statement.AccountID(vote.From), vote.Vote.Key)
-	return signs && qualify(account, ticket) == qualified
+	_, counts := countsAt(s.Graph, s.Now, ticket, vote)
+	return counts
+}
+
+func countsAt(nodes Nodes, at time.Time, ticket graph.Ticket, vote graph.Edge) (graph.Account, bool) {
+	account, signs := signsAt(nodes, at, statement.AccountID(vote.From), vote.Vote.Key)
+	return account, signs && qualify(account, ticket) == qualified
 }
 
 // voters returns those whose votes of one kind stand, whatever their roles. There
@@ -67,7 +77,10 @@ func (s State) voters(ticket graph.Ticket, kind graph.EdgeType) (accounts []grap
 
 // tally counts a ticket's approvals against needs. A person in two roles counts for both.
 func (s State) tally(ticket graph.Ticket, needs statement.Tallies) statement.Tallies {
-	approved := s.voters(ticket, graph.EdgeApproved)
+	return tallyOf(s.voters(ticket, graph.EdgeApproved), needs)
+}
+
+func tallyOf(approved []graph.Account, needs statement.Tallies) statement.Tallies {
 	counted := make(statement.Tallies, len(needs))
 	for i, need := range needs {
 		counted[i] = statement.Tally{Role: need.Role, Need: need.Need}

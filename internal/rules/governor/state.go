@@ -3,6 +3,7 @@ package governor
 import (
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/memo"
 	"github.com/zqk-governance/kgov/internal/remedy"
 	"github.com/zqk-governance/kgov/internal/rules/policy"
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -14,6 +15,7 @@ import (
 type Governor struct {
 	engine    policy.Engine
 	validator policy.Validator
+	trials    memo.Map[changeTrial, Answer]
 }
 
 // History is the log so far.

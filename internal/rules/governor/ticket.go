@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/zqk-governance/kgov/internal/remedy"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -13,7 +14,7 @@ func (f *fold) newTicket(subject statement.Subject, match statement.Digest) (gra
 	now := f.state.Now
 	ticket := graph.Ticket{
 		ID: statement.TicketID("TKT-" + f.record.ID), Status: statement.Pending,
-		Requester: subject.Account, Brief: subject.Brief(), Digest: subject.Digest(), Match: match,
+		Requester: subject.Account, Brief: f.state.briefOf(subject), Digest: subject.Digest(), Match: match,
 		Record: f.record.Seq, OpenedAt: now, VoteBy: now.Add(f.Settings().VoteWindow.Duration()),
 	}
 	if subject.Request != nil {
@@ -26,6 +27,18 @@ func (f *fold) newTicket(subject statement.Subject, match statement.Digest) (gra
 		return graph.Ticket{}, refuse("", "the record's id %s already names a ticket", f.record.ID)
 	}
 	return ticket, nil
+}
+
+func (s State) briefOf(subject statement.Subject) statement.Brief {
+	if s.Rules < briefsSayMore {
+		return subject.BriefOf(0)
+	}
+	brief := subject.BriefOf(subject.Gravest(func(id statement.AccountID) bool {
+		_, enrolled := s.Graph.Account(id)
+		return enrolled
+	}))
+	brief.Reason = text.Clip(subject.Reason(), statement.BriefReasonRunes)
+	return brief
 }
 
 // save stores a ticket, and files the record under it.

@@ -32,7 +32,7 @@ func TestATicketExpiresAtItsDeadlineExactly(t *testing.T) {
 		stored, _ := b.graph.Ticket(b.must("bot", statement.Body{Request: publish}).Ticket)
 		for early, expected := range map[time.Duration]statement.TicketStatus{time.Microsecond: statement.Pending, 0: statement.Expired} {
 			s := b.stateAt(stored.VoteBy.Add(-early))
-			ticket, _ := b.Standing(s, stored, func() *statement.Request { return publish })
+			ticket, _ := b.Standing(s, b.log, stored, func() statement.Subject { return statement.Subject{Request: publish} })
 			assert.Equal(t, expected, ticket.Status)
 			assert.Equal(t, expected == statement.Expired, len(b.graph.OverdueTickets(s.Now, 1)) == 1, "the index agrees")
 			assert.Equal(t, expected == statement.Expired, b.Check(s, "ACC-bot", publish).Ticket == "", "a check agrees")
@@ -49,7 +49,7 @@ func TestTheInboxAndTheVoteAgreeOnWhoMayApprove(t *testing.T) {
 					subject := statement.Subject{Account: statement.AccountID("ACC-" + requester), Request: &statement.Request{Action: "publish", Resource: "q3", For: person}}
 					ticket, _ := b.graph.Ticket(b.must(requester, statement.Body{Request: subject.Request}).Ticket)
 					account, _ := b.graph.Account(statement.AccountID("ACC-" + voter))
-					awaited := b.stateAt(b.now).Awaits(ticket, account)
+					awaited := b.stateAt(b.now).Awaits(ticket, Answer{}, account)
 					_, err := b.say(voter, statement.Body{Vote: &statement.Vote{Stance: statement.Approve, Ticket: ticket.ID, Subject: subject}})
 					assert.Equal(t, voter == "ben" || voter == "ana" && requester == "bot" && person == "", awaited)
 					assert.Equal(t, awaited, err == nil, "%s asks for %q, and %s votes: %v", requester, person, voter, err)

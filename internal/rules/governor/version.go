@@ -34,6 +34,10 @@ const (
 	approvalsLast = 2
 	// oneAdminSuspends: suspending an agent takes one admin, whatever the quorum.
 	oneAdminSuspends = 2
+	// deniedTakeNoApproval: a ticket that could not be used, whatever its votes, gets no more.
+	deniedTakeNoApproval = 2
+	// briefsSayMore: a ticket's brief has its reason, and the gravest of its changes.
+	briefsSayMore = 2
 )
 
 // checkVersion lets the version rise in an upgrade record, and in no other way.

@@ -35,6 +35,9 @@ func (f *fold) voteOnRequest(ticket graph.Ticket, vote *statement.Vote) (Answer,
 	if err := f.cast(&ticket, vote); err != nil {
 		return Answer{}, err
 	}
+	if err := f.checkUsable(ticket, vote, today); err != nil {
+		return Answer{}, err
+	}
 	if vote.Lasting != nil && ticket.Lasting == nil {
 		ticket.Lasting = f.state.firstLasting(ticket, vote.Subject)
 	}
@@ -57,6 +60,18 @@ func (f *fold) voteOnRequest(ticket graph.Ticket, vote *statement.Vote) (Answer,
 		}
 	}
 	return about(ticket, reason), nil
+}
+
+// checkUsable refuses to approve what is denied today. Such an approval would lie in wait
+// for the denial to be lifted, when its voter may think otherwise.
+func (f *fold) checkUsable(ticket graph.Ticket, vote *statement.Vote, today func() Answer) error {
+	if f.state.Rules < deniedTakeNoApproval || vote.Stance != statement.Approve {
+		return nil
+	}
+	if answer := today(); answer.Verdict == statement.Deny {
+		return refuse("reject it, or leave it to expire", "%s cannot be used, so it takes no approval: %s", ticket.ID.Short(), answer.Reason)
+	}
+	return nil
 }
 
 // cast records the actor's stance, in place of any earlier one.

@@ -122,8 +122,8 @@ func listCommand(s *session.Session) *cobra.Command {
 				}
 				accounts = k.Holders(s.Ctx, role)
 			}
-			return output.Listing[graph.Account]{Key: "accounts", Headings: []string{"ACCOUNT", "KIND", "STATUS", "ROLES", "NAME"}, Row: func(account graph.Account) []string {
-				return []string{string(account.ID), string(account.Kind), string(account.Status), text.Clip(strings.Join(present.Roles(account), ","), 60), text.Line(account.Name)}
+			return output.Listing[graph.Account]{Key: "accounts", Headings: []string{"ACCOUNT", "KIND", "STATUS", "ROLES", "NAME"}, EndsInProse: true, Row: func(account graph.Account) []string {
+				return []string{string(account.ID), string(account.Kind), string(account.Status), text.Clip(strings.Join(present.Roles(account), ","), 60), text.Gist(account.Name, statement.MaxNameBytes)}
 			}}.Print(s.Output, accounts)
 		}),
 	})
@@ -150,7 +150,7 @@ func showAccount(s *session.Session, k *kernel.Client, args []string) error {
 	return s.Emit(account, func() {
 		var f present.Fields
 		f.Add("Account", present.Strong, string(account.ID))
-		f.Add("Name", present.Plain, text.Line(account.Name))
+		f.AddProse("Name", account.Name)
 		f.Add("Kind", present.Plain, string(account.Kind))
 		f.Add("Status", present.Plain, string(account.Status))
 		f.Add("Roles", present.Plain, text.Join(present.Roles(account.Account)))

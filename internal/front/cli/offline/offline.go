@@ -17,6 +17,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/front/cli/ticket"
 	"github.com/zqk-governance/kgov/internal/front/cli/vqx"
+	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
@@ -135,6 +136,9 @@ func submit(s *session.Session, k *kernel.Client, envelope statement.Envelope) e
 		result, err := tray.Open(k).RunSigned(s.Ctx, envelope, run.Options(s))
 		return run.Report(s.Output, result, err)
 	}
+	if err := present.CheckVote(s.Ctx, k, parsed.Body.Vote); err != nil {
+		return err
+	}
 	decision, err := k.Submit(s.Ctx, envelope)
 	switch {
 	case parsed.Kind == statement.KindIngest:
@@ -147,5 +151,5 @@ func submit(s *session.Session, k *kernel.Client, envelope statement.Envelope) e
 	case parsed.Kind == statement.KindNegotiate:
 		return vqx.ReportSession(s, k, parsed.SignedBy, parsed.Body.Negotiate.Session)
 	}
-	return ticket.Report(s, k, decision)
+	return ticket.Report(s, k, parsed.Body, decision)
 }

@@ -12,6 +12,8 @@ type Listing[T any] struct {
 	Key      string
 	Headings []string
 	Row      func(T) []string
+	// EndsInProse is set if the last column holds people's words.
+	EndsInProse bool
 	// Paging, with Position, lets a list of history stop and go on.
 	Paging   *Paging
 	Position func(T) uint64
@@ -44,6 +46,7 @@ func (l Listing[T]) limit(o *Output) uint {
 // Print prints the items, or one page of them.
 func (l Listing[T]) Print(o *Output, items iter.Seq2[T, error]) error {
 	rows := o.Out.Table(l.Headings...)
+	rows.EndsInProse = l.EndsInProse
 	var kept []T
 	var shown uint
 	var last, next uint64

@@ -68,10 +68,11 @@ func status(s *session.Session, k *kernel.Client) error {
 		} else if s.Key == "" {
 			you += " (by the key from init; requests without --key are the guest's)"
 		}
-		r.Awaiting, err = countTickets(s, k, kernel.TicketFilter{Awaiting: r.Account})
+		waiting, err := present.Waiting(s.Ctx, k, r.Account)
 		if err != nil {
 			return err
 		}
+		r.Awaiting = len(waiting)
 	}
 	return s.Emit(r, func() {
 		var f present.Fields

@@ -42,8 +42,19 @@ func newPrinter(file *os.File) *Printer {
 var colours = map[present.Tone]string{present.Strong: "1", present.Warning: "33", present.Added: "32", present.Removed: "31"}
 
 func (p *Printer) paint(tone present.Tone, s string) string {
-	s = text.Escape(s)
-	if !p.colour || tone == present.Plain {
+	return p.tint(tone, escape(tone, s))
+}
+
+func escape(tone present.Tone, s string) string {
+	if tone == present.Prose || tone == present.Quoted {
+		return text.Prose(s)
+	}
+	return text.Escape(s)
+}
+
+// tint is paint for what is escaped already.
+func (p *Printer) tint(tone present.Tone, s string) string {
+	if !p.colour || colours[tone] == "" {
 		return s
 	}
 	return "\x1b[" + colours[tone] + "m" + s + "\x1b[0m"
@@ -84,8 +95,12 @@ func (p *Printer) layOut(fields present.Fields) iter.Seq[string] {
 		for _, field := range fields {
 			label := field.Label
 			for _, line := range field.Lines {
-				for _, part := range wrap(text.Escape(line.Text), p.columns-labelWidth-2) {
-					if !yield(fmt.Sprintf("%-*s  %s\n", labelWidth, label, p.paint(line.Tone, part))) {
+				mark := ""
+				if line.Tone == present.Quoted {
+					mark = "  > "
+				}
+				for _, part := range wrap(escape(line.Tone, line.Text), p.columns-labelWidth-2-len(mark)) {
+					if !yield(fmt.Sprintf("%-*s  %s%s\n", labelWidth, label, mark, p.tint(line.Tone, part))) {
 						return
 					}
 					label = ""

@@ -15,6 +15,8 @@ type Table struct {
 	rows   [][]string
 	widths []int
 	headed bool
+	// EndsInProse is set if the last column holds people's words.
+	EndsInProse bool
 }
 
 const rowsPerFlush = 500
@@ -30,6 +32,9 @@ func (p *Printer) Table(headings ...string) *Table {
 func (t *Table) Add(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = text.Escape(cell)
+		if t.EndsInProse && i == len(cells)-1 {
+			cells[i] = text.Prose(cell)
+		}
 		t.widths[i] = max(t.widths[i], utf8.RuneCountInString(cells[i]))
 	}
 	t.rows = append(t.rows, cells)
@@ -53,7 +58,7 @@ func (t *Table) Flush() {
 			tone = present.Strong
 			t.headed = true
 		}
-		t.out.Say(tone, strings.TrimRight(line.String(), " "))
+		t.out.Raw(t.out.tint(tone, strings.TrimRight(line.String(), " ")) + "\n")
 	}
 	t.rows = t.rows[:0]
 }

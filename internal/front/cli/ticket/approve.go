@@ -89,14 +89,23 @@ func approve(s *session.Session, k *kernel.Client, ids []string, flags voteFlags
 		if err != nil {
 			return err
 		}
-		return printWithFiles(s, k, tickets[0], approval(tickets[0], terms, flags.comment))
+		body := approval(tickets[0], terms, flags.comment)
+		if err := present.CheckVote(s.Ctx, k, body.Vote); err != nil {
+			return err
+		}
+		return printWithFiles(s, k, tickets[0], body)
 	}
 	return sendOnEach(s, k, ids, func(ticket kernel.Ticket) (statement.Body, error) {
 		body := approval(ticket, terms, flags.comment)
-		if _, err := body.Check(); err != nil || s.Prepare || !ticket.Status.Open() {
+		if _, err := body.Check(); err != nil || !ticket.Status.Open() {
 			return body, err
 		}
-		return body, confirmApproval(s, k, ticket.ID, terms)
+		if !s.Prepare {
+			if err := confirmApproval(s, k, ticket.ID, terms); err != nil || s.Yes {
+				return body, err
+			}
+		}
+		return body, present.CheckVote(s.Ctx, k, body.Vote) // files may change while a person reads
 	})
 }
 
@@ -108,7 +117,7 @@ func confirmApproval(s *session.Session, k *kernel.Client, id statement.TicketID
 	if proposal := review.Subject.Proposal; !s.Yes || proposal == nil || len(proposal.Changes) <= propose.ShownChanges {
 		propose.Show(s, s.Err, review.Fields())
 	}
-	if err := review.CheckReadable(); err != nil {
+	if err := review.CheckApproval(terms); err != nil {
 		return err
 	}
 	var beside present.Fields

@@ -66,7 +66,7 @@ type reviewer struct {
 var errQuit = errors.New("the person has quit")
 
 func (r *reviewer) once() error {
-	waiting, err := r.waiting()
+	waiting, err := present.Waiting(r.Ctx, r.k, r.me)
 	switch {
 	case err != nil:
 		return err
@@ -89,7 +89,7 @@ func (r *reviewer) follow() error {
 		if err != nil {
 			return err
 		}
-		waiting, err := r.waiting()
+		waiting, err := present.Waiting(r.Ctx, r.k, r.me)
 		if err != nil {
 			return err
 		}
@@ -120,18 +120,6 @@ func noTerminal() error {
 		"use `kgov ticket list --status pending`, then `kgov ticket approve ID --yes`")
 }
 
-// waiting returns the tickets that want this person's vote, oldest first.
-func (r *reviewer) waiting() (ids []statement.TicketID, err error) {
-	for ticket, err := range r.k.Tickets(r.Ctx, kernel.TicketFilter{Awaiting: r.me}) {
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, ticket.ID)
-	}
-	slices.Reverse(ids)
-	return ids, nil
-}
-
 func (r *reviewer) goThrough(ids []statement.TicketID) error {
 	for i, id := range ids {
 		r.Err.Say(present.Strong, fmt.Sprintf("── %d of %d ──", i+1, len(ids)))
@@ -152,6 +140,10 @@ func (r *reviewer) decide(id statement.TicketID) error {
 	}
 	if review.Status != statement.Pending {
 		r.Err.Sayf("%s is %s by now", id, review.Status)
+		return nil
+	}
+	if review.Unusable.Kind != "" {
+		r.Err.Sayf("%s cannot be used by now: %s", id, review.Unusable.Why)
 		return nil
 	}
 	var offers []present.Offer
@@ -233,11 +225,14 @@ func (r *reviewer) reject(ticket kernel.Ticket) error {
 }
 
 func (r *reviewer) vote(body statement.Body) error {
+	if err := present.CheckVote(r.Ctx, r.k, body.Vote); err != nil {
+		return err
+	}
 	decision, err := r.k.Send(r.Ctx, r.key, body)
 	if err != nil {
 		return err
 	}
-	return Report(r.Session, r.k, decision)
+	return Report(r.Session, r.k, body, decision)
 }
 
 func (r *reviewer) propose(always kernel.Always) error {

@@ -60,7 +60,7 @@ func sendOnEach(s *session.Session, k *kernel.Client, ids []string, bodyFor func
 		if err != nil || len(ids) > 1 && s.Structured() {
 			return err
 		}
-		return Report(s, k, decision)
+		return Report(s, k, body, decision)
 	}
 	if len(ids) == 1 {
 		return send(tickets[0])
@@ -108,5 +108,5 @@ func withdrawInside(s *session.Session, k *kernel.Client, body statement.Body, q
 	if err != nil || quiet {
 		return err
 	}
-	return Report(s, k, decision)
+	return Report(s, k, body, decision)
 }

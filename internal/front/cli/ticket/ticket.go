@@ -18,7 +18,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
-	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -57,8 +56,18 @@ var Statuses = []statement.TicketStatus{
 }
 
 type listedTicket struct {
-	graph.Ticket
+	present.Listed
 	Summary string `json:"summary"`
+}
+
+func (t listedTicket) row(now time.Time) []string {
+	approvals := t.Approvals.String()
+	if t.Unusable.Kind != "" { // since no count would be enough
+		approvals = text.Clip(t.Unusable.Why, 60)
+	} else if uses := present.Uses(t.Ticket, now); uses != "" {
+		approvals += "; " + uses
+	}
+	return []string{t.ID.Short(), t.State(), approvals, string(t.Requester), present.Span(now.Sub(t.OpenedAt)), text.Clip(t.Summary, 80), text.Gist(t.Brief.Reason, 60)}
 }
 
 func listCommand(s *session.Session) *cobra.Command {
@@ -84,16 +93,12 @@ func listCommand(s *session.Session) *cobra.Command {
 				return err
 			}
 			return output.Listing[listedTicket]{
-				Key: "tickets", Headings: []string{"TICKET", "STATUS", "APPROVALS", "ASKED BY", "AGE", "FOR"},
+				Key: "tickets", Headings: []string{"TICKET", "STATUS", "APPROVALS", "ASKED BY", "AGE", "FOR", "REASON"}, EndsInProse: true,
 				Paging: &page, Position: func(t listedTicket) uint64 { return t.Record },
-				Row: func(t listedTicket) []string {
-					approvals := t.Approvals.String()
-					if uses := present.Uses(t.Ticket, now); uses != "" {
-						approvals += "; " + uses
-					}
-					return []string{t.ID.Short(), string(t.Status), approvals, string(t.Requester), present.Span(now.Sub(t.OpenedAt)), text.Clip(t.Summary, 80)}
-				},
-			}.Print(s.Output, output.MapEach(k.Tickets(s.Ctx, filter), func(t graph.Ticket) listedTicket { return listedTicket{t, t.Brief.String()} }))
+				Row: func(t listedTicket) []string { return t.row(now) },
+			}.Print(s.Output, output.MapEach(present.WithObstacles(s.Ctx, k, k.ListedTickets(s.Ctx, filter)), func(t present.Listed) listedTicket {
+				return listedTicket{t, t.Brief.String()}
+			}))
 		}),
 	})
 	command.Flags().StringVar(&status, "status", "", "only those with this `STATUS`: open, "+text.Join(Statuses))
@@ -103,20 +108,18 @@ func listCommand(s *session.Session) *cobra.Command {
 	return command
 }
 
-// Report says where a ticket stands after a vote or a withdrawal.
-func Report(s *session.Session, k *kernel.Client, decision kernel.Decision) error {
-	if decision.Verdict == statement.Deny {
-		s.Complain(decision.Reason, decision.Next)
-	}
-	if !s.Structured() {
-		s.Out.Sayf("%s is %s; %s", decision.Ticket, decision.Status, decision.Reason)
-		return nil
-	}
+// Report says what a vote or a withdrawal did, and where its ticket then stands.
+func Report(s *session.Session, k *kernel.Client, body statement.Body, decision kernel.Decision) error {
 	ticket, err := k.Ticket(s.Ctx, decision.Ticket)
 	if err != nil {
 		return err
 	}
-	return s.Emit(ticket, nil)
+	return s.Emit(ticket, func() {
+		s.Out.Sayf("%s %s: %s", present.Did(body), ticket.ID.Short(), text.Clip(ticket.Brief.String(), 80))
+		if followed := present.Followed(body, ticket.Ticket); followed != "" {
+			s.Out.Sayf("%s", followed)
+		}
+	})
 }
 
 func waitCommand(s *session.Session) *cobra.Command {

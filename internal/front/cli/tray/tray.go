@@ -129,7 +129,7 @@ func viewEntries(s *session.Session, k *kernel.Client, names []string) (views []
 }
 
 func (v entryView) fields() (f present.Fields) {
-	f.Add("About", present.Plain, text.Line(v.Description))
+	f.AddProse("About", v.Description)
 	f = slices.Concat(present.Entry(v.pinned), f)
 	f.Add("Digest", present.Plain, string(v.Digest))
 	f.Add("Trust", present.Strong, string(v.State)+": "+v.Reason)

@@ -4,6 +4,24 @@
 
 const pause = 1500;
 const byId = (id) => document.getElementById(id);
+const ticket = byId("ticket")?.dataset.id;
+
+// What the browser keeps is, unlike a cookie, kept from the host's other ports. With storage
+// turned off, the pages only forget more.
+function recall(name) {
+  try {
+    return JSON.parse(localStorage.getItem(name));
+  } catch {
+    return null;
+  }
+}
+
+function remember(name, value) {
+  try {
+    if (value) localStorage.setItem(name, JSON.stringify(value));
+    else localStorage.removeItem(name);
+  } catch {}
+}
 
 // patch changes only what differs, so focus, a selection and a click under way
 // survive it. A row is known by its link.
@@ -32,8 +50,24 @@ function patch(old, fresh) {
 
 const inboxIn = (html) => new DOMParser().parseFromString(html, "text/html").getElementById("inbox");
 
+// A finger leaves the row that it last touched hovered for good.
+let touched = false;
+for (const kind of ["pointerdown", "pointermove"]) addEventListener(kind, (event) => (touched = event.pointerType === "touch"));
+
+// movesUnderPointer reports whether drawing the fresh inbox would put another row where the
+// pointer is. The page then waits for it to leave, and only dims the rows that have gone.
+function movesUnderPointer(inbox, fresh) {
+  const hovered = !touched && inbox.querySelector("li:hover");
+  const key = (row) => `${row.closest("section").id} ${row.firstChild.getAttribute("href")}`;
+  const [rows, freshKeys] = [[...inbox.querySelectorAll("li")], [...fresh.querySelectorAll("li")].map(key)];
+  const moves = rows.slice(0, rows.indexOf(hovered) + 1).some((row, i) => key(row) !== freshKeys[i]);
+  rows.forEach((row) => row.classList.toggle("gone", moves && !freshKeys.includes(key(row))));
+  return moves;
+}
+
 function refreshInbox(fresh) {
   const inbox = byId("inbox");
+  if (movesUnderPointer(inbox, fresh)) return;
   if (fresh.dataset.title !== inbox.dataset.title) {
     byId("arrivals").textContent = fresh.querySelector("h2")?.textContent ?? "";
   }
@@ -56,7 +90,7 @@ function noteWaiting(inbox) {
   const arrived = rows.filter((row) => known && !known.has(row.getAttribute("href")));
   known = new Set(rows.map((row) => row.getAttribute("href")));
   if (!arrived.length || !notifying()) return;
-  const [newest] = arrived;
+  const newest = arrived.at(-1);
   const link = newest.getAttribute("href");
   const others = arrived.length > 1 ? ` (and ${arrived.length - 1} more)` : "";
   // Some desktops read markup in a notification's body, and none in its title.
@@ -89,18 +123,28 @@ async function lookAtInbox() {
   if (response.ok) noteWaiting(inboxIn(await response.text()));
 }
 
+// A ticket's page is never redrawn: nothing may move under a pointer there.
+function noteChange({ state, stop }) {
+  const changed = state !== byId("ticket").dataset.state;
+  const words = byId("changed").querySelector("span");
+  const news = stop ?? "This ticket has changed.";
+  if (words.textContent !== news) words.textContent = news; // or a screen reader says it again
+  byId("changed").hidden = !changed;
+  document.querySelectorAll("button.yes").forEach((button) => (button.disabled = Boolean(stop)));
+}
+
 async function poll() {
   try {
     const response = await fetch(document.body.dataset.pulse);
-    if (response.status === 403) return location.replace("/");
+    // Asked for again, the page says why it is locked, and how to come back to it.
+    if (response.status === 403) return location.replace(ticket ? `ticket?id=${ticket}` : location.pathname + location.search);
     const answer = await response.text();
     byId("offline").hidden = response.ok;
     if (response.ok && byId("inbox")) {
       noteWaiting(inboxIn(answer));
       refreshInbox(inboxIn(answer));
     }
-    // A ticket's page is never redrawn: nothing may move under a pointer there.
-    if (response.ok && byId("ticket")) byId("changed").hidden = answer === byId("ticket").dataset.state;
+    if (response.ok && ticket) noteChange(JSON.parse(answer));
     if (response.ok && !byId("inbox")) await lookAtInbox();
   } catch {
     byId("offline").hidden = false;
@@ -111,12 +155,13 @@ if (byId("inbox")) noteWaiting(byId("inbox"));
 else lookAtInbox().catch(() => {}); // the first poll says so, if the server is gone
 setTimeout(poll, pause);
 
-// For follow.js. Unlike a cookie, this is kept from the host's other ports.
-try {
-  localStorage.setItem("home", new URL(".", location.href).pathname);
-} catch {} // without storage, a notification's link only names its ticket
-
-// The second half of a double click on the page before is no vote.
-document.querySelector("form.ballot")?.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.matches("button")) event.preventDefault();
-});
+// For follow.js: the sessions that this browser has had, newest first, and where it was.
+const home = new URL(".", location.href).pathname;
+const homes = recall("homes") ?? [];
+if (homes[0] !== home) {
+  const wanted = recall("resume");
+  remember("homes", [home, ...homes].slice(0, 16));
+  remember("resume", null);
+  if (wanted && Date.now() < wanted.until) location.replace(`ticket?id=${encodeURIComponent(wanted.ticket)}`);
+}
+remember("ticket", ticket);

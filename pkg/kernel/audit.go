@@ -109,9 +109,13 @@ func replayAside(depth depth, options AuditOptions, run func(*replay) error, fol
 
 // openCopy opens a file as an export or as a store, by how it starts.
 func openCopy(path string, openStore func(string) (*storage.Store, error)) (*os.File, *storage.Store, error) {
+	const hint = "name a file made by `kgov audit export` or `kgov db backup`"
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, nil, fault.New(ErrMalformed, hint, "%s is a folder", path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, nil, fault.WithHint(err, "name a file made by `kgov audit export` or `kgov db backup`")
+		return nil, nil, fault.WithHint(err, hint)
 	}
 	// Every page of a store starts with its small number, so mostly zeros. No
 	// text does, even in UTF-16. A pipe cannot be read at an offset, and is text.

@@ -34,9 +34,10 @@ func (e LogEntry) Entries() (names []string) {
 		names = append(names, subject.Request.Command.Entry.Name)
 	case subject.Proposal != nil:
 		for _, change := range subject.Proposal.Changes {
-			if change.Op == statement.AdoptEntry {
+			switch change.Op {
+			case statement.AdoptEntry:
 				names = append(names, change.Entry.Name)
-			} else if change.Op == statement.RevokeEntry {
+			case statement.RevokeEntry:
 				names = append(names, change.Name)
 			}
 		}

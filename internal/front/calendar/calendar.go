@@ -61,6 +61,10 @@ func (c Calendar) Span(s string) (first, last time.Time, err error) {
 	if govfile.IsDate(s) {
 		first, next = c.StartOfDay(first, 0), c.StartOfDay(first, 1)
 	}
+	// West of UTC, the last day of 9999 ends in a year that JSON cannot write.
+	if end := time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC); next.After(end) {
+		next = end
+	}
 	return first, next.Add(-time.Nanosecond), nil
 }
 

@@ -10,10 +10,12 @@ import (
 	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
-// Compact compresses the store's history and gives its free space back. It returns the
-// file's size before and after.
+// Compact compresses the store's history and gives its free space back, after any sweep of
+// stored files that is due. It returns the file's size before and after.
 func (k *Kernel) Compact(ctx context.Context) (before, after int64, err error) {
-	_ = k.file.sweep(ctx, math.MaxInt) // a store that cannot be swept may still be compacted
+	if k.file.older == nil {
+		_ = k.file.sweep(ctx, math.MaxInt) // a store that cannot be swept may still be compacted
+	}
 	err = k.file.current(ctx, func() (err error) {
 		before, after, err = k.file.store.CompactTo(ctx, layout)
 		return err

@@ -51,7 +51,7 @@ func (s *Store) CompactTo(ctx context.Context, layout Layout) (before, after int
 	}
 	defer d.Discard()
 	var kept rowSum
-	err = s.transact(l, false, func(tx *Tx) error { return tx.copyRows(&packer{ctx: ctx, draft: d}, layout(tx), &kept) })
+	err = s.transact(l, false, func(tx *Tx) error { return tx.copyRows(&packer{ctx: ctx, old: tx, draft: d}, layout(tx), &kept) })
 	if err == nil {
 		err = d.settle()
 	}

@@ -1,5 +1,5 @@
 // Package storage is the bbolt file under a governance store: locks,
-// transactions, checksums, migration, backup and compaction. It knows nothing
+// transactions, checksums, migration, backup, compaction and packing. It knows nothing
 // of what the rows mean.
 //
 // Most programs want package kernel instead. Here, start at [Open], then

@@ -80,6 +80,15 @@ func (p *pack) search(key string) int {
 	return sort.Search(p.count(), func(i int) bool { return string(p.row(i).key) >= key })
 }
 
+func (p *pack) holdsJust(rows []row) bool {
+	for i, r := range rows {
+		if i == p.count() || !bytes.Equal(r.key, p.row(i).key) || !bytes.Equal(r.value, p.row(i).value) {
+			return false
+		}
+	}
+	return len(rows) == p.count()
+}
+
 // check makes sure that a search finds just the rows that a scan does, which are
 // those that an audit sees.
 func (p *pack) check(at place) {
@@ -120,11 +129,8 @@ func (c *packCache) put(at place, p *pack) {
 	c.bytes += cap(p.fields)
 }
 
-// unpack returns a pack's rows. The stream's rows have checksums like any other.
-func (tx *Tx) unpack(at place) *pack {
-	if known := tx.packs.get(at); known != nil {
-		return known
-	}
+// squeezed returns a pack's bytes. The stream's rows have checksums like any other.
+func (tx *Tx) squeezed(at place) []byte {
 	const partBytes = uint64(streamPart)
 	squeezed := make([]byte, 0, at.length)
 	for uint64(len(squeezed)) < at.length {
@@ -136,8 +142,16 @@ func (tx *Tx) unpack(at place) *pack {
 		part = part[next%partBytes:]
 		squeezed = append(squeezed, part[:min(len(part), cap(squeezed)-len(squeezed))]...)
 	}
+	return squeezed
+}
+
+// unpack returns a pack's rows.
+func (tx *Tx) unpack(at place) *pack {
+	if known := tx.packs.get(at); known != nil {
+		return known
+	}
 	p := new(pack)
-	p.fields, p.ends = unsqueeze(squeezed)
+	p.fields, p.ends = unsqueeze(tx.squeezed(at))
 	p.check(at)
 	tx.packs.put(at, p)
 	return p

@@ -29,6 +29,7 @@ const (
 // A packer fills a draft with the rows that it is given, table by table and in key order.
 type packer struct {
 	ctx   context.Context
+	old   *Tx
 	draft *Draft
 	err   error
 
@@ -75,11 +76,7 @@ func (p *packer) endRun() {
 		p.write(p.table, run...)
 		return
 	}
-	for _, r := range run {
-		p.squeezer.add(r.key)
-		p.squeezer.add(r.value)
-	}
-	squeezed := p.squeezer.finish()
+	squeezed := p.squeeze(run)
 	at := place{string(run[0].key), string(run[len(run)-1].key), p.parts*uint64(streamPart) + uint64(len(p.stream)), uint64(len(squeezed))}
 	p.write(packsTable, row{[]byte(p.table.under(placeRows) + at.last), at.encode()})
 	if !slices.Contains(p.starts, at.first[0]) {
@@ -89,6 +86,19 @@ func (p *packer) endRun() {
 	for len(p.stream) >= streamPart {
 		p.writePart(streamPart)
 	}
+}
+
+// squeeze takes the old file's pack if that has the same rows, as most of a log's do.
+func (p *packer) squeeze(run []row) []byte {
+	at, found := p.old.Table(p.table).placeFrom(string(run[0].key))
+	if found && at.last == string(run[len(run)-1].key) && p.old.unpack(at).holdsJust(run) {
+		return p.old.squeezed(at)
+	}
+	for _, r := range run {
+		p.squeezer.add(r.key)
+		p.squeezer.add(r.value)
+	}
+	return p.squeezer.finish()
 }
 
 func (p *packer) writePart(size int) {

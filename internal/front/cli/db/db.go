@@ -38,7 +38,7 @@ func Command(s *session.Session, open database.Opener) *cobra.Command {
 		}),
 		restoreCommand(s), purgeCommand(s, open), detachCommand(s, open), resetClockCommand(s),
 		spec.New(s, spec.Spec{
-			Use: "compact", Short: "Give the store's free space back to the disk", Long: "Others wait until it is done.", Example: "kgov db compact",
+			Use: "compact", Short: "Compress the store's history, and give its free space back", Long: "Others wait until it is done.", Example: "kgov db compact",
 			Run: s.WithKernel(func(k *kernel.Kernel, _ []string) error {
 				var size struct {
 					Before int64 `json:"bytes_before"`

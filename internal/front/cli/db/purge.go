@@ -22,6 +22,7 @@ func purgeCommand(s *session.Session, open database.Opener) *cobra.Command {
 		Long: `Stored files are the scripts, inputs and changes that approvers read. The log
 holds only their digests, so every audit still passes. Finished tickets can no
 longer show them, and a command's next ticket may show more as changed.
+Without a purge, files go by themselves some time after they were last needed.
 
 It also lists the folders in which your snapshots' runs left files, and asks
 before it removes them. In a folder that is linked to a server, it does only that.`,

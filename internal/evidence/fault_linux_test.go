@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -192,7 +193,7 @@ func TestAFaultOrAKillAtEachStep(t *testing.T) {
 						if failed := strings.Contains(seen, "(INJECTED)"); failed || output.Code == -1 {
 							before, _, _ := strings.Cut(seen, "(INJECTED)")
 							injected, hit[fmt.Sprint(call, strings.Count(before, " "+call+"("))] = injected+1, true
-							require.False(t, failed && call != "unlinkat" && output.Stderr == "" && output.Code == 0, "a failed %s went unreported", call)
+							require.False(t, failed && call != "unlinkat" && !onlySealsFailed(seen) && output.Stderr == "" && output.Code == 0, "a failed %s went unreported", call)
 						}
 					}
 				}
@@ -202,6 +203,14 @@ func TestAFaultOrAKillAtEachStep(t *testing.T) {
 		})
 	}
 }
+
+// onlySealsFailed reports whether each fault hit the 8 bytes that follow a commit, which stands without them.
+func onlySealsFailed(trace string) bool {
+	return strings.Count(trace, "(INJECTED)") == len(failedSeal.FindAllString(trace, -1))
+}
+
+// A call that another thread's line interrupts ends on a line of its own.
+var failedSeal = regexp.MustCompile(`", 8, \d+(\)| <unfinished \.\.\.>\n(.*\n)*?.*pwrite64 resumed>\)).*\(INJECTED\)`)
 
 // limited runs a program that can write no file beyond so many 512-byte blocks.
 func limited(t *testing.T, blocks int) []string {

@@ -139,7 +139,7 @@ func (l Log) last(w Witness, store statement.Digest) (Note, error) {
 }
 
 func (l Log) keep(w Witness, n Note) error {
-	if err := os.MkdirAll(l.folder(), 0o700); err != nil {
+	if err := atomicfile.MkdirAll(l.folder()); err != nil {
 		return err
 	}
 	return atomicfile.Write(l.fileOf(w), 0o600, atomicfile.Replace, atomicfile.Bytes([]byte(n.String())))

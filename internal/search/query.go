@@ -60,6 +60,12 @@ func fold(s string) string { return strings.Map(foldRune, s) }
 // Empty reports whether the query has no words.
 func (q Query) Empty() bool { return len(q.words) == 0 }
 
+// Without returns the query less one word, and reports whether it had that.
+func (q Query) Without(word string) (Query, bool) {
+	rest := slices.DeleteFunc(slices.Clone(q.words), func(spellings []string) bool { return spellings[0] == word })
+	return Query{rest}, len(rest) < len(q.words)
+}
+
 // Matches reports whether every word is in one of the texts, or in one of the random ids.
 func (q Query) Matches(texts, ids []string) bool {
 	// No word has a line break, so none can straddle two texts.

@@ -61,6 +61,7 @@ func TestARecordIsFoundByWhatAPersonRemembers(t *testing.T) {
 		{Search: "quick clean-up"}: {drop}, {Search: "denied orders"}: {drop}, {Search: "friday"}: {vote.Record},
 		{Search: asked.Ticket.Short()[2:]}: {vote.Record, asked.Record}, {Search: "users/all"}: {hidden},
 		{Search: `"inform completed"`}: {batch}, {Search: intent[len(intent)-6:]}: {batch}, {Search: "signature"}: nil,
+		{Search: "Failed q3"}: {read.Record}, {Search: "failed orders"}: nil,
 		{Decision: statement.Deny}: {hidden, drop}, {Decision: statement.NeedsApproval}: {asked.Record}, {Failed: true}: {read.Record},
 		{Policy: "POL-drop"}: {hidden, drop}, {Policy: "POL-dro"}: nil, {Policy: "POL-drop", Account: "ACC-bot"}: {drop}, {Entry: "orders"}: nil,
 	} {

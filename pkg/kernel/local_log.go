@@ -57,7 +57,9 @@ func (l local) ListRecords(ctx context.Context, filter LogFilter, limit int) (pa
 	if err := checkWords(filter.Search, string(filter.Decision), string(filter.Policy), filter.Entry); err != nil {
 		return page, err
 	}
-	query := search.Parse(filter.Search)
+	// That a run failed is not in its start, and is known only once that is completed.
+	whole := search.Parse(filter.Search)
+	query, saysFailed := whole.Without("failed")
 	var candidates []candidate
 	err = l.read(ctx, cmp.Or(filter.Account, l.caller), func(v view) error {
 		if !l.mayRead(v, everyone) {
@@ -82,9 +84,9 @@ func (l local) ListRecords(ctx context.Context, filter LogFilter, limit int) (pa
 	if err := l.completeAll(ctx, page.Items); err != nil {
 		return page, err
 	}
-	if filter.Failed {
-		page.Items = slices.DeleteFunc(page.Items, func(e LogEntry) bool { return !e.Failed() })
-	}
+	page.Items = slices.DeleteFunc(page.Items, func(e LogEntry) bool {
+		return !e.Failed() && (filter.Failed || saysFailed && !whole.Matches(e.Texts()))
+	})
 	return page, nil
 }
 

@@ -35,7 +35,7 @@ type LogFilter struct {
 	// Entry chooses the records that ask for, vote on, sign, adopt or revoke a tray entry.
 	Entry string `json:"entry,omitempty"`
 	// Search has words that must all be in a record's Texts, in any letter case. Double
-	// quotes keep words together.
+	// quotes keep words together. A run that failed counts as having the word "failed".
 	Search string `json:"search,omitempty"`
 }
 

@@ -50,6 +50,13 @@ type Edge struct {
 	Vote *Vote `json:"vote,omitzero"`
 }
 
+// Joined reports whether an EdgeOpened is from an intent that found its ticket open
+// already. The ids that one record makes differ only in their prefix and last byte.
+func (e Edge) Joined() bool {
+	stem := func(id NodeID) NodeID { return id[len("INT-") : len(id)-len("ff")] }
+	return e.Type == EdgeOpened && stem(e.From) != stem(e.To)
+}
+
 // A Vote is the proof on an approval or a rejection.
 type Vote struct {
 	Key statement.Fingerprint `json:"key"`

@@ -24,7 +24,8 @@ func Command(s *session.Session) *cobra.Command {
 	command := spec.New(s, spec.Spec{
 		Use: "graph NODE", Short: "Show a node's edges and neighbourhood",
 		Long: `NODE is an account, a policy, a key's fingerprint, a role, or a ticket's or an
-intent's id or its ending. --format also takes dot and mermaid.`,
+intent's id or its ending. --format also takes dot and mermaid. An OPENED edge
+is drawn as JOINED if its intent found the ticket open already.`,
 		Example: "kgov graph 5e1c09af\nkgov graph ACC-ana --edge APPROVED\nkgov graph admin --depth 2 -f dot | dot -Tsvg > admins.svg",
 		Formats: []string{"dot", "mermaid"}, Complete: []complete.Completer{complete.Nodes},
 		Run: func(args []string) error {
@@ -67,7 +68,7 @@ func drawGraph(o *output.Output, sub graph.Subgraph) {
 			o.Out.Sayf(`  "%s" [label="%s\n%s"];`, node.ID, node.ID, nodeLabel(node))
 		}
 		for _, edge := range sub.Edges {
-			o.Out.Sayf(`  "%s" -> "%s" [label="%s"];`, edge.From, edge.To, edge.Type)
+			o.Out.Sayf(`  "%s" -> "%s" [label="%s"];`, edge.From, edge.To, edgeLabel(edge))
 		}
 		o.Out.Sayf("}")
 	case "mermaid":
@@ -76,7 +77,7 @@ func drawGraph(o *output.Output, sub graph.Subgraph) {
 			o.Out.Sayf(`  n%d["%s<br/>%s"]`, i, node.ID, nodeLabel(node))
 		}
 		for _, edge := range sub.Edges {
-			o.Out.Sayf("  n%d -->|%s| n%d", number[edge.From], edge.Type, number[edge.To])
+			o.Out.Sayf("  n%d -->|%s| n%d", number[edge.From], edgeLabel(edge), number[edge.To])
 		}
 	default:
 		rows := o.Out.Table("FROM", "EDGE", "TO", "NOTE")
@@ -85,7 +86,7 @@ func drawGraph(o *output.Output, sub graph.Subgraph) {
 			if edge.Vote != nil {
 				note = fmt.Sprintf("record %d, key %s", edge.Vote.Record, edge.Vote.Key)
 			}
-			rows.Add(string(edge.From), string(edge.Type), string(edge.To), note)
+			rows.Add(string(edge.From), edgeLabel(edge), string(edge.To), note)
 		}
 		rows.Flush()
 	}
@@ -96,4 +97,11 @@ func drawGraph(o *output.Output, sub graph.Subgraph) {
 
 func nodeLabel(node graph.Node) string {
 	return strings.TrimSuffix(node.Type+": "+node.State, ": ")
+}
+
+func edgeLabel(edge graph.Edge) string {
+	if edge.Joined() {
+		return "JOINED"
+	}
+	return string(edge.Type)
 }

@@ -51,9 +51,7 @@ func Revisions(revisions []kernel.Revision) (lines []Line) {
 			lines = append(lines, Line{Text: line, Tone: Strong})
 		}
 		lines = append(lines, Line{Text: "  " + Authorship(revision)})
-		if revision.Reason != "" {
-			lines = append(lines, Line{Text: "  their reason: " + text.Quote(revision.Reason)})
-		}
+		lines = append(lines, Quotation(revision.Reason)...)
 	}
 	return lines
 }
@@ -68,12 +66,12 @@ func CedarAfter(r kernel.Revision) string {
 
 // PolicyDiff shows how one of a policy's revisions, which are newest first, differs from
 // the next in the list, or from nothing if it is the last.
-func PolicyDiff(revisions []kernel.Revision, i int) []Line {
+func PolicyDiff(revisions []kernel.Revision, i int) []Row {
 	linesAfter := func(i int) []string {
 		if i == len(revisions) || CedarAfter(revisions[i]) == "" {
 			return nil
 		}
 		return text.Lines(CedarAfter(revisions[i]))
 	}
-	return diffLines(linesAfter(i+1), linesAfter(i))
+	return policyRows(linesAfter(i+1), linesAfter(i))
 }

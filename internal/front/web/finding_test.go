@@ -110,11 +110,12 @@ func TestWhoChangedWhatIsAClickAway(t *testing.T) {
 	assert.Equal(t, []string{`forbid (principal, action == Action::"db.drop", resource);`}, then.all(`<li class="exact">(.*?)</li>`))
 
 	policy := c.follow(then, "how it stands today")
-	assert.Regexp(t, `(?s)by ACC-cy at .*The DBAs need to.*\+ ?unless.*with the store itself`, policy.text())
+	assert.Regexp(t, `(?s)by ACC-cy at .*The DBAs need to.*unless.*with the store itself`, policy.text())
 	assert.Len(t, c.follow(policy, "What it decided").all(listedRecords), 3)
 	role := c.follow(policy, "dba")
 	assert.Contains(t, role.text(), "POL-orders")
-	assert.Len(t, c.follow(role, "Who granted it").all(listedRecords), 1)
+	grant := c.follow(c.follow(role, "Who granted it"), "grant dba")
+	assert.Contains(t, c.follow(grant, "ACC-ben, which it changed").text(), "On call this week")
 	assert.Regexp(t, `(?s)revoked by ACC-cy at .*"Left on a train".*grant dba to ACC-ben.*revoke key.*add key.*enrol ACC-ben`, c.follow(role, "ACC-ben").text())
 
 	for _, words := range []string{"THINKPAD", strings.ToLower(string(w.lost[20:26]))} {

@@ -85,4 +85,6 @@ var cedarNames = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // cedarLine escapes a line of a policy, and links the roles, accounts and entries that it names.
-func cedarLine(line string) template.HTML { return linkMatches(cedarNames(), line) }
+func cedarLine(line string) template.HTML {
+	return template.HTML(readable(string(linkMatches(cedarNames(), line)), false))
+}

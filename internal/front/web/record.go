@@ -10,6 +10,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/search"
 	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -32,12 +33,12 @@ type recordRow struct {
 func newRecordRow(e kernel.LogEntry, query search.Query, c calendar.Calendar) recordRow {
 	summary, remark, entries := text.Clip(present.Summary(e), 160), text.Gist(present.Remark(e), 200), e.Entries()
 	row := recordRow{
-		LogEntry: e, Result: present.Result(e), When: c.Time(e.Time), Summary: marked(summary, query), Remark: marked(remark, query),
+		LogEntry: e, Result: present.Result(e), When: c.Time(e.Time), Summary: markedCode(summary, query), Remark: marked(remark, query),
 		ShownPolicies: e.Policies[:min(len(e.Policies), namesInRow)], ShownEntries: entries[:min(len(entries), namesInRow)], MorePolicies: len(e.Policies) > namesInRow,
 	}
 	shown := []string{summary, remark, string(e.Kind), string(e.Account), present.Outcome(e), text.Join(row.ShownPolicies), text.Join(row.ShownEntries)}
 	for _, quote := range present.FoundIn(e, query, shown...) {
-		row.FoundIn = append(row.FoundIn, marked(quote, query))
+		row.FoundIn = append(row.FoundIn, markedCode(quote, query))
 	}
 	return row
 }
@@ -53,6 +54,11 @@ func marked(line string, query search.Query) template.HTML {
 		}
 	}
 	return template.HTML(markup.String())
+}
+
+// markedCode is marked for a line that is not prose.
+func markedCode(line string, query search.Query) template.HTML {
+	return template.HTML(readable(string(marked(line, query)), false))
 }
 
 // listEnd is what a list of records says once it has stopped looking.
@@ -97,6 +103,8 @@ type recordView struct {
 	Sheet  sheet
 	// Decided is the record in which its policies decided.
 	Decided kernel.LogEntry
+	// Changed has some of what its ticket changed.
+	Changed []graph.NodeID
 	// Earlier and Later link to its neighbours.
 	Earlier, Later string
 }
@@ -118,6 +126,10 @@ func (s *Server) record(v visit) error {
 	if story.Start != nil {
 		record.Decided = *story.Start
 	}
+	record.Changed, err = s.changedBy(v, story.Ticket)
+	if err != nil {
+		return err
+	}
 	if position > 0 {
 		record.Earlier = fmt.Sprint("record?seq=", position-1)
 	}
@@ -125,4 +137,19 @@ func (s *Server) record(v visit) error {
 		record.Later = fmt.Sprint("record?seq=", position+1)
 	}
 	return s.page(v, http.StatusOK, frame{Title: fmt.Sprintf("Record %d", position), Section: "log"}, view{"record", record})
+}
+
+// changedBy returns the first of the things with a page that a ticket changed.
+func (s *Server) changedBy(v visit, ticket statement.TicketID) (changed []graph.NodeID, err error) {
+	const most = 12
+	if ticket == "" {
+		return nil, nil
+	}
+	around, err := s.kernel.Neighbourhood(v.Context(), kernel.Around{Node: string(ticket), Depth: 1, Limit: most, Edges: []graph.EdgeType{graph.EdgeModified}})
+	for _, edge := range around.Edges {
+		if pageOf(string(edge.To)) != "" {
+			changed = append(changed, edge.To)
+		}
+	}
+	return changed, err
 }

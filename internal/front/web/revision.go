@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/zqk-governance/kgov/internal/front/present"
+	"github.com/zqk-governance/kgov/internal/front/web/colour"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 )
@@ -20,7 +21,7 @@ type revisionRow struct {
 	kernel.Revision
 	// Policy and Diff are set on a version of a policy.
 	Policy graph.NodeID
-	Diff   []present.Line
+	Diff   []codeRow
 }
 
 // pageWithRevisions sends a thing's page, and then the changes that were made to it. Those
@@ -34,10 +35,11 @@ func (s *Server) pageWithRevisions(v visit, f frame, body view, node graph.NodeI
 	// One more is what the last diff is against.
 	revisions, _, err := firstOf(s.kernel.Revisions(v.Context(), kernel.RevisionFilter{Node: node, Before: before}), shownRevisions+1)
 	var history revisionsView
+	var painter colour.Painter
 	for i, revision := range revisions[:min(len(revisions), shownRevisions)] {
 		row := revisionRow{Revision: revision}
 		if node.Type() == "policy" {
-			row.Policy, row.Diff = node, present.PolicyDiff(revisions, i)
+			row.Policy, row.Diff = node, paint(&painter, "cedar", present.PolicyDiff(revisions, i))
 		}
 		history.Rows = append(history.Rows, row)
 	}

@@ -30,9 +30,12 @@ type foundView struct {
 // Mark escapes a text, and marks the words in it.
 func (f foundView) Mark(line string) template.HTML { return marked(line, f.query) }
 
-// Excerpt is Mark for the part of a long text that has the words.
+// MarkCode is Mark for a line that is not prose.
+func (f foundView) MarkCode(line string) template.HTML { return markedCode(line, f.query) }
+
+// Excerpt is MarkCode for the part of a long text that has the words.
 func (f foundView) Excerpt(long string) template.HTML {
-	return f.Mark(text.Escape(text.Gist(f.query.Excerpt(long, 160), 200)))
+	return f.MarkCode(text.Escape(f.query.Excerpt(long, 160)))
 }
 
 func (s *Server) search(v visit) error {

@@ -9,7 +9,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/front/present"
-	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -40,8 +39,8 @@ func versions(revisions []kernel.Revision) (f present.Fields) {
 			label = "Removed"
 		}
 		f.Add(label, present.Strong, present.Authorship(revision))
-		f.Add("Their reason", present.Plain, text.Line(revision.Reason))
-		f.AddLines("Diff", present.PolicyDiff(revisions, i))
+		f.AddProse("Their reason", revision.Reason)
+		f = append(f, present.Field{Rows: present.PolicyDiff(revisions, i)})
 	}
 	return f
 }

@@ -1,5 +1,5 @@
 // Tells the server the browser's time zone, keeps a filter in step with its rows, and
-// gives the search box a key. Every page works without it.
+// gives the search box a key. It follows live.js, and every page works without it.
 "use strict";
 
 // With no path, the cookie is kept to the session's own pages.
@@ -20,7 +20,7 @@ addEventListener("pageshow", (event) => {
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
   const box = [...document.querySelectorAll("input[name=q]")].findLast((input) => input.checkVisibility());
-  if (!box) return;
+  if (!box || recall("no-keys")) return;
   event.preventDefault();
   box.focus();
   box.select();

@@ -19,7 +19,7 @@
   }
 
   function step(by) {
-    const rows = [...document.querySelectorAll(".rows a")];
+    const rows = [...document.querySelectorAll(".rows a, .list .what")];
     rows[Math.max(0, rows.indexOf(document.activeElement) + by)]?.focus();
   }
 

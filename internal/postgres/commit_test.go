@@ -144,6 +144,22 @@ func TestAServerThatLosesThePositionDecidesAgain(t *testing.T) {
 	assert.Equal(t, s.export(first), s.export(other))
 }
 
+func TestATurnLastsOnlyWhileItsServerIsAwake(t *testing.T) {
+	s := newSite(t)
+	ctx, first := t.Context(), s.first()
+	slowSite := &site{kgovtest.New(t), kgovtest.Database(t)}
+	slowSite.first()
+	slow, err := slowSite.connect().Turn(ctx)
+	require.NoError(t, err)
+	frozen, err := s.connect().Turn(ctx)
+	require.NoError(t, err)
+	postgres.Freeze(frozen)
+
+	s.ask(first, "this waits for the turn")
+	require.Error(t, frozen.Append(ctx, shared.Batch{Root: frozen.Head().Root}))
+	require.NoError(t, slow.Append(ctx, shared.Batch{Root: slow.Head().Root}))
+}
+
 func TestADatabaseThatCannotKeepItsPromisesIsRefused(t *testing.T) {
 	t.Parallel()
 	s := &site{kgovtest.New(t), kgovtest.OwnDatabase(t)}

@@ -19,3 +19,6 @@ func CheckAddress(address string) error {
 	_, err := parseAddress(address)
 	return err
 }
+
+// Freeze makes a turn as silent as that of a server that is stopped.
+func Freeze(of shared.Turn) { of.(*turn).nudge.Stop() }

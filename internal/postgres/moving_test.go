@@ -2,9 +2,12 @@ package postgres_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"fmt"
+	"iter"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +18,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/internal/kgovtest/pgtest"
+	"github.com/zqk-governance/kgov/internal/state/shared"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/storage"
@@ -149,6 +153,32 @@ func TestAFillThatIsCutLeavesOnePlaceToWrite(t *testing.T) {
 			assert.Equal(t, s.export(s.Kernel), s.export(s.another()))
 		})
 	}
+}
+
+// fatal is a log whose filling its server does not survive.
+type fatal struct{ shared.Log }
+
+func (f fatal) Fill(ctx context.Context, batches iter.Seq2[shared.Batch, error]) (shared.Head, bool, error) {
+	return f.Log.Fill(ctx, func(yield func(shared.Batch, error) bool) {
+		for batch, err := range batches {
+			yield(batch, err)
+			runtime.Goexit()
+		}
+	})
+}
+
+func TestAServerThatDiesWhileItFillsStartsAgain(t *testing.T) {
+	s := newSite(t)
+	db, dying, died := s.connect(), s.open(s.DB), make(chan struct{})
+	go func() {
+		defer close(died)
+		_ = dying.Follow(t.Context(), fatal{db})
+	}()
+	<-died
+	refused(t, second(s.Authorize(t.Context(), key("bot"), publish)), kernel.ErrFollows, "a copy")
+	require.ErrorIs(t, second(db.Head(t.Context())), shared.ErrEmpty)
+	s.ask(s.first(), "q3")
+	assert.Equal(t, s.export(s.Kernel), s.export(s.another()))
 }
 
 func TestAFileWithRecordsOfItsOwnCannotJoin(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -74,7 +75,12 @@ func (r *Runner) settleForOthers(ctx context.Context) {
 func jobName(s *statement.Statement) string { return string(s.SignedBy) + " " + s.ID }
 
 // answer says nothing of a run that this server does not have. It checks the caller's right as for any call.
-func (r *Runner) answer(ctx context.Context, content []byte) []byte {
+func (r *Runner) answer(ctx context.Context, content []byte) (answer []byte) {
+	defer func() { // as a server does for its own calls
+		if cause := recover(); cause != nil {
+			answer = remote.Encode(nil, r.screen(fmt.Errorf("panic: %v", cause)))
+		}
+	}()
 	var q question
 	if json.Unmarshal(content, &q) != nil {
 		return nil

@@ -95,19 +95,19 @@ func (k *Kernel) Follow(ctx context.Context, log SharedLog) error {
 	if err != nil {
 		return f.announce(ctx, err)
 	}
-	f.start()
 	k.file.order = f
 	k.file.mayDecide.Store(true)
+	f.start()
 	return nil
 }
 
 // WaitForStop returns why a kernel that follows a log has stopped for good, as it does when the
-// database has lost or changed something. It returns nil if ctx ends first.
+// database has lost or changed something. One that follows none must stop if another process
+// moves its store into a database. It returns nil if ctx ends first.
 func (k *Kernel) WaitForStop(ctx context.Context) error {
 	f, follows := k.file.order.(*follower)
 	if !follows {
-		<-ctx.Done()
-		return nil
+		return k.waitUntilMoved(ctx)
 	}
 	select {
 	case <-f.life.Done():
@@ -115,6 +115,15 @@ func (k *Kernel) WaitForStop(ctx context.Context) error {
 	case <-ctx.Done():
 		return nil
 	}
+}
+
+func (k *Kernel) waitUntilMoved(ctx context.Context) error {
+	for sleep(ctx, 2*pollTime) {
+		if moved, _ := k.Follows(ctx); moved { // the callers of a store that cannot be read hear of that
+			return onlyACopy(k.file.store.Path())
+		}
+	}
+	return nil
 }
 
 // CheckCurrent returns an ErrFollows if the file is a copy of a shared log that this kernel does not follow.

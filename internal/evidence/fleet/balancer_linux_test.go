@@ -40,7 +40,12 @@ func TestATeamMovesToPostgresAndBack(t *testing.T) {
 	first, other := f.servers[0], f.servers[1]
 	f.Write("deploy.sh", "echo deployed\n")
 	f.Kgov(75, "bot", "exec", "--", "sh", "deploy.sh")
+	forgotten := &server{fleet: f, db: f.DB, socket: first.socket + "-alone"}
+	forgotten.startWith()
+	defer forgotten.kill()
+	forgotten.awaitHealth()
 	f.startAll()
+	assert.Equal(t, 1, forgotten.awaitExit(), "a server that has only the file stops")
 
 	title, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", first.process.Process.Pid))
 	require.NoError(t, err)
@@ -156,8 +161,21 @@ func TestOneServerNotifiesAndAnotherTakesOver(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, kgovtest.Database(t), 3)
 	hooks := f.withReceiver()
+
+	// What a server told before it had a database is not told again.
+	alone := f.servers[0]
+	alone.startWith()
+	alone.awaitHealth()
+	early := f.Ask("bot", publishing("early")).Ticket
+	want := []string{hooks.await(t, early).header.Get("webhook-id")}
+	require.Eventually(t, func() bool {
+		files, _ := filepath.Glob(filepath.Join(workspace.HostFolder(f.DB), "notify", "*.json"))
+		position, _ := os.ReadFile(files[0])
+		return bytes.Contains(position, []byte(early))
+	}, patience, 20*time.Millisecond)
+	alone.kill()
+
 	f.startAll()
-	var want []string
 	tell := func(through *server) delivery {
 		decision, err := f.client("bot", through).Authorize(t.Context(), key("bot"), publishing(fmt.Sprint(len(want))))
 		require.NoError(t, err)

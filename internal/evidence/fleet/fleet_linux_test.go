@@ -140,8 +140,10 @@ func (s *server) address() string {
 	return strings.Replace(s.schema.URLThrough(s.proxy.Folder), "kgov@", "kgov:"+password+"@", 1)
 }
 
-func (s *server) start() {
-	args := []string{"serve", "--db", s.db, "--log", s.address(), "--listen", "unix:" + s.socket, "--url", s.balancer.URL}
+func (s *server) start() { s.startWith("--log", s.address()) }
+
+func (s *server) startWith(more ...string) {
+	args := append([]string{"serve", "--db", s.db, "--listen", "unix:" + s.socket, "--url", s.balancer.URL}, more...)
 	for _, flag := range s.flags {
 		args = append(args, strings.ReplaceAll(flag, "$NAME", s.name))
 	}

@@ -28,9 +28,11 @@ const onPostgres = "KGOV_TEST_ON_POSTGRES"
 func TestTheServiceIsTheSameOnPostgres(t *testing.T) {
 	t.Parallel()
 	kgovtest.Need(t, pgtest.Program())
-	// Beside those that no transport runs: these write to the store's file from outside.
+	// Beside those that no transport runs: these write to the store's file from outside,
+	// or count the steps of a sweep, which each server takes for itself.
 	skipped := "OnPostgres|OverASocket|OnAServer|Memory|OutlastsABusyStore|^Example|^Fuzz" +
-		"|VouchedForMayLookLike|APurgeKeepsOpenTickets|CopiesKeepStoredFiles|AWaitingFinishCounts|WatchFollowsOtherProcesses|WatchEndsIfARestore|AnotherProcessesRevocation"
+		"|VouchedForMayLookLike|APurgeKeepsOpenTickets|CopiesKeepStoredFiles|AWaitingFinishCounts|WatchFollowsOtherProcesses|WatchEndsIfARestore|AnotherProcessesRevocation" +
+		"|ARoundTakesAsManySteps"
 	if os.Getenv("KGOV_SOAK") == "" { // long tables of cases for the rules, each with a store of its own
 		skipped += "|^TestDecisions$|NoPrivilegeIsLent|ForgedTrees|OnlyAPlainAsk|ALongLogIsSearched|AHugeExpansion"
 	}

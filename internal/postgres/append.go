@@ -136,16 +136,17 @@ func queueAppend(statements *pgx.Batch, before shared.Position, batch shared.Bat
 	}
 }
 
-func (t *turn) Release() {
+func (t *turn) Release() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.conn == nil {
-		return
+		return nil
 	}
+	defer t.end()
 	ctx, cancel := context.WithTimeout(t.db.life, briefTime)
 	defer cancel()
-	_, _ = t.conn.Exec(ctx, `ROLLBACK`) // if it fails, the pool closes the connection
-	t.end()
+	_, err := t.conn.Exec(ctx, `ROLLBACK`)
+	return t.db.outcome(t.db.life, err)
 }
 
 func (t *turn) end() {

@@ -144,6 +144,49 @@ func TestAServerThatLosesThePositionDecidesAgain(t *testing.T) {
 	assert.Equal(t, s.export(first), s.export(other))
 }
 
+// dozing is a log whose server sleeps through its next turn, and loses it.
+type dozing struct {
+	shared.Log
+	// before is called before that turn, and meanwhile once it is lost.
+	before, meanwhile func()
+	armed             atomic.Bool
+}
+
+func (*dozing) Woken() <-chan struct{} { return nil }
+
+func (d *dozing) Turn(ctx context.Context) (shared.Turn, error) {
+	if !d.armed.Swap(false) {
+		return d.Log.Turn(ctx)
+	}
+	d.before()
+	turn, err := d.Log.Turn(ctx)
+	if err == nil {
+		postgres.Cut(ctx, turn)
+		d.meanwhile()
+	}
+	return turn, err
+}
+
+func TestAServerThatSleepsThroughItsTurnTakesAnother(t *testing.T) {
+	s := newSite(t)
+	ctx, first, log := t.Context(), s.first(), &dozing{Log: s.connect()}
+	other := s.open(s.backup(first))
+	require.NoError(t, other.Follow(ctx, log))
+	storing := func(content byte) func() {
+		return func() { assert.NoError(t, first.StoreFiles(ctx, "ACC-ana", [][]byte{{content}})) }
+	}
+	log.before, log.meanwhile = storing(1), storing(2)
+	log.armed.Store(true)
+	s.store(other, "bot", []byte("it finds more stored files than its turn's head has"))
+
+	require.NoError(t, second(first.Propose(ctx, key("ana"), "", statement.Change{Op: statement.SuspendAccount, Account: "ACC-bot"})))
+	log.before, log.meanwhile = func() {}, func() {
+		assert.NoError(t, second(first.Propose(ctx, key("ana"), "", statement.Change{Op: statement.ResumeAccount, Account: "ACC-bot"})))
+	}
+	log.armed.Store(true)
+	s.store(other, "bot", []byte("its refusal is out of date"))
+}
+
 func TestATurnLastsOnlyWhileItsServerIsAwake(t *testing.T) {
 	s := newSite(t)
 	ctx, first := t.Context(), s.first()

@@ -22,3 +22,11 @@ func CheckAddress(address string) error {
 
 // Freeze makes a turn as silent as that of a server that is stopped.
 func Freeze(of shared.Turn) { of.(*turn).nudge.Stop() }
+
+// Cut closes a turn's connection.
+func Cut(ctx context.Context, of shared.Turn) {
+	t := of.(*turn)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_ = t.conn.Conn().Close(ctx)
+}

@@ -243,8 +243,8 @@ func TestCapsAndPurgesOfStoredFilesAreTheLogs(t *testing.T) {
 func TestAFileThatIsStoredAgainThroughOneServerIsSparedByAll(t *testing.T) {
 	s := newSite(t)
 	first, other := s.first(), s.another()
-	sweepAfter := func(days time.Duration) {
-		s.Advance(days * 24 * time.Hour)
+	sweepAfter := func(days int) {
+		s.Advance(time.Duration(days) * 24 * time.Hour)
 		_, _, err := first.Compact(t.Context())
 		require.NoError(t, err)
 	}

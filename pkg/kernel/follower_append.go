@@ -88,15 +88,16 @@ func (f *follower) writeQueued(ctx context.Context) (caughtUp bool, err error) {
 		if err != nil {
 			return err
 		}
-		defer turn.Release()
+		defer func() { _ = turn.Release() }()
 		backlog := f.backlogUpTo(ctx, turn.Head().Position)
 		defer backlog.stop()
-		caughtUp, err = backlog.step(ctx, tx)
-		if !caughtUp || err != nil {
+		if _, err := backlog.step(ctx, tx); err != nil {
 			return err
 		}
-		if positionIn(tx) != turn.Head().Position {
-			return diverged("the database was rolled back: it has less than this server's file")
+		// The file can also be past the head, if the turn was lost and others have gone on.
+		caughtUp = positionIn(tx) == turn.Head().Position
+		if !caughtUp {
+			return nil
 		}
 		f.mu.Lock()
 		writes, f.queue = f.queue, nil
@@ -119,7 +120,7 @@ func (f *follower) turn(ctx context.Context) (shared.Turn, error) {
 		return nil, f.checkHead(before, shared.Head{}, err)
 	}
 	if err := f.checkHead(before, turn.Head(), nil); err != nil {
-		turn.Release()
+		_ = turn.Release()
 		return nil, err
 	}
 	return turn, nil
@@ -156,6 +157,10 @@ func (f *follower) appendAdded(ctx context.Context, tx *storage.Tx, turn shared.
 	}
 	after := batch.After(before)
 	if after == before {
+		// Even a refusal holds only if the log was still at that head.
+		if lost := turn.Release(); lost != nil {
+			return fault.As(errNotAppended, "", lost)
+		}
 		return nil
 	}
 	if after.Files > before.Files {
@@ -203,7 +208,7 @@ func (f *follower) lookFor(ctx context.Context, batch shared.Batch, after shared
 	if err != nil {
 		return false, err
 	}
-	defer turn.Release()
+	defer func() { _ = turn.Release() }()
 	if !turn.Head().Covers(after) {
 		return false, nil
 	}

@@ -60,13 +60,13 @@ type Log interface {
 // A Turn is one server's chance to append. It saves the work of folds that would lose their
 // position. Safety rests only on the condition in Append.
 type Turn interface {
-	// Head is the log's head, which stays as it is during the turn.
+	// Head is the log's head, which stays as it is unless the turn is lost.
 	Head() Head
 	// Append commits a batch if the log is still at Head, and ends the turn. After an error
 	// the batch may stand or not; once a later turn has begun, that can no longer change.
 	Append(ctx context.Context, batch Batch) error
-	// Release ends the turn, if Append has not.
-	Release()
+	// Release ends the turn, if Append has not. It fails if the turn may have been lost before.
+	Release() error
 }
 
 // A Position is how far a log and its stored files have got.

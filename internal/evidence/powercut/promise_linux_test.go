@@ -214,9 +214,12 @@ func (s *story) use(k *kernel.Kernel, spent []uint64) error {
 		if err != nil {
 			return fmt.Errorf("a command ran, and its start is lost: %w", err)
 		}
-		again, err := k.Check(ctx, start.Account, *start.Statement.Body.Request)
-		if err != nil || again.Allowed() {
-			return errors.Join(err, fmt.Errorf("the spent ticket %s has come back", start.Ticket))
+		again, err := k.Authorize(ctx, kgovtest.Key("bot"), *start.Statement.Body.Request)
+		if again.Allowed() {
+			return fmt.Errorf("the spent ticket %s has come back", start.Ticket)
+		}
+		if err != nil && !errors.Is(err, kernel.ErrInvalid) { // which it is once the key is revoked
+			return err
 		}
 	}
 	if _, err := k.Authorize(ctx, nil, kernel.Request{Action: "wipe", Resource: "all"}); err != nil {

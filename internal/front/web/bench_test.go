@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -27,6 +29,7 @@ func BenchmarkPages(b *testing.B) {
 	id := ask(w, "bot", "last")
 
 	ana, dee := serve(w, "ana").enter(), serve(w, "dee").enter()
+	require.Contains(b, ana.ok("overview").text(), "too many tickets to go through")
 	for _, page := range []struct {
 		name, path string
 		client     *client
@@ -36,7 +39,7 @@ func BenchmarkPages(b *testing.B) {
 		{"tickets", "tickets", ana}, {"oldest tickets", "tickets?before=100", ana}, {"expired tickets", "tickets?status=expired", ana},
 		{"accounts", "accounts?from=n050000", ana}, {"policies", "policies?from=05000", ana},
 		{"log", "log", ana}, {"filtered log", "log?account=ACC-bot&kind=request&before=50000", ana},
-		{"log with no match", "log?account=ACC-bot&kind=vote", ana}, {"founding record", "record?seq=0", ana},
+		{"log with no match", "log?account=ACC-bot&kind=vote", ana}, {"founding record", "record?seq=0", ana}, {"overview", "overview", ana},
 	} {
 		b.Run(page.name, func(b *testing.B) {
 			for b.Loop() {

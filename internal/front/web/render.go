@@ -5,7 +5,6 @@ import (
 	"errors"
 	"html/template"
 	"iter"
-	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -22,7 +21,7 @@ import (
 func (s *Server) parseTemplates() (*template.Template, error) {
 	return template.New("").Funcs(linkFuncs()).Funcs(s.findingFuncs()).Funcs(template.FuncMap{
 		"line": text.Line, "lines": text.Lines, "clip": text.Clip, "count": text.Count[int],
-		"time": present.Time, "summary": present.Summary, "outcome": present.Outcome, "now": s.kernel.Now,
+		"time": present.Time, "outcome": present.Outcome, "now": s.kernel.Now,
 		"offer": offerValue, "code": code, "lineOf": lineOf,
 		"uses": func(t graph.Ticket) string { return present.Uses(t, s.kernel.Now()) },
 		"ago":  func(t time.Time) string { return present.Span(s.kernel.Now().Sub(t)) },
@@ -141,11 +140,4 @@ func firstOf[T any](items iter.Seq2[T, error], limit int) (rows []T, more bool, 
 		rows = append(rows, item)
 	}
 	return rows, false, nil
-}
-
-// linkWith returns this page's query with one value replaced.
-func (v visit) linkWith(name, value string) string {
-	query := maps.Clone(v.Form)
-	query.Set(name, value)
-	return "?" + query.Encode()
 }

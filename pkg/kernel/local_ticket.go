@@ -90,7 +90,7 @@ func (l local) ListTickets(ctx context.Context, filter TicketFilter, limit int) 
 		voter, _ := v.Account(cmp.Or(filter.Awaiting, filter.Voter))
 		candidates, past := filter.candidates(v, max(limit, 1), &page), v.past()
 		for _, stored := range candidates {
-			if filter.Requester != "" && stored.Requester != filter.Requester {
+			if filter.Requester != "" && stored.Requester != filter.Requester || filter.Status != "" && !v.MayStandAs(stored, filter.Status) {
 				continue
 			}
 			ticket, today := l.standing(v, stored, past)

@@ -52,6 +52,18 @@ func (s State) assess(ticket graph.Ticket, today func() Answer) graph.Ticket {
 	return s.expireIfOverdue(ticket)
 }
 
+// MayStandAs reports whether assess could give a stored ticket a status. It spares a list
+// deciding tickets that it would then leave out.
+func (s State) MayStandAs(stored graph.Ticket, status statement.TicketStatus) bool {
+	switch {
+	case !stored.Status.Open():
+		return stored.Status == status
+	case status == statement.Expired:
+		return stored.Overdue(s.Now) || stored.Status == statement.Approved || stored.Lasting != nil
+	}
+	return status.Open()
+}
+
 // recount works out an open ticket's needs, count and status afresh. It can leave
 // the ticket overdue: one that goes back to pending has its voting deadline again.
 func (s State) recount(ticket graph.Ticket, decide func() Answer) graph.Ticket {

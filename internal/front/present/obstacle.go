@@ -170,10 +170,10 @@ func (l *Lookout) due(tickets []kernel.ListedTicket) []kernel.ListedTicket {
 	due := slices.DeleteFunc(slices.Clone(tickets), func(listed kernel.ListedTicket) bool {
 		return listed.Series == "" || !listed.Status.Open() || listed.Denial != ""
 	})
-	rest := time.Duration(10 * len(due))
+	rest := 10 * len(due)
 	due = slices.DeleteFunc(due, func(listed kernel.ListedTicket) bool {
 		seen := sightingOf(listed)
-		return time.Since(seen.at) < rest*seen.took
+		return time.Since(seen.at) < time.Duration(rest)*seen.took
 	})
 	slices.SortStableFunc(due, func(a, b kernel.ListedTicket) int { return sightingOf(a).at.Compare(sightingOf(b).at) })
 	return due

@@ -13,7 +13,7 @@ import (
 // kgov starts for every tool call of an agent, and pays each time for all that it
 // links. What serves belongs in kgovd.
 func TestKgovLinksNoServer(t *testing.T) {
-	unwanted := []string{"net/http", "crypto/tls", "html/template", "github.com/modelcontextprotocol/", "github.com/getsentry/", "github.com/jackc/"}
+	unwanted := []string{"net/http", "crypto/tls", "html/template", "github.com/modelcontextprotocol/", "github.com/getsentry/", "github.com/alecthomas/chroma/", "github.com/jackc/"}
 	for _, system := range []string{"linux", "darwin", "windows"} {
 		list := exec.Command("go", "list", "-deps", ".")
 		list.Env = append(os.Environ(), "GOOS="+system, "CGO_ENABLED=0")

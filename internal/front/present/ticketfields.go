@@ -3,7 +3,6 @@ package present
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -28,24 +27,24 @@ func (r Review) Fields() Fields {
 
 // Parts has all of Fields.
 func (r Review) Parts() Parts {
-	p := Parts{Asked: r.alerts(), Files: r.files(), Routine: r.identity(), Standing: r.standing()}
-	const fewRows = 8
-	var long Fields
-	for _, field := range r.asked() {
+	p := Parts{Files: r.files(), Routine: r.identity(), Standing: r.standing()}
+	asked := r.asked()
+	for _, field := range asked {
 		switch {
 		case isRoutine(field):
 			p.Routine = append(p.Routine, field)
-		case len(field.Rows) > fewRows: // which would push the reason out of sight
-			p.Asked = append(p.Asked, Field{Label: field.Label, Lines: field.Lines})
-			field.Label, field.Lines = "In full", []Line{{Text: "the " + strings.ToLower(field.Label) + " above"}}
-			long = append(long, field)
+		case field.Label == "Their reason" && isTall(asked[0]): // which would push it out of sight
+			p.Asked = slices.Insert(p.Asked, 0, field)
 		default:
 			p.Asked = append(p.Asked, field)
 		}
 	}
-	p.Files = append(long, p.Files...)
+	p.Asked = append(r.alerts(), p.Asked...)
 	return p
 }
+
+// isTall reports whether a field would take more than a few lines on a phone.
+func isTall(field Field) bool { return len(field.Rows) > 0 || len(field.Lines[0].Text) > 160 }
 
 // isRoutine holds for the fields that nearly every command has, unless they warn.
 func isRoutine(field Field) bool {

@@ -236,6 +236,7 @@ func readsTheRightWay(t *testing.T, b tab) {
 	assert.Equal(t, "\u05dd\u05dc\u05d5\u05e2\u05dd\u05d5\u05dc\u05e9", drawn(".prose:nth-child(2)"), "prose starts at the right")
 	assert.Equal(t, "\u05d5\u05d4\u05d7\u05d6", drawn(".opening .row:last-child"), "each argument reads from the right, and the first is at the left")
 	b.do(chromedp.EmulateViewport(390, 664))
+	assert.True(t, b.onScreen(".prose:last-child"), "a command of many lines leaves room for its reason")
 	b.snap("prose")
 }
 

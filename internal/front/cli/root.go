@@ -39,7 +39,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/version"
 	"github.com/zqk-governance/kgov/internal/front/cli/vqx"
 	"github.com/zqk-governance/kgov/internal/front/cli/zqk"
-	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -158,7 +157,7 @@ func serveCommand(s *session.Session) *cobra.Command {
 }
 
 func dbCommand(s *session.Session) *cobra.Command {
-	return db.Command(s, func(address string, _ func(*kernel.Kernel, kernel.SharedLog) error) error {
+	return db.Command(s, func(address string, _ db.Upkeep) error {
 		return giveWithDatabase(s, address)
 	})
 }

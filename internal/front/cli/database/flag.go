@@ -9,15 +9,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/zqk-governance/kgov/pkg/kernel"
 )
 
 // Variable stands in for the flag. Unlike a command line, other users cannot read it.
 const Variable = "KGOV_LOG_URL"
-
-// An Opener calls use with the database at an address and the store's file. In kgov, it hands the command over.
-type Opener func(address string, use func(*kernel.Kernel, kernel.SharedLog) error) error
 
 // A Flag is --log.
 type Flag struct{ given string }

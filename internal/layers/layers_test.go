@@ -75,7 +75,10 @@ func TestImportsPointDownwards(t *testing.T) {
 
 // upkeep is the front ends' code that has a use for the store's file: to open it, to
 // limit it to one account, or to copy, compact or audit it.
-var upkeep = []string{"internal/front/cli/session", "internal/front/cli/db", "internal/front/cli/audit", "internal/front/mcp", "internal/front/cli/kgovd", "internal/front/server"}
+var upkeep = []string{
+	"internal/front/cli/session", "internal/front/cli/db", "internal/front/cli/database", "internal/front/cli/audit", "internal/front/cli/kgovd",
+	"internal/front/mcp", "internal/front/server",
+}
 
 func TestFrontEndsKnowOnlyTheService(t *testing.T) {
 	for _, pkg := range loaded(t) {

@@ -153,21 +153,10 @@ func uiCommand(s *session.Session) *cobra.Command {
 func auditCommand(s *session.Session) *cobra.Command { return audit.Command(s, nil) }
 
 func serveCommand(s *session.Session) *cobra.Command {
-	return serve.Command(s, func(flags serve.Flags) error { return giveWithDatabase(s, flags.Log.Address()) })
+	return serve.Command(s, func(flags serve.Flags) error { return database.HandOver(s, flags.Log.Address()) })
 }
 
-func dbCommand(s *session.Session) *cobra.Command {
-	return db.Command(s, func(address string, _ db.Upkeep) error {
-		return giveWithDatabase(s, address)
-	})
-}
-
-func giveWithDatabase(s *session.Session, address string) error {
-	if err := database.Hide(address); err != nil {
-		return err
-	}
-	return handover.Give(s)
-}
+func dbCommand(s *session.Session) *cobra.Command { return db.Command(s, database.InKgovd(s)) }
 
 func mcpCommand(s *session.Session) *cobra.Command {
 	return mcp.Command(s, func(statement.AccountID) error { return handover.Give(s) })

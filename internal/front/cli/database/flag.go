@@ -9,6 +9,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/zqk-governance/kgov/internal/front/cli/handover"
+	"github.com/zqk-governance/kgov/internal/front/cli/session"
+	"github.com/zqk-governance/kgov/pkg/kernel"
 )
 
 // Variable stands in for the flag. Unlike a command line, other users cannot read it.
@@ -40,9 +44,24 @@ func (*Flag) String() string { return "" }
 // Type implements pflag.Value.
 func (*Flag) Type() string { return "string" }
 
-// Hide moves an address from this process's command line to its environment, so that the
+// InKgovd is the Opener of kgov.
+func InKgovd(s *session.Session) Opener {
+	return func(address string, _ func(*kernel.Kernel, kernel.SharedLog) error) error {
+		return HandOver(s, address)
+	}
+}
+
+// HandOver gives the command to kgovd.
+func HandOver(s *session.Session, address string) error {
+	if err := hide(address); err != nil {
+		return err
+	}
+	return handover.Give(s)
+}
+
+// hide moves an address from this process's command line to its environment, so that the
 // process that takes its place shows no password in its title.
-func Hide(address string) error {
+func hide(address string) error {
 	if address == "" {
 		return nil
 	}

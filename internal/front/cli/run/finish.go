@@ -20,7 +20,7 @@ func FinishCommand(s *session.Session) *cobra.Command {
 		Use: "finish RECORD", Short: "Log how an allowed request turned out",
 		Long: `RECORD is the number that "kgov request" gave with its allow. Use the same key.
 Until then, the log and "kgov audit report" show the outcome as unknown.`,
-		Example: "./publish q3; kgov finish 12 --exit-code $?",
+		Example: "kgov finish 12 --exit-code 0",
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
 			record, err := strconv.ParseUint(args[0], 10, 64)
 			if err != nil {

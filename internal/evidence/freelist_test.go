@@ -15,17 +15,23 @@ import (
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/storage"
 )
+
+// lastCommit returns where the body of the later of a store's two header pages starts.
+func lastCommit(file []byte) int {
+	second := header + int(binary.NativeEndian.Uint32(file[header+8:]))
+	if binary.NativeEndian.Uint64(file[second+48:]) > binary.NativeEndian.Uint64(file[header+48:]) {
+		return second
+	}
+	return header
+}
 
 // freeListBits returns the place in a store's file of each bit of its list of free pages: the
 // header, the numbers and the seal. The soak adds the spare bytes between them.
 func freeListBits(file []byte) (bits []int) {
-	number := func(at int) int { return int(binary.NativeEndian.Uint64(file[at:])) }
-	pageSize, commit := int(binary.NativeEndian.Uint32(file[header+8:])), header
-	if number(pageSize+header+48) > number(header+48) {
-		commit += pageSize
-	}
-	start := number(commit+32) * pageSize
+	pageSize := int(binary.NativeEndian.Uint32(file[header+8:]))
+	start := int(binary.NativeEndian.Uint64(file[lastCommit(file)+32:])) * pageSize
 	used := header + 8*int(binary.NativeEndian.Uint16(file[start+10:]))
 	for i := range pageSize {
 		if i < scale(used, pageSize) || i >= pageSize-8 {
@@ -60,27 +66,32 @@ func requireEachPageOnce(t *testing.T, path, harm string) {
 	}), harm)
 }
 
-// withEachBitFlipped opens a store with each of those bits flipped. After use, which must
+// requireRecovers opens a harmed file as a store in a new folder. After use, which must
 // write, the store must be sound and have every record that it had.
+func requireRecovers(t *testing.T, parent string, file, export []byte, harm string, use func(k *kernel.Kernel, harm string)) {
+	folder, records := filepath.Join(parent, "store"), export[:bytes.LastIndex(export, []byte(`{"end"`))]
+	path := filepath.Join(folder, "store.db")
+	require.NoError(t, os.Mkdir(folder, 0o700))
+	require.NoError(t, os.WriteFile(path, file, 0o600))
+	k, err := kernel.Open(path)
+	require.NoError(t, err)
+	use(k, harm)
+	var log bytes.Buffer
+	_, err = k.Export(t.Context(), &log, nil)
+	require.NoError(t, err, harm)
+	require.True(t, bytes.HasPrefix(log.Bytes(), records) && log.Len() > len(export), harm)
+	require.NoError(t, k.Close())
+	requireEachPageOnce(t, path, harm)
+	require.NoError(t, os.RemoveAll(folder))
+}
+
 func withEachBitFlipped(t *testing.T, sound, export []byte, use func(k *kernel.Kernel, harm string)) {
-	folder, records := filepath.Join(fastFolder(t), "store"), export[:bytes.LastIndex(export, []byte(`{"end"`))]
-	path, bits := filepath.Join(folder, "store.db"), freeListBits(sound)
+	folder, bits := fastFolder(t), freeListBits(sound)
 	require.Greater(t, len(bits), 8*(header+8+8), "the list must name some pages")
 	for _, bit := range bits {
-		file, harm := slices.Clone(sound), fmt.Sprintf("byte %d, bit %d", bit/8, bit%8)
+		file := slices.Clone(sound)
 		file[bit/8] ^= 1 << (bit % 8)
-		require.NoError(t, os.RemoveAll(folder))
-		require.NoError(t, os.Mkdir(folder, 0o700))
-		require.NoError(t, os.WriteFile(path, file, 0o600))
-		k, err := kernel.Open(path)
-		require.NoError(t, err)
-		use(k, harm)
-		var log bytes.Buffer
-		_, err = k.Export(t.Context(), &log, nil)
-		require.NoError(t, err, harm)
-		require.True(t, bytes.HasPrefix(log.Bytes(), records) && log.Len() > len(export), harm)
-		require.NoError(t, k.Close())
-		requireEachPageOnce(t, path, harm)
+		requireRecovers(t, folder, file, export, fmt.Sprintf("byte %d, bit %d", bit/8, bit%8), use)
 	}
 	t.Logf("%d bits flipped", len(bits))
 }
@@ -116,5 +127,57 @@ func TestCommandsRebuildAListOfFreePagesThatIsGone(t *testing.T) {
 		w.Kgov(0, "", "db", "backup", filepath.Join(t.TempDir(), "backup.db"))
 		w.Kgov(0, "bot", args...)
 		requireEachPageOnce(t, w.DB, args[0])
+	}
+}
+
+// withEachPageListed opens a store whose list has no seal and names one page, for each page.
+func withEachPageListed(t *testing.T, sound, export []byte) {
+	start, pageSize := freeListBits(sound)[0]/8, int(binary.NativeEndian.Uint32(sound[header+8:]))
+	for id := 2; id < len(sound)/pageSize; id++ {
+		file := slices.Clone(sound)
+		clear(file[start+header : start+pageSize])
+		binary.NativeEndian.PutUint16(file[start+10:], 1)
+		binary.NativeEndian.PutUint64(file[start+header:], uint64(id))
+		requireRecovers(t, fastFolder(t), file, export, fmt.Sprint("page ", id), func(k *kernel.Kernel, harm string) {
+			_, err := k.Authorize(t.Context(), nil, allowed)
+			require.NoError(t, err, harm)
+		})
+	}
+}
+
+func TestAListWithNoSealThatNamesAPageInUseIsRebuilt(t *testing.T) {
+	w := newShop(t, 2)
+	require.NoError(t, w.StoreFiles(t.Context(), "ACC-bot", [][]byte{bytes.Repeat([]byte("a file "), 1000)}))
+	t.Run("format 2", func(t *testing.T) { withEachPageListed(t, readFile(t, w.DB), export(t, w.Kernel)) })
+	fixture := filepath.Join(kgovtest.Repository(), "fixtures", "format-1")
+	t.Run("format 1", func(t *testing.T) {
+		withEachPageListed(t, readFile(t, filepath.Join(fixture, "store.db")), readFile(t, filepath.Join(fixture, "export.jsonl")))
+	})
+}
+
+// A table's root that comes to name a freed page looks just like such a list.
+func TestAPointerToAFreedPageIsNotTakenForAWrongList(t *testing.T) {
+	w := newShop(t, 2)
+	for n := range 8 {
+		require.NoError(t, w.StoreFiles(t.Context(), "ACC-bot", [][]byte{bytes.Repeat(fmt.Append(nil, n), 1500)}))
+	}
+	require.NoError(t, w.Finish(t.Context(), w.Ask("bot", allowed), 0, nil))
+	sound, start := readFile(t, w.DB), freeListBits(readFile(t, w.DB))[0]/8
+	pageSize := int(binary.NativeEndian.Uint32(sound[header+8:]))
+	clear(sound[start+pageSize-8:][:8])
+	catalog := int(binary.NativeEndian.Uint64(sound[lastCommit(sound)+16:])) * pageSize
+	for _, table := range []string{"files", "graph", "records", "tree"} {
+		root := catalog + bytes.Index(sound[catalog:], []byte(table)) + len(table)
+		for freed := range slices.Chunk(sound[start+header:][:8*binary.NativeEndian.Uint16(sound[start+10:])], 8) {
+			file := slices.Clone(sound)
+			copy(file[root:], freed)
+			path := save(t, file)
+			k, err := kernel.Open(path)
+			require.NoError(t, err)
+			_, err = k.Authorize(t.Context(), nil, allowed)
+			require.ErrorIs(t, err, storage.ErrDamaged)
+			require.NoError(t, k.Close())
+			require.True(t, bytes.Equal(file, readFile(t, path)))
+		}
 	}
 }

@@ -197,6 +197,7 @@ func (r *replay) compare(ctx context.Context, store *storage.Store) error {
 			}
 			err := r.store.Update(ctx, func(derived *storage.Tx) error {
 				return store.View(ctx, func(stored *storage.Tx) (err error) {
+					stored.ReadCarefully()
 					var tail [][]byte
 					behind = readBatch(audit.In(stored), r.report.Records, &tail)
 					if behind {

@@ -3,8 +3,10 @@ package kernel
 import (
 	"context"
 	"errors"
+	"path/filepath"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/state/stored"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/storage"
@@ -33,12 +35,16 @@ func OnMigration(observer MigrationObserver) Option {
 }
 
 // current calls use, and if the file turns out to have an older format, migrates
-// it and calls use again.
+// it and calls use again. Likewise if its list of free pages is in doubt.
 func (f *file) current(ctx context.Context, use func() error) error {
 	if f.away != nil {
 		return f.away
 	}
-	if err := use(); !errors.Is(err, storage.ErrOlderFormat) {
+	err := use()
+	if errors.Is(err, storage.ErrListInDoubt) && f.rebuildList(ctx) == nil {
+		return use()
+	}
+	if !errors.Is(err, storage.ErrOlderFormat) {
 		return err
 	}
 	if f.older != nil {
@@ -61,6 +67,19 @@ func (f *file) current(ctx context.Context, use func() error) error {
 			"the store is unchanged: `kgov audit export` needs no migration, and the release that wrote the store still opens it")
 	}
 	return use()
+}
+
+// rebuildList takes the list of free pages to be wrong if all else is right.
+func (f *file) rebuildList(ctx context.Context) error {
+	return f.store.RebuildList(ctx, func(tables *storage.Store) error {
+		if _, err := auditStore(ctx, tables, AuditOptions{}, filepath.Dir(tables.Path())); err != nil {
+			return err
+		}
+		return tables.View(ctx, func(tx *storage.Tx) error {
+			stored.In(tx).Check()
+			return nil
+		})
+	})
 }
 
 // rebuild is an audit of the old file that keeps its replay. A graph that differs

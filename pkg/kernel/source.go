@@ -29,6 +29,7 @@ type source func(context.Context) ([][]byte, error)
 func recordsOf(store *storage.Store, from uint64) source {
 	return func(ctx context.Context) (lines [][]byte, err error) {
 		err = store.View(ctx, func(tx *storage.Tx) error {
+			tx.ReadCarefully()
 			readBatch(audit.In(tx), from, &lines)
 			return nil
 		})

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"slices"
 	"sort"
 )
 
@@ -25,7 +26,7 @@ func (c *cursor) descend(key []byte) row {
 	for p := c.table.root; ; p = c.child() {
 		after := sort.Search(p.count(), func(i int) bool { return bytes.Compare(p.row(i).key, key) > 0 })
 		if after == 0 {
-			Abort("its %s table is out of order", c.table.name)
+			c.disorder()
 		}
 		c.push(p, after-1)
 		if p.leaf() {
@@ -60,19 +61,34 @@ func (c *cursor) push(p page, index int) {
 	if c.depth == maxDepth {
 		Abort("the pages of its %s table form a cycle", c.table.name)
 	}
-	if c.table.careful {
+	if c.table.tx.careful {
 		c.table.tx.checkWhole(p)
+		c.checkEnd(p)
 	}
 	c.path[c.depth].page, c.path[c.depth].index = p, index
 	c.depth++
 }
+
+// checkEnd makes sure that the page under the cursor ends before the next one starts.
+func (c *cursor) checkEnd(p page) {
+	for _, at := range slices.Backward(c.path[:c.depth]) {
+		if at.index+1 < at.page.count() {
+			if bytes.Compare(p.row(p.count()-1).key, at.page.row(at.index+1).key) >= 0 {
+				c.disorder()
+			}
+			return
+		}
+	}
+}
+
+func (c *cursor) disorder() { Abort("its %s table is out of order", c.table.name) }
 
 // child returns the page under the cursor's branch, which knows its first key.
 func (c *cursor) child() page {
 	at := c.path[c.depth-1]
 	p := c.table.tx.pages.page(at.page.child(at.index))
 	if !bytes.Equal(p.row(0).key, at.page.row(at.index).key) {
-		Abort("its %s table is out of order", c.table.name)
+		c.disorder()
 	}
 	return p
 }

@@ -16,6 +16,8 @@ var (
 	ErrExists = errors.New("file exists")
 	// ErrDamaged means that the file is cut short, corrupt or not a store.
 	ErrDamaged = errors.New("store is damaged")
+	// ErrListInDoubt is the kind of ErrDamaged that Store.RebuildList may mend.
+	ErrListInDoubt = errors.New("list of free pages is in doubt")
 	// ErrNewerFormat means that a later release of kgov wrote the file.
 	ErrNewerFormat = errors.New("store has a newer format")
 	// ErrOlderFormat means that the store must go through Store.Migrate.

@@ -103,14 +103,16 @@ func (f freelist) seal(commit *meta) []byte {
 	return binary.BigEndian.AppendUint64(nil, (commit.field(metaTxID)<<1|1)<<32|uint64(sum))
 }
 
+func (f freelist) hasSeal() bool { return f != nil && native.Uint64(f[len(f)-sealSize:]) != 0 }
+
 func (f freelist) state(commit *meta) listState {
 	if f == nil {
 		return listDamaged
 	}
-	switch stored := f[len(f)-sealSize:]; {
-	case slices.Equal(stored, f.seal(commit)):
-		return listSealed
-	case native.Uint64(stored) != 0:
+	if f.hasSeal() {
+		if slices.Equal(f[len(f)-sealSize:], f.seal(commit)) {
+			return listSealed
+		}
 		return listDamaged
 	}
 	previous := uint64(1)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"math"
 	"os"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -21,6 +22,9 @@ const (
 	metaChecksum  = pageBody + 56
 	metaEnd       = pageBody + 64
 )
+
+// leastPageSize is below that of any system.
+const leastPageSize = 512
 
 var native = binary.NativeEndian
 
@@ -55,10 +59,11 @@ func checkHeader(file *os.File, size int64, write bool) error {
 	if err != nil {
 		return err
 	}
-	if least := int64(commit.field(metaHighWater) * commit.pageSize()); size < least {
-		return fmt.Errorf("it is cut short: %d bytes of at least %d", size, least)
+	pages := commit.field(metaHighWater)
+	if uint64(size)/commit.pageSize() < pages {
+		return fmt.Errorf("it is cut short: %d bytes of at least %d", size, pages*commit.pageSize())
 	}
-	if commit.field(metaFreelist) >= commit.field(metaHighWater) {
+	if commit.field(metaFreelist) >= pages {
 		return errors.New("it has no list of free pages, or is not a kgov store")
 	}
 	if !write {
@@ -81,6 +86,9 @@ func readCommit(file *os.File) (*meta, error) {
 	if err != nil {
 		return nil, err
 	}
+	if first.pageSize() != second.pageSize() {
+		return nil, errors.New("its header pages disagree")
+	}
 	if first.field(metaTxID) > second.field(metaTxID) {
 		return first, nil
 	}
@@ -94,6 +102,9 @@ func readMeta(file *os.File, offset int64) (*meta, error) {
 	}
 	if !m.sound() {
 		return nil, errors.New("a header page fails its checksum, or this is not a kgov store")
+	}
+	if m.pageSize() < leastPageSize || m.field(metaHighWater) > math.MaxInt64/m.pageSize() {
+		return nil, errors.New("its header gives an impossible size")
 	}
 	return m, nil
 }

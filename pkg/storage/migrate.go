@@ -24,7 +24,7 @@ func (s *Store) Migrate(ctx context.Context, rebuild func(old *Store, next *Draf
 		return "", err
 	}
 	defer release()
-	old := s.sibling(s.path, migrating)
+	old := s.sibling(s.path, replaying)
 	defer func() { _ = old.Close() }()
 	format, err := old.Format(ctx)
 	if err != nil || format == len(s.steps) {

@@ -95,10 +95,15 @@ func (s *Store) openFile(l *lease) (err error) {
 	return s.transact(l, false, func(tx *Tx) error {
 		format, err := s.readFormat(tx.bolt)
 		l.packs.absent = !tx.Has(packsTable)
-		if err == nil && s.use == shared && !s.anyFormat && format < len(s.steps) {
+		switch {
+		case err != nil || s.use != shared || s.anyFormat:
+			return err
+		case format < len(s.steps):
 			return fault.New(ErrOlderFormat, "open it with package kernel, which migrates it", "the store %s has the older format %d", s.path, format)
+		case tx.pages.listInDoubt():
+			return fault.As(ErrListInDoubt, "", damaged(s.path, errors.New("it points to a page that is listed as free")))
 		}
-		return err
+		return nil
 	})
 }
 

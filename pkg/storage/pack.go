@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -51,7 +52,7 @@ func decodePlace(last string, row []byte) place {
 	offset, _ := binary.ReadUvarint(source)
 	length, err := binary.ReadUvarint(source)
 	first := source.String()
-	if err != nil || length > 8*maxPackBytes || first == "" || first > last || first[0] != last[0] {
+	if err != nil || offset > math.MaxInt64 || length > 8*maxPackBytes || first == "" || first > last || first[0] != last[0] {
 		badPack()
 	}
 	return place{first, last, offset, length}

@@ -106,3 +106,18 @@ func TestCompactionTakesSeveralCommitsAndDropsWhatItIsTold(t *testing.T) {
 	require.NotContains(t, left, "row 00997")
 	require.Contains(t, left, fmt.Sprintf("row %05d", rows-1))
 }
+
+// Were bytes shared, a small file could take any time to read.
+func TestPacksCannotShareTheirBytes(t *testing.T) {
+	s := create(t)
+	fill(t, s, 2000, strings.Repeat("v", 100))
+	_, _, err := s.CompactTo(t.Context(), onePack)
+	require.NoError(t, err)
+	require.NoError(t, s.Update(t.Context(), func(tx *Tx) error {
+		at, _ := tx.Table(Graph).placeFrom("")
+		at.length++
+		tx.Table(packsTable).Put(Graph.under(placeRows)+at.last, at.encode())
+		return nil
+	}))
+	require.ErrorIs(t, s.Check(t.Context()), ErrDamaged)
+}

@@ -114,10 +114,11 @@ func (s *packScan) unpack() {
 }
 
 func (s *packScan) nextPack() {
-	last := s.at.last
+	before := s.at
 	s.pack = nil
-	s.at, s.more = s.table.placeFrom(last + "\x00")
-	if s.more && s.at.first <= last {
+	s.at, s.more = s.table.placeFrom(before.last + "\x00")
+	// If packs could share bytes, a small file could take any time to read.
+	if s.more && (s.at.first <= before.last || s.at.offset < before.offset+before.length) {
 		badPack()
 	}
 }

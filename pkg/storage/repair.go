@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"math"
 	"os"
@@ -12,18 +13,60 @@ import (
 // errUnvouched stops a file from being opened for writing until repairList has run.
 var errUnvouched = errors.New("its list of free pages has no valid seal")
 
-// repairList works the list of free pages out from the tables, and writes it over the
-// old one. That needs no sync, since a list that is half written fails its seal too.
-// The caller holds the store's lock, and does not have the file open.
-func (s *Store) repairList() error {
+// listInDoubt reports whether a list that has no seal names a page that the tables reach.
+// Either may be wrong, since a freed page can hold older rows with their checksums intact.
+func (s snapshot) listInDoubt() bool {
+	list := s.free
+	if list.hasSeal() || list.state(s.commit) != listUnsealed {
+		return false
+	}
+	s.free = nil
+	unused := s.unusedPages()
+	for number := range slices.Chunk(list.numbers(), 8) {
+		if _, found := slices.BinarySearch(unused, native.Uint64(number)); !found {
+			return true
+		}
+	}
+	return false
+}
+
+// RebuildList answers ErrListInDoubt. If verify finds the tables right, as they read without
+// the list of free pages, it rebuilds that list from them. Everyone else waits meanwhile.
+func (s *Store) RebuildList(ctx context.Context, verify func(tables *Store) error) error {
+	waiting, cancel := withLockWait(ctx)
+	defer cancel()
+	release, err := lockStore(waiting, s.path, true)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := s.readHeld(func(*Tx) error { return nil }); !errors.Is(err, ErrListInDoubt) {
+		return err // another process was first
+	}
+	tables := s.sibling(s.path, replaying)
+	if err := fault.Combine(verify(tables), tables.Close()); err != nil {
+		return err
+	}
+	return tables.repairList()
+}
+
+// readHeld is View for a caller that holds the store's lock.
+func (s *Store) readHeld(fn func(*Tx) error) error {
 	reading := &lease{release: func() {}, readable: math.MaxInt64}
 	defer reading.close()
 	if err := s.openFile(reading); err != nil {
 		return err
 	}
+	return s.transact(reading, false, fn)
+}
+
+// repairList works the list of free pages out from the tables, and writes it over the
+// old one. That needs no sync, since a list that is half written fails its seal too.
+// The caller holds the store's lock, and does not have the file open.
+func (s *Store) repairList() error {
 	var list freelist
 	var offset uint64
-	err := s.transact(reading, false, func(tx *Tx) error {
+	err := s.readHeld(func(tx *Tx) error {
 		old, commit := tx.pages.free, tx.pages.commit
 		list, offset = newList(commit, tx.pages.unusedPages()), listOffset(commit)
 		if old != nil && slices.Equal(old.numbers(), list.numbers()) {

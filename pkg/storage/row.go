@@ -54,13 +54,15 @@ func (c *cursor) seek(key []byte) row {
 func (c *cursor) next(current row) row {
 	following := c.step(1)
 	c.table.checkLink(current, following)
+	if following.key != nil && bytes.Compare(following.key, current.key) <= 0 {
+		c.disorder() // links that form a ring would keep a scan going
+	}
 	return following
 }
 
 // flush writes the pending rows in key order. Changes with no stored row
 // between them are linked as a run, with one look at the neighbours.
 func (t *Table) flush() error {
-	t.careful = true
 	bucket := t.tx.bolt.Bucket([]byte(t.name.String()))
 	if bucket == nil {
 		Abort("its %s table is missing", t.name)

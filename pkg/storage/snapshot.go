@@ -25,12 +25,13 @@ func (s *Store) transact(l *lease, write bool, fn func(*Tx) error) error {
 			return err
 		}
 		tx.pages.commit = commit
-		if s.use != salvage && s.use != migrating {
-			tx.pages.free = listIn(tx.pages.file, commit)
-		}
+		// The header's checksum vouches for this pointer, whatever the list of free pages says.
 		tx.pages.catalog = tx.pages.page(commit.field(metaCatalog))
 		if !tx.pages.catalog.leaf() {
 			corrupt()
+		}
+		if s.use != salvage && s.use != replaying {
+			tx.pages.free = listIn(tx.pages.file, commit)
 		}
 		kept = !l.writable && l.sharedView.CompareAndSwap(nil, &Tx{bolt: tx.bolt, pages: tx.pages})
 		return fn(tx)
@@ -46,6 +47,9 @@ func (l *lease) begin(tx *Tx, write bool) (commit *meta, err error) {
 		return nil, err
 	}
 	tx.pages = mapped(tx.bolt, l.readable)
+	if tx.pages.pageSize < leastPageSize || uint64(len(tx.pages.file)) < tx.pages.pageSize+metaEnd {
+		Abort("it is shorter than its header") // a salvage has made no check of that
+	}
 	id := uint64(tx.bolt.ID())
 	if write {
 		id--
@@ -65,5 +69,5 @@ func (l *lease) begin(tx *Tx, write bool) (commit *meta, err error) {
 func mapped(tx *bbolt.Tx, readable int64) snapshot {
 	info := tx.DB().Info()
 	start := *(**byte)(unsafe.Pointer(&info.Data))
-	return snapshot{file: unsafe.Slice(start, min(tx.Size(), readable)), pageSize: uint64(info.PageSize)}
+	return snapshot{file: unsafe.Slice(start, max(min(tx.Size(), readable), 0)), pageSize: uint64(info.PageSize)}
 }

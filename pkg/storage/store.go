@@ -24,7 +24,7 @@ const (
 	archive            // a backup: only read, and given no lock files
 	// These two are like archive, and do without the list of free pages. That is
 	// safe because nothing that they read is used until a replay has verified it.
-	migrating
+	replaying
 	salvage // read even if its header is damaged
 )
 

@@ -14,7 +14,6 @@ type Table struct {
 	name    TableName
 	nameSum uint32
 	root    page
-	careful bool                      // every page that is read is checked whole
 	pending btree.Map[string, []byte] // a nil value is a deletion
 }
 

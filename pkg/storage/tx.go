@@ -31,6 +31,7 @@ func (n TableName) String() string { return tableNames[n] }
 type Tx struct {
 	bolt    *bbolt.Tx
 	pages   snapshot
+	careful bool           // every page that is read is checked whole
 	checked map[*byte]bool // pages that passed checkWhole
 	tables  [tableCount]Table
 	undo    []undoStep
@@ -112,6 +113,7 @@ func (tx *Tx) tryFirst(fn func() error) error {
 // flush hands the waiting rows to bbolt, and reports whether there were any.
 func (tx *Tx) flush() (changed bool, err error) {
 	tx.undo = nil
+	tx.ReadCarefully()
 	for i := range tx.tables {
 		t := &tx.tables[i]
 		if t.pending.Len() == 0 {
@@ -127,6 +129,10 @@ func (tx *Tx) flush() (changed bool, err error) {
 	}
 	return changed, nil
 }
+
+// ReadCarefully has each page that is read from now on checked whole. Only then does a scan
+// vouch for what Get finds: rows that an edit has put out of order can hide from one of the two.
+func (tx *Tx) ReadCarefully() { tx.careful = true }
 
 func (tx *Tx) checkWhole(p page) {
 	if tx.checked[&p[0]] {
@@ -146,12 +152,12 @@ func (tx *Tx) checkRows() error {
 
 // eachRow is checkRows, and shows each row to visit until that fails.
 func (tx *Tx) eachRow(visit func(table TableName, key string, value []byte) error) error {
+	tx.ReadCarefully()
 	tx.checkWhole(tx.pages.catalog)
 	for name := range tableCount {
 		if !tx.Has(name) {
 			continue
 		}
-		tx.Table(name).careful = true
 		for key, value := range tx.Table(name).Scan("", "") {
 			if name == packsTable {
 				continue // the other tables have shown what it holds

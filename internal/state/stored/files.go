@@ -124,6 +124,26 @@ func (f Files) Read(digest statement.Digest) ([]byte, error) {
 	return content, nil
 }
 
+// Check ends the transaction as damaged unless each file has its content, and each chunk its file.
+func (f Files) Check() {
+	var chunks uint64
+	next := f.number(nextRow)
+	for key, row := range f.rows.Scan(indexRows, "") {
+		entry := decodeEntry(row)
+		if entry.firstChunk+entry.chunks() > next {
+			storage.Abort("the stored file %.12s would be overwritten", key)
+		}
+		_, _ = f.Read(statement.Digest(key)) // its only error is for a file that is not there
+		chunks += entry.chunks()
+	}
+	for range f.rows.Scan(chunkRows, "") {
+		chunks--
+	}
+	if chunks != 0 {
+		storage.Abort("its stored files differ from their index")
+	}
+}
+
 // Usage returns the bytes that an account is charged.
 func (f Files) Usage(account statement.AccountID) int64 {
 	return int64(f.number(usageRows + string(account)))

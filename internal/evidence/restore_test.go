@@ -186,3 +186,22 @@ func TestACompactedStoreIsRestoredFromItselfAndFromItsBackup(t *testing.T) {
 		require.Equal(t, content, stored)
 	}
 }
+
+func TestACompactionRevivesNoTicketAndNoStatement(t *testing.T) {
+	w := newShop(t, 8) // which has spent a ticket for gated
+	unsigned, err := w.Prepare(t.Context(), "ACC-bot", statement.Body{Request: &allowed})
+	require.NoError(t, err)
+	envelope, err := validation.Sign(kgovtest.Key("bot"), unsigned)
+	require.NoError(t, err)
+	_, err = w.Submit(t.Context(), envelope)
+	require.NoError(t, err)
+	_, refusal := w.Submit(t.Context(), envelope)
+	require.Error(t, refusal)
+	for range 2 {
+		_, _, err = w.Compact(t.Context())
+		require.NoError(t, err)
+		_, err = w.Submit(t.Context(), envelope)
+		require.EqualError(t, err, refusal.Error())
+		require.Equal(t, statement.NeedsApproval, w.Ask("bot", gated).Verdict)
+	}
+}

@@ -44,9 +44,15 @@ func (*Flag) String() string { return "" }
 // Type implements pflag.Value.
 func (*Flag) Type() string { return "string" }
 
+// An Upkeep is a command's work on a store's file and the database that it follows.
+type Upkeep func(*kernel.Kernel, kernel.SharedLog) error
+
+// An Opener calls use with the database at an address. In kgov, it hands the command over instead.
+type Opener func(address string, use Upkeep) error
+
 // InKgovd is the Opener of kgov.
 func InKgovd(s *session.Session) Opener {
-	return func(address string, _ func(*kernel.Kernel, kernel.SharedLog) error) error {
+	return func(address string, _ Upkeep) error {
 		return HandOver(s, address)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/audit"
+	"github.com/zqk-governance/kgov/internal/front/cli/database"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
@@ -20,7 +21,7 @@ import (
 )
 
 // Command builds "kgov db".
-func Command(s *session.Session, open Opener) *cobra.Command {
+func Command(s *session.Session, open database.Opener) *cobra.Command {
 	return spec.Group("db", "Back up, restore and compact the store",
 		spec.New(s, spec.Spec{
 			Use: "backup FILE", Short: "Copy the store to a new file, while others work", Example: "kgov db backup ~/backups/app.db",

@@ -13,13 +13,7 @@ import (
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
-// An Upkeep is a command's work on a store's file and the database that it follows.
-type Upkeep func(*kernel.Kernel, kernel.SharedLog) error
-
-// An Opener calls use with the database at an address. In kgov, it hands the command over instead.
-type Opener func(address string, use Upkeep) error
-
-func detachCommand(s *session.Session, open Opener) *cobra.Command {
+func detachCommand(s *session.Session, open database.Opener) *cobra.Command {
 	var log database.Flag
 	command := spec.New(s, spec.Spec{
 		Use: "detach", Short: "Take the log back from PostgreSQL, into the store's file",
@@ -39,7 +33,7 @@ If --db names no file yet, one is built.`,
 }
 
 // withDatabase is for upkeep, which never moves a store into a database.
-func withDatabase(s *session.Session, open Opener, address string, use Upkeep) error {
+func withDatabase(s *session.Session, open database.Opener, address string, use database.Upkeep) error {
 	if err := s.OnlyOutside(session.StoreFile); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/zqk-governance/kgov/pkg/tray"
 )
 
-func purgeCommand(s *session.Session, open Opener) *cobra.Command {
+func purgeCommand(s *session.Session, open database.Opener) *cobra.Command {
 	var options kernel.PurgeOptions
 	var log database.Flag
 	command := spec.New(s, spec.Spec{

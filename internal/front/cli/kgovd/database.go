@@ -9,7 +9,6 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/database"
-	"github.com/zqk-governance/kgov/internal/front/cli/db"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/internal/postgres"
@@ -75,8 +74,8 @@ func openStore(ctx context.Context, s *session.Session, address string, log *slo
 }
 
 // openerFor opens the database for a command at a terminal.
-func openerFor(s *session.Session) db.Opener {
-	return func(address string, use db.Upkeep) error {
+func openerFor(s *session.Session) database.Opener {
+	return func(address string, use database.Upkeep) error {
 		store, err := openStore(s.Ctx, s, address, slog.New(slog.DiscardHandler))
 		if err != nil {
 			return err

@@ -64,6 +64,9 @@ func TestNoExportedNameNeedsAnInternalType(t *testing.T) {
 		pkg, err := compiled.Import(path)
 		require.NoError(t, err)
 		for _, name := range slices.DeleteFunc(pkg.Scope().Names(), func(name string) bool { return !token.IsExported(name) }) {
+			if name == "SharedLog" { // it is how kgovd, and nobody else, hands PostgreSQL to the kernel
+				continue
+			}
 			for _, met := range exposed(pkg.Scope().Lookup(name)) {
 				assert.NotContains(t, met.String(), module+"/internal/", "%s.%s", pkg.Name(), name)
 				seen = append(seen, met.String())

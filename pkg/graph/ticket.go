@@ -232,3 +232,16 @@ func (w Writer) PutTicket(t Ticket) {
 		w.PutUsage(t.Requester, usage)
 	}
 }
+
+// An Approver is someone whose vote counted when a ticket was spent or a change applied.
+type Approver struct {
+	Account statement.AccountID `json:"account"`
+	// Roles are those of the needed ones that they held at that moment.
+	Roles []string              `json:"roles"`
+	Key   statement.Fingerprint `json:"key"`
+	At    time.Time             `json:"at"`
+	// Record is the vote's position. A vote to reset the clock keeps none.
+	Record  uint64             `json:"record,omitzero"`
+	Comment string             `json:"comment,omitempty"`
+	Lasting *statement.Lasting `json:"lasting,omitzero"`
+}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zqk-governance/kgov/internal/rules/governor"
 	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -47,7 +47,7 @@ type Action struct {
 }
 
 // An Approver is someone whose vote counted at the moment of an action.
-type Approver = governor.Approver
+type Approver = graph.Approver
 
 // An ActionKind says what sort of thing an action is.
 type ActionKind string

@@ -19,6 +19,7 @@ import (
 // writes: a file is marked before the database has its log, and unmarked after that is closed.
 
 // A SharedLog is a database in which several servers keep one log and its stored files.
+// Only kgov's own server has one.
 type SharedLog = shared.Log
 
 // fillPatience is how long a server with no file waits for one that starts with it to fill the database.

@@ -101,7 +101,7 @@ func (r *replay) foldAll(tx *storage.Tx, records []opened) error {
 func (r *replay) fold(tx *storage.Tx, o opened) error {
 	survey := r.options.Survey
 	if survey != nil && o.err == nil {
-		survey.before(graph.New(tx, &r.cache), o.record)
+		survey.surveyor().before(graph.New(tx, &r.cache), o.record)
 	}
 	result, err := r.refold(tx, o, r.depth, survey != nil)
 	if err != nil {
@@ -116,5 +116,5 @@ func (r *replay) fold(tx *storage.Tx, o opened) error {
 	if survey == nil {
 		return nil
 	}
-	return survey.after(g, o, result)
+	return survey.surveyor().after(g, o, result)
 }

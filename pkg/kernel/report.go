@@ -31,7 +31,12 @@ type AuditOptions struct {
 
 // A Survey is a question that an audit answers on its way: a *Ledger or a *Roster.
 // Its answer is evidence only if that audit returns no error.
-type Survey interface {
+type Survey interface{ surveyor() surveyor }
+
+func (l *Ledger) surveyor() surveyor { return l }
+func (r *Roster) surveyor() surveyor { return r }
+
+type surveyor interface {
 	// before sees the graph as a record finds it, and after as the record leaves it. A replay
 	// that runs out of room starts again, so the first record must reset the survey.
 	before(g *graph.Graph, record *statement.Record)
@@ -128,5 +133,5 @@ func (r *replay) conclude(ctx context.Context) error {
 	if r.options.Survey == nil {
 		return nil
 	}
-	return r.store.View(ctx, func(tx *storage.Tx) error { return r.options.Survey.end(graph.New(tx, &r.cache)) })
+	return r.store.View(ctx, func(tx *storage.Tx) error { return r.options.Survey.surveyor().end(graph.New(tx, &r.cache)) })
 }

@@ -34,7 +34,7 @@ type Result struct {
 	// LogTime is the time before which no later record may be.
 	LogTime time.Time
 	// Approvers are those whose votes counted, if the record spent a ticket or made a change.
-	Approvers []Approver
+	Approvers []graph.Approver
 }
 
 // A fold is the work on one record.
@@ -47,7 +47,7 @@ type fold struct {
 	replay  bool
 
 	namesApprovers bool
-	approvers      []Approver
+	approvers      []graph.Approver
 
 	// These are set for a signed record, and actor for a guest's too.
 	statement *statement.Statement

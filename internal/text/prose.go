@@ -45,6 +45,19 @@ func Prose(s string) string {
 	return b.String()
 }
 
+// QuoteProse is Quote for a person's words.
+func QuoteProse(s string) string {
+	return `"` + Prose(strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s)) + `"`
+}
+
+// ProseLine is Line for a sentence that may quote a person's words.
+func ProseLine(s string) string {
+	if Prose(s) != s || isPadded(strings.Map(plainSpace, s)) {
+		return QuoteProse(s)
+	}
+	return s
+}
+
 // isWritten reports whether a hidden character has a visible part to play between two others.
 func isWritten(before, r, after rune) bool {
 	switch r {

@@ -48,10 +48,15 @@ func Quote(s string) string { return Escape(strconv.Quote(s)) }
 
 // Line returns prose as it is, or quoted if it hides or pads anything.
 func Line(s string) string {
-	if strings.ContainsFunc(s, isHidden) || strings.Contains(s, "   ") || strings.TrimSpace(s) != s || strings.HasPrefix(s, `"`) {
+	if strings.ContainsFunc(s, isHidden) || isPadded(s) {
 		return Quote(s)
 	}
 	return s
+}
+
+// isPadded also holds for a line that would seem to be quoted already.
+func isPadded(s string) bool {
+	return strings.Contains(s, "   ") || strings.TrimSpace(s) != s || strings.HasPrefix(s, `"`)
 }
 
 // Lines splits a document, such as a policy, into escaped lines.

@@ -39,7 +39,7 @@ func FuzzShownTextIsSafeAndWhole(f *testing.F) {
 			require.False(t, strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsPrint(r) }), shown)
 			require.Equal(t, shown, text.Escape(shown))
 		}
-		for _, shown := range append(text.ProseLines(s), text.Prose(s), text.Gist(s, 5)) {
+		for _, shown := range append(text.ProseLines(s), text.Prose(s), text.Gist(s, 5), text.QuoteProse(s), text.ProseLine(s)) {
 			require.True(t, utf8.ValidString(shown))
 			require.False(t, strings.ContainsFunc(shown, unicode.IsControl) || strings.ContainsAny(shown, "\u202a\u202b\u202d\u202e\u2066\u2067\u2068\u2028"), shown)
 		}

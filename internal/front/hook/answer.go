@@ -44,7 +44,7 @@ const (
 
 // Refusal tells the agent why its call was not made, and what to do next.
 func Refusal(d kernel.Decision, root string) string {
-	reason := text.Clip(text.Line(d.Reason), maxProse)
+	reason := text.Clip(text.ProseLine(d.Reason), maxProse)
 	switch {
 	case d.Verdict == statement.NeedsApproval && d.Ticket != "" && d.Cause != statement.CauseCap:
 		return fmt.Sprintf("kgov: this call needs approval, and was not run: %s\n  ticket: %s\n"+

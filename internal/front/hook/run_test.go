@@ -56,8 +56,8 @@ func TestATicketForALineBindsItsScriptAndIsSpentOnce(t *testing.T) {
 	second := ticketPattern.FindString(d.blocks("claude", call, "deploy.sh changed since"))
 	d.asAna("ticket", "approve", second)
 	d.passes("claude", call)
-	d.asAna("ticket", "reject", d.asks("claude", call), "--reason", "once is enough")
-	d.blocks("claude", call, "once is enough")
+	d.asAna("ticket", "reject", d.asks("claude", call), "--reason", "\u26a0\ufe0f once is enough\u202e")
+	d.blocks("claude", call, "\u26a0\ufe0f once is enough"+`\u202e`)
 	d.kgov(0, "audit", "verify")
 }
 

@@ -46,7 +46,7 @@ func Revocation(ctx context.Context, k *kernel.Client, key graph.Key) (string, e
 	}
 	line := "revoked " + Authorship(last.Items[0])
 	if reason := last.Items[0].Reason; reason != "" {
-		line += ": " + text.Quote(reason)
+		line += ": " + text.QuoteProse(reason)
 	}
 	return line, nil
 }

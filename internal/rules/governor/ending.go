@@ -20,7 +20,7 @@ func (s State) Ending(ticket graph.Ticket) string {
 	for vote := range s.Graph.Incoming(graph.NodeID(ticket.ID), graph.EdgeRejected) {
 		ending += joint + string(vote.From)
 		if vote.Vote.Comment != "" {
-			ending += ": " + text.Quote(text.Clip(vote.Vote.Comment, maxQuotedComment))
+			ending += ": " + text.QuoteProse(text.Clip(vote.Vote.Comment, maxQuotedComment))
 		}
 		joint = ", and by "
 	}

@@ -136,15 +136,15 @@ func showAccount(s *session.Session, k *kernel.Client, args []string) error {
 	if err != nil {
 		return err
 	}
-	var keys []string
+	var keys []present.Line
 	for _, key := range account.Keys {
-		keys = append(keys, string(key.Fingerprint)+"  "+present.KeyState(key, k.Now())+"  "+present.KeyLabel(key))
+		keys = append(keys, present.Line{Text: string(key.Fingerprint) + "  " + present.KeyState(key, k.Now()) + "  " + present.KeyLabel(key)})
 		revocation, err := present.Revocation(s.Ctx, k, key)
 		if err != nil {
 			return err
 		}
 		if revocation != "" {
-			keys = append(keys, "  "+revocation)
+			keys = append(keys, present.Line{Text: "  " + revocation, Tone: present.Prose})
 		}
 	}
 	return s.Emit(account, func() {
@@ -154,7 +154,7 @@ func showAccount(s *session.Session, k *kernel.Client, args []string) error {
 		f.Add("Kind", present.Plain, string(account.Kind))
 		f.Add("Status", present.Plain, string(account.Status))
 		f.Add("Roles", present.Plain, text.Join(present.Roles(account.Account)))
-		f.Add("Keys", present.Plain, keys...)
+		f.AddLines("Keys", keys)
 		s.Out.Fields(f)
 	})
 }

@@ -18,7 +18,7 @@ var VerdictWords = map[statement.Verdict]string{
 
 // Decision explains an answer, and what to do about it.
 func Decision(p *terminal.Printer, d kernel.Decision) {
-	p.Say(verdictTones[d.Verdict], VerdictWords[d.Verdict]+": "+d.Reason)
+	p.SayProse(verdictTones[d.Verdict], VerdictWords[d.Verdict]+": "+d.Reason)
 	if d.Ticket != "" {
 		p.Sayf("  ticket: %s", d.Ticket)
 	}

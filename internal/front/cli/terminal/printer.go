@@ -72,6 +72,11 @@ func (p *Printer) Raw(s string) {
 // Say prints a line in a tone.
 func (p *Printer) Say(tone present.Tone, line string) { p.Raw(p.paint(tone, line) + "\n") }
 
+// SayProse is Say for a sentence that may quote a person's words.
+func (p *Printer) SayProse(tone present.Tone, line string) {
+	p.Raw(p.tint(tone, text.Prose(line)) + "\n")
+}
+
 // Sayf prints a plain line.
 func (p *Printer) Sayf(format string, args ...any) {
 	p.Say(present.Plain, fmt.Sprintf(format, args...))

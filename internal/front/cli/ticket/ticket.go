@@ -145,7 +145,7 @@ func waitCommand(s *session.Session) *cobra.Command {
 			err = s.Emit(ticket, func() {
 				s.Out.Sayf("%s is %s", ticket.ID, present.Status(ticket.Ticket, k.Now()))
 				if ticket.Status == statement.Rejected {
-					s.Out.Sayf("  %s", ticket.Ending)
+					s.Out.SayProse(present.Plain, "  "+ticket.Ending)
 				}
 			})
 			if err != nil {

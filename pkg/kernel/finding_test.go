@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/internal/remote"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -89,7 +90,8 @@ func TestALongLogIsSearchedAndCountedInParts(t *testing.T) {
 	ctx, bot := t.Context(), key("bot")
 	first := w.Ask("bot", kernel.Request{Action: "read", Resource: "needle"})
 	var writers errgroup.Group
-	writers.SetLimit(128)
+	// Over a socket each call takes a connection, and the server needs a moment to see that one has closed.
+	writers.SetLimit(remote.MaxConnections / 4)
 	for i := range many {
 		writers.Go(func() error {
 			return second(w.Authorize(ctx, bot, kernel.Request{Action: "drop", Resource: fmt.Sprint(i), Reason: strings.Repeat("hay ", 100)}))

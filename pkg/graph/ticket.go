@@ -82,6 +82,10 @@ const (
 	OpenTickets TicketList = "open"
 )
 
+// ApprovedTickets holds the open tickets that are approved or lasting. Only those can expire
+// before their Deadline, as when a vote lapses. See [Writer.ListIfApproved].
+const ApprovedTickets TicketList = "approved"
+
 // ListOf returns the list that holds tickets of a status.
 func ListOf(status statement.TicketStatus) TicketList {
 	if status.Open() {
@@ -136,9 +140,15 @@ func (g *Graph) Tickets(list TicketList, before uint64) iter.Seq[Ticket] {
 	}
 }
 
-// NewestTickets is the start of Tickets over several lists at once. It returns
-// up to limit, and whether there may be more.
-func (g *Graph) NewestTickets(lists []TicketList, before uint64, limit int) (tickets []Ticket, more bool) {
+// NewestTickets is the start of Tickets over several lists and some further tickets at once.
+// It returns up to limit, and whether there may be more.
+func (g *Graph) NewestTickets(lists []TicketList, before uint64, limit int, further ...statement.TicketID) (tickets []Ticket, more bool) {
+	for _, id := range further {
+		ticket := must(g.Ticket(id))
+		if before == 0 || ticket.Record < before {
+			tickets = append(tickets, ticket)
+		}
+	}
 	for _, list := range lists {
 		taken := 0
 		for ticket := range g.Tickets(list, before) {
@@ -150,6 +160,7 @@ func (g *Graph) NewestTickets(lists []TicketList, before uint64, limit int) (tic
 		}
 	}
 	slices.SortFunc(tickets, func(a, b Ticket) int { return cmp.Compare(b.Record, a.Record) })
+	tickets = slices.CompactFunc(tickets, func(a, b Ticket) bool { return a.ID == b.ID })
 	return tickets[:min(len(tickets), limit)], len(tickets) >= limit
 }
 
@@ -244,4 +255,15 @@ type Approver struct {
 	Record  uint64             `json:"record,omitzero"`
 	Comment string             `json:"comment,omitempty"`
 	Lasting *statement.Lasting `json:"lasting,omitzero"`
+}
+
+// ListIfApproved puts a ticket on ApprovedTickets, or takes it off. It is apart from
+// PutTicket since the graph of rules 1 has no such list.
+func (w Writer) ListIfApproved(t Ticket) {
+	row := ApprovedTickets.prefix() + newestFirst(t.Record)
+	if t.Status == statement.Approved || t.Status.Open() && t.Lasting != nil {
+		w.rows.Put(row, []byte(t.ID))
+	} else if _, listed := w.rows.Get(row); listed {
+		w.rows.Delete(row)
+	}
 }

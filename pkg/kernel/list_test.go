@@ -49,6 +49,24 @@ func TestTicketListsAreAsOfNow(t *testing.T) {
 	assert.Equal(t, append(newestFirst[:1:1], newestFirst[2:]...), ids(kernel.TicketFilter{Status: statement.Expired}))
 }
 
+func TestExpiredTicketsAreListedWithoutGoingThroughTheOpenOnes(t *testing.T) {
+	w := kgovtest.New(t)
+	lapsed, overdue := w.Ask("bot", publish).Ticket, w.Ask("bot", kernel.Request{Action: "a", Resource: "old"}).Ticket
+	w.Advance(23*time.Hour + 45*time.Minute)
+	w.Approve(lapsed, "ben")
+	w.Change(suspend("ben")) // so it is pending again, though its stored deadline is an hour off
+	for i := range 10 {
+		w.Ask("bot", kernel.Request{Action: "a", Resource: fmt.Sprint(i)})
+	}
+	w.Advance(30 * time.Minute)
+
+	page, err := w.ListTickets(t.Context(), kernel.TicketFilter{Status: statement.Expired}, 3)
+	require.NoError(t, err)
+	require.Len(t, page.Items, 2)
+	assert.Equal(t, []statement.TicketID{overdue, lapsed}, []statement.TicketID{page.Items[0].ID, page.Items[1].ID})
+	assert.Zero(t, page.Before)
+}
+
 func TestLogFilters(t *testing.T) {
 	w := kgovtest.New(t)
 	id := w.Ask("bot", publish).Ticket

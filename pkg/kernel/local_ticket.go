@@ -116,25 +116,31 @@ func (f TicketFilter) candidates(v view, limit int, page *Page[ListedTicket]) []
 		}
 		return tickets
 	}
-	tickets, before := v.ticketsBetween(f.lists(v), f, limit)
+	lists, further := f.sources(v)
+	tickets, before := v.ticketsBetween(lists, f, limit, further...)
 	page.Before = before
 	return tickets
 }
 
-// lists returns the stored lists that can hold what the filter chooses.
-func (f TicketFilter) lists(v view) []graph.TicketList {
+// sources returns the stored lists, and the further tickets, that can hold what the filter chooses.
+func (f TicketFilter) sources(v view) (lists []graph.TicketList, further []statement.TicketID) {
 	switch {
 	case f.Open || f.Status.Open() || f.Awaiting != "":
-		return []graph.TicketList{graph.OpenTickets}
+		return []graph.TicketList{graph.OpenTickets}, nil
 	case f.Requester != "":
-		return []graph.TicketList{graph.ListBy(f.Requester)}
+		return []graph.TicketList{graph.ListBy(f.Requester)}, nil
 	case f.Status == statement.Expired:
-		// An open ticket may have expired since the last record.
-		return []graph.TicketList{graph.OpenTickets, graph.ListOf(statement.Expired)}
+		// An open ticket may have expired since the last record. Every page reads all that
+		// are overdue, so if they are many it is quicker to go through the open ones.
+		overdue := v.Graph.OverdueTickets(v.Now, largestPage)
+		if len(overdue) == largestPage {
+			return []graph.TicketList{graph.OpenTickets, graph.ListOf(statement.Expired)}, nil
+		}
+		return []graph.TicketList{graph.ApprovedTickets, graph.ListOf(statement.Expired)}, overdue
 	case f.Status != "":
-		return []graph.TicketList{graph.ListOf(f.Status)}
+		return []graph.TicketList{graph.ListOf(f.Status)}, nil
 	}
-	return []graph.TicketList{graph.AllTickets}
+	return []graph.TicketList{graph.AllTickets}, nil
 }
 
 func (f TicketFilter) chooses(t ListedTicket) bool {

@@ -57,6 +57,11 @@ func (f *fold) upgrade(upgrade *statement.Upgrade) error {
 		}
 		f.end(ticket, statement.Expired, statement.CauseUpgrade)
 	}
+	if upgrade.From < approvedAreListed && f.state.Rules >= approvedAreListed {
+		for _, ticket := range slices.Collect(f.Tickets(graph.OpenTickets, 0)) {
+			f.ListIfApproved(ticket)
+		}
+	}
 	return nil
 }
 

@@ -47,6 +47,9 @@ func (f *fold) save(ticket graph.Ticket) graph.Ticket {
 		ticket.ClosedRecord = f.record.Seq
 	}
 	f.PutTicket(ticket)
+	if f.state.Rules >= approvedAreListed {
+		f.ListIfApproved(ticket)
+	}
 	// A record saves either a ticket or two several times, or many once each. So
 	// looking at the last two finds every repeat, in constant time.
 	if !slices.Contains(f.tickets[max(0, len(f.tickets)-2):], ticket.ID) {

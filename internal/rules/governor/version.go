@@ -38,6 +38,8 @@ const (
 	deniedTakeNoApproval = 2
 	// briefsSayMore: a ticket's brief has its reason, and the gravest of its changes.
 	briefsSayMore = 2
+	// approvedAreListed: the graph has a list of the approved tickets.
+	approvedAreListed = 2
 )
 
 // checkVersion lets the version rise in an upgrade record, and in no other way.

@@ -39,14 +39,15 @@ func obstacleOf(ticket graph.Ticket, denial string, changed []string) Obstacle {
 	return Obstacle{}
 }
 
+// stale quotes every name, or a file called "nothing" would read as a part of the sentence.
 func stale(changed []string) Obstacle {
-	return Obstacle{"stale", "it is stale: " + someFiles(changed) + " changed since it was asked for"}
+	return Obstacle{"stale", "it is stale: " + someFiles(changed, text.Quote) + " changed since it was asked for"}
 }
 
-func someFiles(paths []string) string {
+func someFiles(paths []string, show func(string) string) string {
 	names := make([]string, len(paths))
 	for i, path := range paths {
-		names[i] = text.Word(path)
+		names[i] = show(path)
 	}
 	return some(names)
 }

@@ -107,7 +107,7 @@ func (r Review) standing() (f Fields) {
 	}
 	f.Add("Problem", Warning, text.Escape(r.Problem))
 	if len(r.ChangedFiles) > 0 {
-		f.Add("Files now", Warning, "changed: "+someFiles(r.ChangedFiles))
+		f.Add("Files now", Warning, "changed: "+someFiles(r.ChangedFiles, text.Word))
 	} else if r.compared {
 		f.Add("Files now", Plain, "all still match")
 	}

@@ -64,13 +64,56 @@ func goesThroughTheQueue(t *testing.T, b tab) {
 	assert.Equal(t, "not a draft", w.Show(rejected).Votes[0].Comment)
 }
 
+// countSubmits keeps the page's forms from being sent, and counts them in its variable sent.
+func (b tab) countSubmits() {
+	eval[chromedp.Void](b, `window.sent = 0, void addEventListener("submit", (event) => { event.preventDefault(); sent++; })`)
+}
+
+func guardsAPolicyLikeAVote(t *testing.T, b tab) {
+	w := kgovtest.New(t)
+	page := b.enter(serve(w, "ana").NewLink()) + "always?id=" + string(ask(w, "bot", "q3"))
+	b.do(chromedp.Navigate(page), chromedp.SendKeys("[name=reason]", "routine"), chromedp.Navigate(page))
+	b.until("true" + settled)
+	assert.Equal(t, "routine", eval[string](b, `document.querySelector("[name=reason]").value`))
+	b.countSubmits()
+	b.tabTo(".ballot button")
+	b.press(" ")
+	assert.Zero(t, eval[int](b, "sent"), "the space bar")
+	b.press(kb.Enter)
+	assert.Equal(t, 1, eval[int](b, "sent"))
+}
+
+func keepsACommentToItsWriter(t *testing.T, b tab) {
+	w := kgovtest.New(t)
+	id := ask(w, "bot", "q3")
+	server, link := serveTeam(t, w)
+	commentAs := func(name string) string {
+		b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(link(name, "login")), chromedp.Click(".passkey button"))
+		b.until(`document.getElementById("inbox")`)
+		b.open(server+"/", id)
+		return eval[string](b, typed)
+	}
+	commentAs("ana")
+	eval[chromedp.Void](b, typed+` = "between us", void document.getElementById("comment").dispatchEvent(new Event("input"))`)
+	assert.Empty(t, commentAs("ben"))
+	assert.Equal(t, "between us", commentAs("ana"))
+	b.do(chromedp.Click(".me button:last-child"))
+	b.until(`document.querySelector(".passkey")`)
+	assert.NotContains(t, eval[string](b, "JSON.stringify(localStorage)"), "between us")
+}
+
 func forgivesSlips(t *testing.T, b tab) {
 	w := kgovtest.New(t)
 	id := ask(w, "bot", "q3")
-	b.open(b.enter(serve(w, "ana").NewLink()), id)
-	eval[chromedp.Void](b, `window.sent = 0, void addEventListener("submit", (event) => { event.preventDefault(); sent++; })`)
+	home := b.enter(serve(w, "ana").NewLink())
+	b.open(home, id)
+	b.countSubmits()
 	sent := func() int { return eval[int](b, "sent") }
 
+	b.press("ja" + kb.Enter)
+	assert.Zero(t, sent(), "a word of letters that are all keys")
+	b.open(home, id)
+	b.countSubmits()
 	b.press(kb.Enter + "a " + kb.Enter + "data" + kb.Enter + "not a" + kb.Enter)
 	assert.Zero(t, sent(), "words that were meant for the comment")
 	b.tabTo(".approve")
@@ -147,7 +190,7 @@ func learnsOfStaleness(t *testing.T, b tab) {
 	b.open(b.enter(serve(w, "ana").NewLink()), id)
 	w.Write("run.sh", "echo two\n")
 	b.until(`document.querySelector(".approve").disabled`)
-	assert.Contains(t, eval[string](b, `document.getElementById("changed").innerText`), "it is stale: run.sh changed")
+	assert.Contains(t, eval[string](b, `document.getElementById("changed").innerText`), `it is stale: "run.sh" changed`)
 	b.do(chromedp.EmulateViewport(390, 664))
 	b.snap("gone-stale")
 	b.do(chromedp.Click("#changed a"))

@@ -103,6 +103,8 @@ func TestInChromium(t *testing.T) {
 		"a notification's link needs a session":      followsATicketLink,
 		"any page counts, and notifies on request":   countsAndNotifies,
 		"two keys vote, and lead to the next":        goesThroughTheQueue,
+		"a slip does not make a policy":              guardsAPolicyLikeAVote,
+		"a comment is kept from the next person":     keepsACommentToItsWriter,
 		"a slip does not approve":                    forgivesSlips,
 		"a phone has it all on the first screen":     fitsAPhone,
 		"no row moves under the pointer":             holdsRowsStill,

@@ -110,7 +110,7 @@ func fieldLine(label, line string) template.HTML {
 	switch label {
 	case "Entry":
 		return anchor(entryPage(line), line)
-	case "Approvals", "Asked", "Asked by", "Before", "Can still vote", "Cannot be used", "Earlier votes", "Ended", "Intent", "Outcome", "Policies", "Policy then", "Replaces", "Result",
+	case "Approvals", "Asked", "Asked by", "Before", "Can still vote", "Cannot be used", "Compared with", "Earlier votes", "Ended", "Intent", "Outcome", "Policies", "Policy then", "Replaces", "Result",
 		"Sent by", "Signed by", "Started", "Status", "Ticket now", "Ticket's votes", "Tickets ended", "Vote", "Votes", "Why it waits", "Withdraw":
 		return linked(line)
 	}

@@ -94,7 +94,7 @@ func TestWhatCannotBeUsedLeavesTheQueue(t *testing.T) {
 	assert.Contains(t, inbox, "Nothing waits for you")
 	assert.Empty(t, c.ok("next").shows())
 	before := w.LogSize()
-	for id, why := range map[statement.TicketID]string{stale: "run.sh changed", forbidden: "POL-no", suspended: "ACC-old is suspended", outdated: "POL-no was changed by record"} {
+	for id, why := range map[statement.TicketID]string{stale: "run.sh", forbidden: "POL-no", suspended: "ACC-old is suspended", outdated: "POL-no was changed by record"} {
 		assert.Contains(t, inbox, why)
 		assert.Contains(t, c.ok("pulse?ticket="+string(id)).body, why)
 		assert.Equal(t, []string{"reject"}, c.ticket(id).stances(), why)
@@ -203,4 +203,22 @@ func TestALinkThatDoesNotWorkSaysWhy(t *testing.T) {
 	c.ok("pulse")
 	w.Advance(idle)
 	assert.Contains(t, c.get("inbox").text(), "locked after 15m 0s idle")
+}
+
+func TestAChangedFileIsNoLinkWhateverItsName(t *testing.T) {
+	w := kgovtest.New(t)
+	w.Write("ACC-ben.sh", "echo one\n")
+	id := askToRun(w, ". ./ACC-ben.sh\n")
+	w.Write("ACC-ben.sh", "echo two\n")
+	page := serve(w, "ana").enter().ticket(id)
+	assert.Contains(t, page.text(), `it is stale: "ACC-ben.sh" changed`)
+	assert.NotContains(t, page.body, ">ACC-ben</a>.sh")
+}
+
+func TestATicketWhoseRunFailedSaysSoAtTheTop(t *testing.T) {
+	w := kgovtest.New(t)
+	id := ask(w, "bot", "q3")
+	w.Approve(id, "ana")
+	require.NoError(t, w.Finish(t.Context(), w.Ask("bot", kernel.Request{Action: "object.delete", Resource: "q3"}), 2, nil))
+	assert.Equal(t, []string{"failed"}, serve(w, "ana").enter().ticket(id).all(`>(\w+)</span></h1>`))
 }

@@ -1,4 +1,4 @@
-// Keeps what is typed in a ticket's form until it is sent, and keeps a slip from approving.
+// Keeps what is typed in a form that signs until it is sent, and keeps a slip from approving.
 // It follows live.js. The form works without either.
 "use strict";
 
@@ -6,23 +6,28 @@
   const form = document.querySelector("form.ballot");
   const comment = byId("comment");
 
-  // Comments are kept by ticket, for a week.
-  function keepComment(id, text) {
-    const kept = Object.entries(recall("comments") ?? {}).filter(([other, { until }]) => other !== id && Date.now() < until);
-    if (text) kept.push([id, { text, until: Date.now() + 7 * 86400_000 }]);
+  // Comments are kept for a week, by what they are about and by who typed them: the next
+  // person at this browser must not read one, or sign it as their own.
+  const nameOf = (about) => `${document.body.dataset.account} ${about}`;
+  const own = nameOf(comment?.dataset.about ?? ticket);
+  function keepComment(name, text) {
+    const kept = Object.entries(recall("comments") ?? {}).filter(([other, { until }]) => other !== name && Date.now() < until);
+    if (text) kept.push([name, { text, until: Date.now() + 7 * 86400_000 }]);
     remember("comments", kept.length && Object.fromEntries(kept));
   }
 
-  if (byId("receipt")) keepComment(byId("receipt").dataset.sent, "");
+  // Every page drops those that are too old, and the one that has just been sent.
+  keepComment(nameOf(byId("receipt")?.dataset.sent), "");
+  byId("log-out")?.addEventListener("click", () => remember("comments", null));
   if (comment && !comment.value) {
-    comment.value = recall("comments")?.[ticket]?.text ?? "";
+    comment.value = recall("comments")?.[own]?.text ?? "";
     byId("unsent")?.toggleAttribute("hidden", !comment.value);
   }
 
   // Typing is activity: the session must not lock under it.
   let told = 0;
   comment?.addEventListener("input", () => {
-    keepComment(ticket, comment.value);
+    keepComment(own, comment.value);
     if (Date.now() - told < 5000) return;
     told = Date.now();
     fetch("typing").catch(() => {}); // the poll says so, if the server is gone

@@ -16,7 +16,7 @@
     const resume = document.getElementById("resume");
     localStorage.setItem("resume", JSON.stringify({ ticket, until: Date.now() + 12 * 3600_000 }));
     resume.querySelector("b").textContent = ticket.slice(-8);
-    resume.querySelector("span").hidden = !recall("comments")?.[ticket];
+    resume.querySelector("span").hidden = !Object.keys(recall("comments") ?? {}).some((name) => name.endsWith(ticket));
     resume.hidden = false;
   }
 

@@ -34,15 +34,21 @@
   };
 
   // A letter that closely follows others is part of a word that was meant for the comment.
-  let typed = -Infinity;
+  // Keys that only move about may follow each other, but "ja" and "na" are words too.
+  let [typed, pressed] = [-Infinity, -Infinity];
   document.addEventListener("keydown", (event) => {
-    if (event.key === "Escape" && event.target === byId("comment")) return event.target.blur();
+    if (event.key === "Escape" && event.target === byId("comment")) {
+      pressed = -Infinity;
+      return event.target.blur();
+    }
     if (event.target.matches("textarea, select, input:not([type=checkbox])") || event.key === "Enter") return;
     const wasAimed = aimed && aimed === document.activeElement;
     if (wasAimed && !["Tab", "Shift"].includes(event.key)) aimed.blur();
     if (event.key.length > 1 || event.ctrlKey || event.metaKey || event.altKey) return;
     const action = actions[event.key];
-    if (!action || wasAimed || event.timeStamp - typed < 1000) {
+    const inWord = event.timeStamp - ("ar".includes(event.key) ? pressed : typed) < 1000;
+    pressed = event.timeStamp;
+    if (!action || wasAimed || inWord) {
       typed = event.timeStamp;
     } else if (!recall("no-keys") && !(event.repeat && !"jk".includes(event.key))) {
       event.preventDefault();

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io/fs"
 	"net"
@@ -94,25 +93,4 @@ func CredentialFiles(address string) []string {
 		_, err := os.Stat(file)
 		return err != nil
 	})
-}
-
-// NeedsCredential reports whether a program that has only this machine's network is kept from
-// coming in as this server does. It tries that, with no password and no certificate.
-func (d *DB) NeedsCredential(ctx context.Context) bool {
-	for _, route := range routesOf(d.config.ConnConfig.Config.Copy()) {
-		if onSocket(route) {
-			continue
-		}
-		bare := d.config.ConnConfig.Config.Copy()
-		bare.Host, bare.Port, bare.TLSConfig = route.Host, route.Port, route.TLSConfig
-		bare.Password, bare.Fallbacks, bare.ValidateConnect = "", nil, nil
-		if bare.TLSConfig != nil {
-			bare.TLSConfig.Certificates, bare.TLSConfig.GetClientCertificate = nil, nil
-		}
-		if conn, err := pgconn.ConnectConfig(ctx, bare); err == nil {
-			_ = conn.Close(ctx)
-			return false
-		}
-	}
-	return true
 }

@@ -64,9 +64,14 @@ func TestADatabaseThatTrustsTheNetworkIsTold(t *testing.T) {
 	require.NoError(t, schema.Cluster.Start())
 
 	address := "postgres://guarded:hunter2@" + listener.Addr().String() + "/postgres"
-	assert.True(t, connect(t, address).NeedsCredential(t.Context()))
-	assert.True(t, connect(t, schema.URL()).NeedsCredential(t.Context()), "a command sees no socket")
-	assert.False(t, connect(t, strings.Replace(address, "guarded", "kgov", 1)).NeedsCredential(t.Context()))
+	unguarded := func(address string) string {
+		at, err := connect(t, address).Unguarded(t.Context())
+		require.NoError(t, err)
+		return at
+	}
+	assert.Empty(t, unguarded(address))
+	assert.Empty(t, unguarded(schema.URL()), "a command sees no socket")
+	assert.Equal(t, listener.Addr().String(), unguarded(strings.Replace(address, "guarded", "kgov", 1)))
 
 	_, err = postgres.Open(t.Context(), strings.Replace(address, "hunter2", "hunter3", 1), quiet)
 	require.ErrorContains(t, err, "password authentication failed")

@@ -5,6 +5,7 @@ package pgtest
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -31,6 +32,9 @@ type Cluster struct {
 	// Folder has its socket and its data.
 	Folder string
 
+	// host is empty unless it listens on TCP. The port is in its socket's name too.
+	host, port string
+
 	process *exec.Cmd
 	exited  chan struct{}
 	schemas atomic.Int64
@@ -42,7 +46,7 @@ func Launch(under string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Folder: folder}
+	c := &Cluster{Folder: folder, port: "5432"}
 	err = handOver(folder)
 	if err == nil {
 		_, err = run(c.command("initdb", "--no-sync", "--auth=trust", "--username=kgov", "--encoding=UTF8", "--locale=C", c.Data()))
@@ -60,14 +64,14 @@ func Launch(under string) (*Cluster, error) {
 func (c *Cluster) Data() string { return filepath.Join(c.Folder, "data") }
 
 // Socket is the path on which it listens.
-func (c *Cluster) Socket() string { return filepath.Join(c.Folder, socketName) }
+func (c *Cluster) Socket() string { return c.socketIn(c.Folder) }
 
-const socketName = ".s.PGSQL.5432"
+func (c *Cluster) socketIn(folder string) string { return filepath.Join(folder, ".s.PGSQL."+c.port) }
 
 func (c *Cluster) command(program string, args ...string) *exec.Cmd {
 	server, _ := filepath.EvalSymlinks(Program())
 	command := exec.Command(filepath.Join(filepath.Dir(server), program), args...)
-	command.Dir, command.Env, command.SysProcAttr = c.Folder, []string{"HOME=" + c.Folder}, asOwner()
+	command.Dir, command.Env, command.SysProcAttr = c.Folder, []string{"HOME=" + c.Folder, "PGPORT=" + c.port}, asOwner()
 	return command
 }
 
@@ -86,7 +90,7 @@ func (c *Cluster) Start() error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	process, exited := c.command("postgres", "-D", c.Data(), "-k", c.Folder, "-h", "", "-N", "300"), make(chan struct{})
+	process, exited := c.command("postgres", "-D", c.Data(), "-k", c.Folder, "-h", c.host, "-N", "300"), make(chan struct{})
 	process.Stderr = log
 	if err := process.Start(); err != nil {
 		return err
@@ -132,6 +136,20 @@ func (c *Cluster) RestartAsStandby() error {
 	return c.Start()
 }
 
+// RestartOnLoopback makes the cluster listen on a free TCP port as well, which changes its URLs.
+func (c *Cluster) RestartOnLoopback() error {
+	c.Stop()
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	c.host, c.port, err = net.SplitHostPort(free.Addr().String())
+	if err := errors.Join(err, free.Close()); err != nil {
+		return err
+	}
+	return c.Start()
+}
+
 // Remove ends the cluster and deletes its files.
 func (c *Cluster) Remove() error {
 	c.Crash()
@@ -165,7 +183,7 @@ func (s Schema) URL() string { return s.URLThrough(s.Cluster.Folder) }
 
 // URLThrough is its address by way of the socket in another folder, such as a Proxy's.
 func (s Schema) URLThrough(folder string) string {
-	return "postgres://kgov@/postgres?" + url.Values{"host": {folder}, "search_path": {s.Name}}.Encode()
+	return "postgres://kgov@/postgres?" + url.Values{"host": {folder}, "port": {s.Cluster.port}, "search_path": {s.Name}}.Encode()
 }
 
 // SQL is the cluster's SQL, in this schema.

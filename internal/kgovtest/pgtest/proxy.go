@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,7 +41,7 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("unix", filepath.Join(folder, socketName))
+	listener, err := net.Listen("unix", c.socketIn(folder))
 	if err != nil {
 		return nil, err
 	}

@@ -15,14 +15,23 @@ import (
 // own stop, it is within the time that the systemd unit allows.
 const drainTime = 25 * time.Second
 
+// checkGuarded refuses a runner whose commands could write the database.
+func checkGuarded(ctx context.Context, store served, flags serve.Flags) error {
+	if !flags.Runner || store.db == nil {
+		return nil
+	}
+	address, err := store.db.Unguarded(ctx)
+	if address == "" {
+		return err
+	}
+	return fault.New(kernel.ErrMalformed, "change `trust` to scram-sha-256 in the host lines of pg_hba.conf; or use the database's socket, and set its listen_addresses to ''",
+		"the runner's commands have this machine's network, and the database lets them in at %s with no password", address)
+}
+
 // startRunner returns nil if the flags ask for none.
 func startRunner(ctx context.Context, store served, flags serve.Flags, log *slog.Logger) (*runner.Runner, error) {
 	if !flags.Runner {
 		return nil, nil
-	}
-	if store.db != nil && !store.db.NeedsCredential(ctx) {
-		return nil, fault.New(kernel.ErrMalformed, "have pg_hba.conf ask for a password or a certificate, or reach the database by its socket and trust no host",
-			"the runner's commands have this machine's network, and the database lets that in with no password")
 	}
 	hide := append([]string{flags.TLSKey, flags.Sign, flags.Notify.File}, store.credentials...)
 	return runner.New(ctx, store.Kernel, runner.Options{Secrets: flags.Secrets, Hide: hide, Peers: store.peers(), Logger: log})

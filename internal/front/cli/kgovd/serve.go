@@ -58,6 +58,9 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
+	if err := checkGuarded(ctx, store, flags); err != nil { // before the store has moved
+		return err
+	}
 	if err := store.prepare(ctx); err != nil {
 		return err
 	}

@@ -72,6 +72,8 @@ func TestAStoreMovesInAndBackWhole(t *testing.T) {
 	assert.ErrorContains(t, s.open(s.DB).Detach(ctx, s.connect()), "has left this database", "two files cannot both take it")
 	assert.ErrorContains(t, kernel.Build(ctx, s.newPath(), s.connect()), "has left this database")
 
+	assert.ErrorContains(t, second(s.follow(behind)), "has left this database", "nor can the one that took it come back")
+
 	s.schema = kgovtest.Database(t)
 	require.NoError(t, second(s.follow(behind)), "it can move in again")
 	assert.Equal(t, s.export(home), s.export(s.another()))
@@ -109,6 +111,14 @@ func TestAFileThatFollowsDoesNothingByItself(t *testing.T) {
 	require.NoError(t, err)
 	s.ask(first, "after a compaction")
 	refused(t, second(s.Authorize(ctx, key("bot"), publish)), kernel.ErrFollows, "a copy")
+}
+
+func TestAProgramThatHadTheFileOpenBeforeItMovedStopsDeciding(t *testing.T) {
+	s := newSite(t)
+	require.NoError(t, second(s.Kernel.Check(t.Context(), "ACC-bot", publish)))
+	require.NoError(t, s.first().Close())
+	require.NoError(t, second(s.another().Propose(t.Context(), key("ana"), "", statement.Change{Op: statement.SuspendAccount, Account: "ACC-bot"})))
+	refused(t, second(s.Kernel.Check(t.Context(), "ACC-bot", publish)), kernel.ErrFollows, "a copy")
 }
 
 func TestServersThatStartAtOnceFillTheDatabaseOnce(t *testing.T) {
@@ -198,6 +208,18 @@ func TestAFileWithRecordsOfItsOwnCannotJoin(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, s.export(s.Kernel), s.export(k))
 	assert.FileExists(t, older+".replaced")
+}
+
+func TestAServersFileIsNotGivenUpForADatabaseThatHasLess(t *testing.T) {
+	s := newSite(t)
+	older, first := s.backup(s.Kernel), s.first()
+	s.ask(first, "q3")
+	require.NoError(t, first.Close())
+	s.schema = kgovtest.Database(t)
+	require.NoError(t, second(s.follow(older)))
+	_, err := s.follow(s.DB)
+	refused(t, err, kernel.ErrWouldLose, "has followed another database")
+	assert.Contains(t, kernel.Hint(err), "keep the servers' files")
 }
 
 func TestALostDatabaseComesBackOnlyByARestore(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/advice"
@@ -39,8 +38,8 @@ type file struct {
 	changes   changes
 	firstView sync.Once
 	sweeping  sync.Mutex
-	// mayDecide is set once the file is known to be no stale copy of a database's log.
-	mayDecide atomic.Bool
+	// isCopy is whether the file is a copy of a database's log.
+	isCopy storage.Derived[bool]
 }
 
 func newFile(store *storage.Store) *file {

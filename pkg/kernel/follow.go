@@ -97,7 +97,6 @@ func (k *Kernel) Follow(ctx context.Context, log SharedLog) error {
 		return f.announce(ctx, err)
 	}
 	k.file.order = f
-	k.file.mayDecide.Store(true)
 	f.start()
 	return nil
 }
@@ -177,15 +176,19 @@ func (k *Kernel) Detach(ctx context.Context, log SharedLog) error {
 	})
 }
 
-// checkCurrent refuses to decide from a copy that nothing here keeps up to date.
+// checkCurrent refuses to decide from a copy that nothing here keeps up to date. Another
+// process can make the file one at any time.
 func (f *file) checkCurrent(tx *storage.Tx) error {
-	if f.mayDecide.Load() {
+	if _, follows := f.order.(*follower); follows {
 		return nil
 	}
-	if _, follows := shared.MarkOf(tx); follows {
+	isCopy := f.isCopy.Get(tx, func() bool {
+		_, marked := shared.MarkOf(tx)
+		return marked
+	})
+	if isCopy {
 		return onlyACopy(f.store.Path())
 	}
-	f.mayDecide.Store(true)
 	return nil
 }
 
@@ -234,6 +237,11 @@ func (f *file) join(ctx context.Context, log SharedLog) (*follower, error) {
 		err = unreadableHead(err)
 	case !marked || mark.Database != head.Database:
 		err = f.adopt(ctx, log, head)
+		if errors.Is(err, ErrWouldLose) && mark.Database != "" {
+			// To build a new file, as a store of its own is told to, would accept the loss.
+			err = fault.New(ErrWouldLose, "check the address of --log; otherwise "+recoveryHint,
+				"the store %s has followed another database, and has records that this one lacks", f.store.Path())
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -311,6 +319,9 @@ func filesAfter(files stored.Files, after statement.Digest) (page []shared.File)
 // database has all of its records, a file that is built from the database takes its place. The old
 // one is kept, since its stored files may differ.
 func (f *file) adopt(ctx context.Context, log SharedLog, head shared.Head) error {
+	if head.LeftTo != "" {
+		return logHasLeft()
+	}
 	path := f.store.Path()
 	own, err := checkpointOf(ctx, f.store)
 	if err != nil {

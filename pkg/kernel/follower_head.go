@@ -64,10 +64,14 @@ func checkOpen(head shared.Head, leaving string) error {
 	case head.Stopped != "":
 		return fault.New(ErrTampered, recoveryHint, "a server has found a fault in the database, and stopped them all: %.500q", head.Stopped)
 	case head.LeftTo != "" && head.LeftTo != leaving:
-		return fault.New(errCannotFollow, "serve that file without --log, or give it an empty database",
-			"the log has left this database: `kgov db detach` took it back to a store's file")
+		return logHasLeft()
 	}
 	return nil
+}
+
+func logHasLeft() error {
+	return fault.New(errCannotFollow, "serve that file with neither --log nor KGOV_LOG_URL, or give it an empty database; if it is lost, see \"Move out\" in docs/postgres.md",
+		"the log has left this database: `kgov db detach` took it back to a store's file")
 }
 
 // announce tells the other servers of a loss, since one that never saw what was lost could not

@@ -52,6 +52,12 @@ func TestATeamMovesToPostgresAndBack(t *testing.T) {
 	assert.Contains(t, string(title), "serve")
 	assert.NotContains(t, string(title), password)
 	assert.NotContains(t, f.Kgov(2, "", "serve", first.address()).Stderr, password)
+	for _, misplaced := range [][]string{{"audit", "verify"}, {"db", "backup"}, {"serve", "--listen"}} {
+		assert.NotContains(t, f.Kgov(1, "", append(misplaced, first.address())...).Stderr, password)
+	}
+	fileless := f.Command("", "serve", "-C", t.TempDir(), "--listen", "127.0.0.1:0", "--log", first.address())
+	fileless.Env = append(fileless.Env, "KGOV_DB=")
+	assert.Contains(t, kgovtest.Capture(t, fileless).Stderr, "name this server's file with --db")
 	assert.Contains(t, f.Kgov(2, "", "serve", "--listen", "127.0.0.1:0", "--log", "").Stderr, "it is empty")
 	for _, args := range [][]string{{"request", "a", "r"}, {"db", "purge"}, {"serve", "--listen", "127.0.0.1:0"}} {
 		assert.Contains(t, f.Kgov(1, "bot", args...).Stderr, "is a copy of a log in a database")
@@ -225,6 +231,25 @@ func (w *watcher) Write(p []byte) (int, error) {
 		defer w.once.Do(w.then)
 	}
 	return w.buffer.Write(p)
+}
+
+func TestTheRunnerRefusesADatabaseThatItsCommandsCouldWrite(t *testing.T) {
+	t.Parallel()
+	schema := kgovtest.OwnDatabase(t)
+	require.NoError(t, schema.Cluster.RestartOnLoopback())
+	f := newFleet(t, schema, 1)
+	f.withRunner()
+	only := f.servers[0]
+	only.start() // by the socket
+	assert.Equal(t, 1, only.awaitExit())
+	assert.Regexp(t, `lets them in at 127.0.0.1:\d+ with no password`, only.log.String())
+	f.Ask("bot", publishing("the store has not moved"))
+
+	schema.Cluster.Stop()
+	rules := "local all all trust\nhost all all all scram-sha-256\n"
+	require.NoError(t, os.WriteFile(filepath.Join(schema.Cluster.Data(), "pg_hba.conf"), []byte(rules), 0o600))
+	require.NoError(t, schema.Cluster.Start())
+	f.startAll()
 }
 
 func TestARunIsReachedThroughAnyServer(t *testing.T) {

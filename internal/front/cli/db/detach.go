@@ -43,7 +43,8 @@ func withDatabase(s *session.Session, open database.Opener, address string, use 
 			return err
 		}
 		if !follows {
-			return fault.New(kernel.ErrMalformed, "name a server's file with --db", "the store %s follows no database", k.Workspace().DB)
+			return fault.New(kernel.ErrMalformed, "name a server's file with --db; a store of its own takes neither --log nor "+database.Variable,
+				"the store %s follows no database", k.Workspace().DB)
 		}
 		return use(k, shared)
 	})
@@ -67,6 +68,6 @@ func detach(s *session.Session, k *kernel.Kernel, shared kernel.SharedLog) error
 	}{path, checkpoint}
 	return s.Emit(result, func() {
 		s.Out.Sayf("%s is a store of its own, with %s", text.Line(path), text.Count(checkpoint.Size, "record"))
-		s.Err.Sayf("  next: run `kgov serve` without --log; the database and the other servers' files can be removed")
+		s.Err.Sayf("  next: run `kgov serve` with neither --log nor %s; the database and the other servers' files can be removed", database.Variable)
 	})
 }

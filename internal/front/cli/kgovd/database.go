@@ -13,6 +13,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/internal/postgres"
 	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 // A served is the store that a command works on, with its database if it has one.
@@ -42,6 +43,10 @@ func (s served) close() {
 // openStore opens the store's file. Given a database, it builds one that does not exist.
 func openStore(ctx context.Context, s *session.Session, address string, log *slog.Logger) (store served, err error) {
 	w, err := s.Workspace()
+	if errors.Is(err, workspace.ErrNone) && address != "" {
+		// `kgov init` would make another store than the database's.
+		return store, fault.New(workspace.ErrNone, "name this server's file with --db; one that does not exist yet is built from the database", "%v", err.Error())
+	}
 	if err != nil {
 		return store, err
 	}

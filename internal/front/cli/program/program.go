@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,7 +52,7 @@ func report(s *session.Session, command *cobra.Command, err error) int {
 	if err == nil || errors.As(err, &quiet) {
 		return int(quiet)
 	}
-	code, message, hint := exit.Error, err.Error(), kernel.Hint(err)
+	code, message, hint := exit.Error, withoutDatabaseAddress(err.Error()), kernel.Hint(err)
 	switch {
 	case !s.Started || errors.Is(err, exit.ErrUsage):
 		code = exit.Usage
@@ -70,4 +72,13 @@ func report(s *session.Session, command *cobra.Command, err error) int {
 	}
 	s.Complain(message, hint)
 	return code
+}
+
+// withoutDatabaseAddress is for one that was given in place of a file, or of another address, and
+// so is quoted with its password. As a path, it may have lost a slash.
+func withoutDatabaseAddress(message string) string {
+	if !strings.Contains(message, "postgres") {
+		return message
+	}
+	return regexp.MustCompile(`postgres(?:ql)?:/\S*(?:@|password=)\S*[^\s":]`).ReplaceAllString(message, "postgres://…")
 }

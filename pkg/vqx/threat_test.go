@@ -30,7 +30,7 @@ func TestInvariant1TrustClaimsAreOnlyWords(t *testing.T) {
 // the network, a clock or a source of randomness.
 func TestInvariant2DecodingCannotExecuteAnything(t *testing.T) {
 	pure := strings.Fields(`bufio bytes cmp crypto/sha256 encoding/binary encoding/hex encoding/json
-		errors fmt io iter math/bits slices strings unicode`)
+		errors fmt io iter math/bits slices strings sync unicode`)
 	pkg := must(build.ImportDir(".", 0))
 	equal(t, len(pkg.Imports) > 0, true)
 	for _, path := range pkg.Imports {

@@ -115,10 +115,10 @@ func TestAFileThatFollowsDoesNothingByItself(t *testing.T) {
 
 func TestAProgramThatHadTheFileOpenBeforeItMovedStopsDeciding(t *testing.T) {
 	s := newSite(t)
-	require.NoError(t, second(s.Kernel.Check(t.Context(), "ACC-bot", publish)))
+	require.NoError(t, second(s.Check(t.Context(), "ACC-bot", publish)))
 	require.NoError(t, s.first().Close())
 	require.NoError(t, second(s.another().Propose(t.Context(), key("ana"), "", statement.Change{Op: statement.SuspendAccount, Account: "ACC-bot"})))
-	refused(t, second(s.Kernel.Check(t.Context(), "ACC-bot", publish)), kernel.ErrFollows, "a copy")
+	refused(t, second(s.Check(t.Context(), "ACC-bot", publish)), kernel.ErrFollows, "a copy")
 }
 
 func TestServersThatStartAtOnceFillTheDatabaseOnce(t *testing.T) {

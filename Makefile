@@ -21,11 +21,14 @@ demo: build
 # RACE=1 adds the race detector, which needs a C compiler. It leaves out the slow packages
 # that test through built programs or in one goroutine, where it would find nothing.
 UNRACED := /(cmd/kgov|examples|fixtures|layers|evidence|fleet|powercut|reach|starter|front/cli|handover|front/hook|vqx|zqkimport)$$
+# It also leaves out tests that drive a browser, or that run all of a package's tests again.
+UNRACED_TESTS := InChromium|TheServiceIsTheSame
 
 test:
 ifdef RACE
 	CGO_ENABLED=0 $(GO) test $$($(GO) list ./... | grep -E '$(UNRACED)')
-	$(GO) test -race -p 3 $$($(GO) list ./... | grep -vE '$(UNRACED)')
+	CGO_ENABLED=0 $(GO) test -run '$(UNRACED_TESTS)' ./pkg/kernel ./internal/front/web
+	$(GO) test -race -p 3 -skip '$(UNRACED_TESTS)' $$($(GO) list ./... | grep -vE '$(UNRACED)')
 else
 	$(GO) test ./...
 endif

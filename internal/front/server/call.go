@@ -43,6 +43,8 @@ func (r reply) advice() (name, value string) {
 type call struct {
 	method  string
 	account statement.AccountID
+	// token is that of the request, once it has been opened.
+	token *stamp
 	// leavePlace is set while the call has one of the server's places for bulk.
 	leavePlace func()
 	// release frees what the call holds, once its answer is sent.
@@ -56,7 +58,7 @@ func (c *call) end() {
 }
 
 func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, method string) (status int) {
-	began, c := time.Now(), call{method: "unknown"}
+	began, c := time.Now(), call{method: "unknown", token: new(stamp)}
 	defer c.end()
 	control := http.NewResponseController(w)
 	answer := s.answer(control, r, method, &c)
@@ -102,7 +104,7 @@ func (s *Server) answer(control *http.ResponseController, r *http.Request, metho
 	var who *caller
 	if !open {
 		var err error
-		who, err = s.callerOf(r)
+		who, err = s.callerOf(r, c.token)
 		if err != nil {
 			return s.turnAway(r, err)
 		}

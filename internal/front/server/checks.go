@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/remote"
@@ -19,13 +18,8 @@ import (
 // long as more checks come. It parses with net/http's parser and asks Server.answer, like
 // any call. At anything else, net/http gets the connection back, with that request unread.
 
-const (
-	checkLine = "POST " + overhttp.Prefix + remote.CheckName + " HTTP/1.1\r\n"
-	// checkBytes is the longest check that is served here.
-	checkBytes = 4 << 10
-	// hostBytes make up the usual hosts. Any other is for net/http's server to judge.
-	hostBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:[]"
-)
+// checkBytes is the longest check that is served here.
+const checkBytes = 4 << 10
 
 // serveMoreChecks takes over the connection of a check that has been answered.
 func (s *Server) serveMoreChecks(control *http.ResponseController, first *http.Request) {
@@ -45,17 +39,17 @@ func (s *Server) serveMoreChecks(control *http.ResponseController, first *http.R
 		}
 	}()
 	defer context.AfterFunc(s.life, func() { _ = conn.SetReadDeadline(time.Now()) })()
-	incoming, parsing := bufio.NewReaderSize(conn, checkBytes), bufio.NewReaderSize(nil, checkBytes)
+	_ = conn.SetWriteDeadline(time.Time{}) // so that each write gets its own
+	incoming, headers := bufio.NewReaderSize(conn, checkBytes), newCheckHeaders(first)
 	for s.awaitRequest(conn, incoming) {
 		arrived, _ := incoming.Peek(incoming.Buffered())
-		r, length := wholeCheck(arrived, parsing)
-		if r == nil {
+		check, length := headers.wholeCheck(arrived)
+		if check == nil {
 			back.give(unread(conn, incoming))
 			returned = true
 			return
 		}
-		r.RemoteAddr = first.RemoteAddr
-		if s.serveCheck(conn, r.WithContext(first.Context())) != nil {
+		if s.serveCheck(conn, check) != nil {
 			return
 		}
 		_, _ = incoming.Discard(length)
@@ -73,36 +67,13 @@ func (s *Server) awaitRequest(conn net.Conn, incoming *bufio.Reader) bool {
 	return err == nil
 }
 
-// wholeCheck returns the plain check that these bytes start with, and its length; or nil.
-func wholeCheck(arrived []byte, parsing *bufio.Reader) (*http.Request, int) {
-	if !bytes.HasPrefix(arrived, []byte(checkLine)) {
-		return nil, 0
-	}
-	source := bytes.NewReader(arrived)
-	parsing.Reset(source)
-	r, err := http.ReadRequest(parsing)
-	rest := source.Len() + parsing.Buffered()
-	if err != nil || r.Close || r.Host == "" || strings.Trim(r.Host, hostBytes) != "" || r.ContentLength < 0 || r.ContentLength > int64(rest) {
-		return nil, 0
-	}
-	for name := range r.Header {
-		// The parser lets "Content-Length : 5" through, and leaves it to net/http's server to refuse.
-		if name == "Expect" || strings.Contains(name, " ") {
-			return nil, 0
-		}
-	}
-	return r, len(arrived) - rest + int(r.ContentLength)
-}
-
 // serveCheck is serveCall for a request that has arrived whole.
-func (s *Server) serveCheck(conn net.Conn, r *http.Request) error {
-	began, c := time.Now(), call{method: "unknown"}
+func (s *Server) serveCheck(conn net.Conn, check *parsedCheck) error {
+	began, r, c := time.Now(), check.request, call{method: "unknown", token: &check.token}
 	defer c.end()
 	s.doubtProxy(r)
 	answer := s.answer(nil, r, remote.CheckName, &c) // only a large body needs the controller
-	_ = conn.SetWriteDeadline(time.Now().Add(timeFor(int64(len(answer.body)))))
 	_, err := conn.Write(responseOf(answer))
-	_ = conn.SetWriteDeadline(time.Time{})
 	s.record(r, &c, answer.status, time.Since(began))
 	return err
 }

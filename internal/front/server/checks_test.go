@@ -72,20 +72,21 @@ func TestARequestAfterChecksGetsWhatItWouldOnANewConnection(t *testing.T) {
 		responses int
 		status    string
 	}{
-		"a check":               {check, 1, "200"},
-		"another method":        {overview, 1, "200"},
-		"many at once":          {strings.Repeat(check+check+overview, 30), 90, "200"},
-		"a long check":          {spell("check", token, "", botsCheck+strings.Repeat(" ", 9000)), 1, "200"},
-		"a check inside a body": {spell("check", token, "", check) + overview, 2, "400"},
-		"another's affairs":     {spell("check", w.token("other"), "", botsCheck), 1, "403"},
-		"no token":              {spell("check", "", "", botsCheck), 1, "401"},
-		"no host":               {strings.Replace(check, "Host: localhost\r\n", "", 1), 1, "400"},
-		"a bad host":            {strings.Replace(check, "localhost", "local host", 1), 1, "400"},
-		"a line after a body":   {check + "\r\n" + check + "\r\n" + overview, 3, "200"},
-		"two lengths":           {spell("check", token, "Content-Length: 1\r\n", botsCheck), 1, "400"},
-		"a space in a name":     {spell("check", token, "Transfer-Encoding : chunked\r\n", botsCheck), 1, "400"},
-		"chunks":                {spell("check", token, "Transfer-Encoding: chunked\r\n", "0\r\n\r\n"), 1, "411"},
-		"an expectation":        {spell("check", token, "Expect: 100-continue\r\n", botsCheck), 2, "100"},
+		"a check":                  {check, 1, "200"},
+		"another method":           {overview, 1, "200"},
+		"many at once":             {strings.Repeat(check+check+overview, 30), 90, "200"},
+		"a long check":             {spell("check", token, "", botsCheck+strings.Repeat(" ", 9000)), 1, "200"},
+		"a check inside a body":    {spell("check", token, "", check) + overview, 2, "400"},
+		"another's affairs":        {spell("check", w.token("other"), "", botsCheck), 1, "403"},
+		"a header that ends early": {strings.Replace(spell("check", token, "", ""), "Content-Length: 0\r\n", "\n"+strings.TrimSuffix(overview, "\r\n{}"), 1) + "{}", 2, "400"},
+		"no token":                 {spell("check", "", "", botsCheck), 1, "401"},
+		"no host":                  {strings.Replace(check, "Host: localhost\r\n", "", 1), 1, "400"},
+		"a bad host":               {strings.Replace(check, "localhost", "local host", 1), 1, "400"},
+		"a line after a body":      {check + "\r\n" + check + "\r\n" + overview, 3, "200"},
+		"two lengths":              {spell("check", token, "Content-Length: 1\r\n", botsCheck), 1, "400"},
+		"a space in a name":        {spell("check", token, "Transfer-Encoding : chunked\r\n", botsCheck), 1, "400"},
+		"chunks":                   {spell("check", token, "Transfer-Encoding: chunked\r\n", "0\r\n\r\n"), 1, "411"},
+		"an expectation":           {spell("check", token, "Expect: 100-continue\r\n", botsCheck), 2, "100"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := w.dial(t).exchange(c.sent, c.responses)
@@ -230,4 +231,14 @@ func resultOn[T any](l line, method string, in any) T {
 	}
 	require.NoError(l.t, json.Unmarshal([]byte(got[strings.IndexByte(got, '{'):]), &answer))
 	return answer.Result
+}
+
+func TestATokenExpiresDuringARunOfChecks(t *testing.T) {
+	w := newTeam(t)
+	check, used := spell("check", w.token("bot"), "", botsCheck), w.dial(t)
+	for range 3 {
+		assert.Contains(t, used.exchange(check, 1)[0], "200 OK")
+	}
+	w.Advance(server.TokenLife)
+	assert.Contains(t, used.exchange(check, 1)[0], "401")
 }

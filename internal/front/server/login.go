@@ -30,7 +30,7 @@ func (s *Server) challenge(ctx context.Context, _ remote.None) (remote.Challenge
 
 func (s *Server) logIn(ctx context.Context, login validation.Login) (remote.Token, error) {
 	spent := fault.New(kernel.ErrDuplicate, "sign a new one", "the challenge is used, has expired, or is not this server's")
-	if _, ok := s.stamps.read(forChallenge, login.Challenge); !ok {
+	if !s.stamps.goodFor(forChallenge, s.stamps.open(login.Challenge)) {
 		return remote.Token{}, spent
 	}
 	if !slices.Contains(s.names, login.Server) {
@@ -70,9 +70,12 @@ func (s *Server) logIn(ctx context.Context, login validation.Login) (remote.Toke
 
 // callerOf asks the store about the token's key every time, so that revoking a key or
 // suspending an account takes effect at the next call.
-func (s *Server) callerOf(r *http.Request) (*caller, error) {
+func (s *Server) callerOf(r *http.Request, opened *stamp) (*caller, error) {
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	key, ok := s.stamps.read(forToken, token)
+	if *opened == (stamp{}) {
+		*opened = s.stamps.open(token)
+	}
+	ok := s.stamps.goodFor(forToken, *opened)
 	if ok {
 		var err error
 		ok, err = s.shared.knows(r.Context(), token)
@@ -83,7 +86,7 @@ func (s *Server) callerOf(r *http.Request) (*caller, error) {
 	if !ok {
 		return nil, fault.New(kernel.ErrInvalid, "log in with a key", "the call has no token, or one that has expired or is not this server's")
 	}
-	account, err := s.kernel.Authenticate(r.Context(), statement.Fingerprint(key))
+	account, err := s.kernel.Authenticate(r.Context(), statement.Fingerprint(opened.subject))
 	if err != nil {
 		return nil, err
 	}

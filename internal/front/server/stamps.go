@@ -49,24 +49,32 @@ func (s stamps) mac(content string) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-func (s stamps) issue(purpose, subject string, life time.Duration) (stamp string, expires time.Time) {
+func (s stamps) issue(purpose, subject string, life time.Duration) (text string, expires time.Time) {
 	expires = s.now().Add(life).Truncate(time.Second)
 	content := strings.Join([]string{purpose, hex.EncodeToString([]byte(subject)), strconv.FormatInt(expires.Unix(), 10), rand.Text()}, ".")
 	return s.mac(content) + "." + content, expires
 }
 
-func (s stamps) read(purpose, stamp string) (subject string, ok bool) {
-	mac, content, _ := strings.Cut(stamp, ".")
-	if !hmac.Equal([]byte(mac), []byte(s.mac(content))) {
-		return "", false
-	}
+// A stamp is the content of one that this server issued. Any other has the zero value.
+type stamp struct {
+	purpose, subject string
+	expires          int64
+}
+
+func (s stamps) open(text string) stamp {
+	mac, content, _ := strings.Cut(text, ".")
 	fields := strings.Split(content, ".")
-	if len(fields) != 4 {
-		return "", false
+	if !hmac.Equal([]byte(mac), []byte(s.mac(content))) || len(fields) != 4 {
+		return stamp{}
 	}
-	decoded, _ := hex.DecodeString(fields[1])
+	subject, _ := hex.DecodeString(fields[1])
 	expires, _ := strconv.ParseInt(fields[2], 10, 64)
-	return string(decoded), fields[0] == purpose && s.now().Unix() < expires
+	return stamp{fields[0], string(subject), expires}
+}
+
+// goodFor reports whether a stamp was issued for a purpose, and has not expired.
+func (s stamps) goodFor(purpose string, opened stamp) bool {
+	return opened.purpose == purpose && s.now().Unix() < opened.expires
 }
 
 // spend reports whether this is a challenge's first use.

@@ -69,6 +69,7 @@ var wordings = [remedy.Steps]string{
 	remedy.WaitForCap:           "wait until {detail}, or have an admin run `kgov config set {about} N`",
 
 	remedy.SignStatement:           "make one with `kgov sign FILE`",
+	remedy.SignWithPasskeyAgain:    "go back and sign again, and unlock the passkey when the device asks",
 	remedy.SignUnchanged:           "sign the unchanged statement with `kgov sign FILE` or `ssh-keygen -Y sign -n kgov`",
 	remedy.VerifyAndPrepareAgain:   "unless the store was restored since, run `kgov audit verify --checkpoint FILE`; then prepare and sign the statement again",
 	remedy.NameProject:             "name it with --project",

@@ -59,6 +59,7 @@ const (
 
 	SignStatement
 	SignUnchanged
+	SignWithPasskeyAgain
 	VerifyAndPrepareAgain
 	NameProject
 	GiveCheckpoint

@@ -92,6 +92,7 @@ func TestAPasskeyInChromium(t *testing.T) {
 	b.tap(".ballot .approve", "Sign your vote", "sign")
 	verifyUser(false)
 	b.tap(button, "did not verify its user", "unverified")
+	b.sees("unlock the passkey when the device asks", "unverified")
 	require.Empty(t, w.Show(id).Votes)
 	verifyUser(true)
 	b.do(chromedp.Navigate(server + "/ticket?id=" + string(id)))

@@ -60,17 +60,19 @@ func Open(envelope statement.Envelope) (*Signed, error) {
 		return nil, remedy.To(remedy.SignUnchanged).Errorf(ErrInvalid, "the signature is longer than %d bytes", statement.MaxSignatureBytes)
 	}
 	var origin statement.Origin
+	cure := remedy.SignUnchanged
 	signature, err := sshsig.Unarmor([]byte(envelope.Signature))
 	if err == nil {
 		signature.PublicKey = encodedKey{signature.PublicKey, signature.PublicKey.Marshal()}
 		if signature.Signature.Format == PasskeyFormat {
+			cure = remedy.SignWithPasskeyAgain
 			origin, err = VerifyPasskey(signature, unsigned, StatementNamespace)
 		} else {
 			err = verify(signature, unsigned, StatementNamespace)
 		}
 	}
 	if err != nil {
-		return nil, remedy.To(remedy.SignUnchanged).Errorf(ErrInvalid, "the signature does not match the statement: %v", err)
+		return nil, remedy.To(cure).Errorf(ErrInvalid, "the signature does not match the statement: %v", err)
 	}
 	signed := &Signed{statement: parsed, key: Fingerprint(signature.PublicKey), signature: signature, origin: origin}
 	if err := signed.openInvitation(); err != nil {

@@ -250,7 +250,8 @@ func TestALongTicketStartsAtTheTopInLess(t *testing.T) {
 	id := d.askAtLength()
 	term := atTerminal(t, d.Command("ana", "ticket", "approve", id.Short()), "PAGER=", "LESS=+G -S", "HOME="+d.Home)
 	term.answer("sh deploy.sh", "")
-	term.answer("q when done", "\x03")
+	// If Ctrl-C comes just before less reads, it draws nothing until a key comes. The r repaints.
+	term.answer("q when done", "\x03r")
 	term.answer("q when done", "q")
 	term.answer("Command  sh deploy.sh", "")
 	term.answer("Approve? [y/N]", "y\n")

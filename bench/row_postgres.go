@@ -1,16 +1,12 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
-	"runtime"
-	"strconv"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/kgovtest/pgtest"
-	"github.com/zqk-governance/kgov/pkg/kernel"
 )
 
 // withDatabase runs a PostgreSQL with its default settings. That is in the system's temporary
@@ -88,32 +84,9 @@ func (s *site) writeThroughBoth(what string, schema pgtest.Schema, servers [2]*d
 	if err != nil {
 		return err
 	}
-	questions, signers, bearers := s.medium.questions(s.batch, writers), writerSigners(), make([]string, writers)
-	for i := range bearers {
-		bearers[i], err = servers[0].bearer(accountID(i))
-		if err != nil {
-			return err
-		}
-	}
-	results, err := s.race(s.rounds, side{"kgov", func(int) (time.Duration, error) {
-		requests := make([][]byte, len(questions))
-		err := s.withKernel(func(k *kernel.Kernel) error {
-			return inParallel(runtime.GOMAXPROCS(0), len(questions), func(i int) error {
-				q := questions[i]
-				envelope, err := s.presign(k, signers[q.asker], q)
-				if err != nil {
-					return err
-				}
-				body, err := json.Marshal(envelope)
-				requests[i] = spellPost("/v1/submit", bearers[q.asker]+"Idempotency-Key: "+strconv.Itoa(i)+"\r\n", body)
-				return err
-			})
-		})
-		if err != nil {
-			return 0, err
-		}
-		return loadBoth(servers, requests, func(i int, answer []byte) error { return judgeDecision(questions[i], answer) })
-	}})
+	each, err := servers[0].timeWrites(func(requests [][]byte, judge func(int, []byte) error) (time.Duration, error) {
+		return loadBoth(servers, requests, judge)
+	})
 	if err != nil {
 		return err
 	}
@@ -121,7 +94,7 @@ func (s *site) writeThroughBoth(what string, schema pgtest.Schema, servers [2]*d
 	if err != nil {
 		return err
 	}
-	added, each := after.records-before.records, results[0].median()
+	added := after.records - before.records
 	if added != s.rounds*s.batch {
 		return fmt.Errorf("%d writes logged %d records", s.rounds*s.batch, added)
 	}

@@ -81,6 +81,40 @@ func (b *bench) servedDecisions() error {
 	return nil
 }
 
+// timeWrites logs in at this server, and returns the median time for each write that load sends.
+func (d *daemon) timeWrites(load func([][]byte, func(int, []byte) error) (time.Duration, error)) (_ time.Duration, err error) {
+	questions, signers, bearers := d.medium.questions(d.batch, writers), writerSigners(), make([]string, writers)
+	for i := range bearers {
+		bearers[i], err = d.bearer(accountID(i))
+		if err != nil {
+			return 0, err
+		}
+	}
+	results, err := d.race(d.rounds, side{"kgov", func(int) (time.Duration, error) {
+		requests := make([][]byte, len(questions))
+		err := d.withKernel(func(k *kernel.Kernel) error {
+			return inParallel(runtime.GOMAXPROCS(0), len(questions), func(i int) error {
+				q := questions[i]
+				envelope, err := d.presign(k, signers[q.asker], q)
+				if err != nil {
+					return err
+				}
+				body, err := json.Marshal(envelope)
+				requests[i] = spellPost("/v1/submit", bearers[q.asker]+"Idempotency-Key: "+strconv.Itoa(i)+"\r\n", body)
+				return err
+			})
+		})
+		if err != nil {
+			return 0, err
+		}
+		return load(requests, func(i int, answer []byte) error { return judgeDecision(questions[i], answer) })
+	}})
+	if err != nil {
+		return 0, err
+	}
+	return results[0].median(), nil
+}
+
 func (b *bench) servedWrites() error {
 	s, err := b.writableSite(b.medium.shape())
 	if err != nil {
@@ -95,37 +129,11 @@ func (b *bench) servedWrites() error {
 		return err
 	}
 	defer d.stop()
-	questions, signers, bearers := b.medium.questions(b.batch, writers), writerSigners(), make([]string, writers)
-	for i := range bearers {
-		bearers[i], err = d.bearer(accountID(i))
-		if err != nil {
-			return err
-		}
-	}
-	results, err := b.race(b.rounds, side{"kgov", func(int) (time.Duration, error) {
-		requests := make([][]byte, len(questions))
-		err := s.withKernel(func(k *kernel.Kernel) error {
-			return inParallel(runtime.GOMAXPROCS(0), len(questions), func(i int) error {
-				q := questions[i]
-				envelope, err := b.presign(k, signers[q.asker], q)
-				if err != nil {
-					return err
-				}
-				body, err := json.Marshal(envelope)
-				requests[i] = spellPost("/v1/submit", bearers[q.asker]+"Idempotency-Key: "+strconv.Itoa(i)+"\r\n", body)
-				return err
-			})
-		})
-		if err != nil {
-			return 0, err
-		}
-		return d.load(requests, func(i int, answer []byte) error { return judgeDecision(questions[i], answer) })
-	}})
+	each, err := d.timeWrites(d.load)
 	if err != nil {
 		return err
 	}
 	syncs, err := s.syncsSince(before, b.rounds*b.batch, 1)
-	each := results[0].median()
 	b.add(line{
 		what: fmt.Sprintf("Signed writes to a server, %d connections, signed beforehand", writers),
 		kgov: rate(each), must: verdict("5,000/s", each <= time.Second/5000),

@@ -1,7 +1,6 @@
 package notify_test
 
 import (
-	"bytes"
 	"io"
 	"net"
 	"net/http"
@@ -148,22 +147,7 @@ func (r *receiver) event(kind string, id statement.TicketID) payload {
 }
 
 // A screen collects what a process or a logger writes.
-type screen struct {
-	mu      sync.Mutex
-	written bytes.Buffer
-}
-
-func (s *screen) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.written.Write(p)
-}
-
-func (s *screen) String() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.written.String()
-}
+type screen struct{ kgovtest.Buffer }
 
 func (s *screen) expect(t *testing.T, text string) {
 	t.Helper()

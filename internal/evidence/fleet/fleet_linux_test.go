@@ -3,7 +3,6 @@ package fleet
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -285,22 +284,7 @@ func (r *receiver) await(t testing.TB, id statement.TicketID) (found delivery) {
 }
 
 // A buffer can be read while it is written.
-type buffer struct {
-	mu      sync.Mutex
-	content bytes.Buffer
-}
-
-func (b *buffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.content.Write(p)
-}
-
-func (b *buffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return fmt.Sprint(&b.content)
-}
+type buffer struct{ kgovtest.Buffer }
 
 // without returns the lines that have neither text.
 func (b *buffer) without(one, other string) (kept string) {

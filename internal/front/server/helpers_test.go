@@ -1,12 +1,10 @@
 package server_test
 
 import (
-	"bytes"
 	"io"
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -35,30 +33,13 @@ var (
 type team struct {
 	*kgovtest.World
 	server *servertest.Server
-	log    *lockedBuffer
-}
-
-type lockedBuffer struct {
-	mutex sync.Mutex
-	bytes bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.bytes.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.bytes.String()
+	log    *kgovtest.Buffer
 }
 
 func newTeam(t *testing.T) *team { return newTeamAt(t, 0) }
 
 func newTeamAt(t *testing.T, rate int) *team {
-	w := &team{World: kgovtest.New(t, kgovtest.Agent("other")), log: new(lockedBuffer)}
+	w := &team{World: kgovtest.New(t, kgovtest.Agent("other")), log: new(kgovtest.Buffer)}
 	w.server = servertest.Start(t, w.Kernel, func(url string) server.Options {
 		var none *runner.Runner // as without --runner: its methods are there, and refuse
 		return server.Options{URL: url, Rate: rate, More: none.Handlers, Logger: slog.New(slog.NewJSONHandler(w.log, nil))}

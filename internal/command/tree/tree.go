@@ -27,7 +27,7 @@ type Options struct {
 	// Root is the workspace's real path.
 	Root string
 	// Volatile is left out of a whole tree, unless a link in the tree leads to it.
-	// A pattern with no slash leaves out only plain files.
+	// A pattern with no slash leaves out only plain files, and Emacs's locks.
 	Volatile filetree.Patterns
 	// A Private item, or one that is wholly a key, has as its digest the HMAC-SHA256 of its content under Key,
 	// put through Blind.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -217,7 +218,7 @@ func (w *walk) entriesOf(p *place, entries []entry) (_ []entry, err error) {
 	entries = slices.Grow(entries, len(names))
 	for _, name := range names {
 		private := p.private || w.private.Match(p.prefix, name)
-		volatile := p.scope == everything && w.volatile.Match(p.prefix, name) && (w.volatileAnyKind.Match(p.prefix, name) || p.isPlain(name))
+		volatile := p.scope == everything && w.volatile.Match(p.prefix, name) && (w.volatileAnyKind.Match(p.prefix, name) || p.isPlain(name) || p.isEditorLock(name))
 		leftOut := volatile || w.Portable && (private || ofOneCheckout(name))
 		if !leftOut || p.wanted.child(name) != nil {
 			entries = append(entries, entry{Item: filetree.Item{Name: name}, private: private, leftOut: leftOut})
@@ -229,6 +230,20 @@ func (w *walk) entriesOf(p *place, entries []entry) (_ []entry, err error) {
 func (p *place) isPlain(name string) bool {
 	s, err := p.status(name)
 	return err == nil && s.form == formFile
+}
+
+// isEditorLock reports whether a name is the link by which Emacs marks a file as being
+// edited. Its target is only a text that says by whom, so nothing can be loaded through it.
+func (p *place) isEditorLock(name string) bool {
+	if !strings.HasPrefix(name, ".#") {
+		return false
+	}
+	owner, err := p.target(name)
+	if err != nil || strings.ContainsAny(owner, `/\`) {
+		return false
+	}
+	_, err = p.status(owner)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (w *walk) visit(p *place, entries []entry, group *sync.WaitGroup) {

@@ -26,7 +26,7 @@ func withBindingDefaults(s graph.Settings) graph.Settings {
 	// Nothing here is loaded as code by the tools that write it. Git's part changes
 	// with every fetch and status; what a git command goes by is bound as its state.
 	s.Volatile = graph.List{
-		"*.log", ".*.sw?", "*~", ".#*", ".DS_Store", "Thumbs.db",
+		"*.log", ".*.sw?", "*~", ".#*", "#*#", ".DS_Store", "Thumbs.db",
 		"**/.git/index", "**/.git/*.lock", "**/.git/objects", "**/.git/lfs/objects", "**/.git/logs", "**/.git/refs/remotes", "**/.git/worktrees",
 		"**/.git/FETCH_HEAD", "**/.git/ORIG_HEAD", "**/.git/AUTO_MERGE", "**/.git/COMMIT_EDITMSG", "**/.git/gc.pid", "**/.git/sharedindex.*",
 		"**/.git/modules/**/index", "**/.git/modules/**/FETCH_HEAD",

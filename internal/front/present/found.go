@@ -15,7 +15,7 @@ import (
 // Found lists what a search found beside records.
 func Found(found kernel.Found, now time.Time) (f Fields) {
 	f.Add("Tickets", Plain, each(found.Tickets, func(t graph.Ticket) string {
-		return fmt.Sprintf("%s  %s  %s  %s", t.ID.Short(), t.Status, t.Requester, text.Clip(t.Brief.String(), 80))
+		return fmt.Sprintf("%s  %s  %s  %s", t.ID.Short(), State(t), t.Requester, text.Clip(t.Brief.String(), 80))
 	})...)
 	f.Add("Accounts", Plain, each(found.Accounts, func(a graph.Account) string {
 		return strings.TrimSpace(fmt.Sprintf("%s  %s, %s  %s", a.ID, a.Kind, a.Status, text.Clip(text.Line(a.Name), 80)))

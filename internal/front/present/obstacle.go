@@ -205,8 +205,16 @@ type Listed struct {
 	Unusable Obstacle `json:"unusable,omitzero"`
 }
 
-// State is one word for where a ticket stands: its obstacle, or else its status.
-func (l Listed) State() string { return cmp.Or(l.Unusable.Kind, string(l.Status)) }
+// State is one word for where a ticket stands: its obstacle, that its one run failed, or else its status.
+func (l Listed) State() string {
+	if l.Lasting == nil && l.Finish != nil && l.Finish.Failed() {
+		return "failed"
+	}
+	return cmp.Or(l.Unusable.Kind, string(l.Status))
+}
+
+// State is Listed.State for a ticket whose obstacle is not known.
+func State(t graph.Ticket) string { return Listed{Ticket: t}.State() }
 
 // Waiting returns the tickets that want an account's vote and could use it, oldest first.
 func Waiting(ctx context.Context, k *kernel.Client, voter statement.AccountID) (ids []statement.TicketID, err error) {

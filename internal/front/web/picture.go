@@ -93,7 +93,7 @@ func draw(ctx context.Context, store kernel.Queries, r present.Review) (p pictur
 		p.Sources[i].Y = i * rowHeight
 	}
 	p.Drop = len(p.Sources)*rowHeight + ticketGap
-	state := cmp.Or(r.Unusable.Kind, string(r.Status))
+	state := present.Listed{Ticket: r.Ticket.Ticket, Unusable: r.Unusable}.State()
 	p.Ticket = box{Label: "Ticket " + r.ID.Short(), Detail: state + ", " + r.Approvals.String(), Style: state, Y: p.Drop}
 	p.Height = p.Drop + rowHeight
 	for i := range p.Targets {

@@ -34,7 +34,7 @@ func (s *Server) findingFuncs() template.FuncMap {
 	return template.FuncMap{
 		"gist": text.Gist, "grouped": grouped[int], "position": grouped[uint64], "seconds": figures.Seconds,
 		"keyLabel": present.KeyLabel, "policyGist": present.PolicyGist, "cedarLine": cedarLine,
-		"revised": present.Revised, "authorship": present.Authorship, "cedarAfter": present.CedarAfter,
+		"state": present.State, "revised": present.Revised, "authorship": present.Authorship, "cedarAfter": present.CedarAfter,
 		"status": func(t graph.Ticket) string { return present.Status(t, s.kernel.Now()) },
 		"until":  func(t time.Time) string { return present.Span(t.Sub(s.kernel.Now())) },
 	}

@@ -38,7 +38,7 @@ type Action struct {
 	Approvals statement.Tallies    `json:"approvals"`
 	Approvers []Approver           `json:"approvers"`
 	Lasting   *LastingUse          `json:"lasting,omitzero"`
-	// Separated is set if a person approved who is neither the requester nor For. Duties says more.
+	// Separated is set only if Duties is DutiesSeparated.
 	Separated bool   `json:"separated"`
 	Duties    Duties `json:"duties"`
 
@@ -92,7 +92,7 @@ type LastingUse struct {
 // Duties says whether someone other than an action's author approved it.
 type Duties string
 
-// The answers. The first two count as separated.
+// The answers.
 const (
 	DutiesSeparated Duties = "separated"
 	// DutiesAuthorUnnamed means that an agent named no person, so an approver may be who set it to work.
@@ -150,12 +150,12 @@ func conclusionOf(record *statement.Record) conclusion {
 
 // judgeDuties goes by the names in the action and the kind of its For, and takes nothing on the rules' word.
 func (a *Action) judgeDuties(author statement.AccountKind) {
-	a.Separated = slices.ContainsFunc(a.Approvers, func(p Approver) bool { return p.Account != a.Requester && p.Account != a.For })
+	byAnother := slices.ContainsFunc(a.Approvers, func(p Approver) bool { return p.Account != a.Requester && p.Account != a.For })
 	switch {
-	case a.Separated && a.RequesterKind == statement.Agent && author != statement.Human:
+	case byAnother && a.RequesterKind == statement.Agent && author != statement.Human:
 		a.Duties = DutiesAuthorUnnamed
-	case a.Separated:
-		a.Duties = DutiesSeparated
+	case byAnother:
+		a.Duties, a.Separated = DutiesSeparated, true
 	case a.Cause == statement.CauseOwnKey:
 		a.Duties = DutiesOwnKey
 	case a.Cause == statement.CauseLoneAdmin:

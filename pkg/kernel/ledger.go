@@ -131,11 +131,10 @@ func (t *Totals) count(action Action) {
 		t.Runs++
 		t.Unfinished++
 	}
-	if !action.Separated {
-		t.NotSeparated++
-	}
 	if action.Duties == DutiesAuthorUnnamed {
 		t.AuthorUnnamed++
+	} else if !action.Separated {
+		t.NotSeparated++
 	}
 }
 

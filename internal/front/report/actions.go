@@ -109,7 +109,7 @@ func actionColumns() []Column[action] {
 		words("reason", func(a action) string { return text.Line(a.Reason) }),
 		words("params", func(a action) string { return text.Words(params(a)) }),
 		words("approvers", approvers),
-		words("separated", func(a action) string { return yesOrNo(a.Separated) }),
+		words("separated", separated),
 		words("duties", func(a action) string { return string(a.Duties) }),
 		words("commit", func(a action) string { return text.Line(a.Commit) }),
 		words("branch", func(a action) string { return text.Line(a.Branch) }),
@@ -126,6 +126,16 @@ func actionColumns() []Column[action] {
 		words("tree", func(a action) string { return string(a.Tree) }),
 		words("notes", func(a action) string { return strings.Join(approvalNotes(a), "; ") }),
 	}
+}
+
+func separated(a action) string {
+	switch {
+	case a.Separated:
+		return "yes"
+	case a.Duties == kernel.DutiesAuthorUnnamed:
+		return "unknown"
+	}
+	return "no"
 }
 
 func requester(a action) string {

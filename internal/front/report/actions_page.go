@@ -78,7 +78,7 @@ func dutiesCell(a action) (l lines) {
 	case kernel.DutiesSeparated:
 		tone, answer = present.Added, "Yes"
 	case kernel.DutiesAuthorUnnamed:
-		tone, answer, why = present.Warning, "From the agent only", "it named no person, so its author could approve"
+		tone, answer, why = present.Warning, "Unknown", "the agent named no person, so its author could approve"
 	case kernel.DutiesSelfApproved:
 		why = "the proposer was the only approver"
 	case kernel.DutiesLoneAdmin:

@@ -39,7 +39,7 @@ func Access(source Source, access kernel.Access) Document[holding] {
 		},
 		spreadsheet: slices.Concat([]Column[holding]{
 			words("account", func(h holding) string { return string(h.ID) }),
-			words("name", func(h holding) string { return text.Line(h.Name) }),
+			words("name", func(h holding) string { return text.ProseLine(h.Name) }),
 			words("kind", func(h holding) string { return string(h.Kind) }),
 			words("status", func(h holding) string { return string(h.Status) }),
 			words("roles", roles), words("keys", keys),
@@ -94,7 +94,7 @@ func keyState(key kernel.StandingKey) string {
 
 func accountCell(h holding) (l lines) {
 	l.add(present.Strong, "", string(h.ID))
-	l.add(present.Plain, "", text.Line(h.Name))
+	l.add(present.Plain, "", text.ProseLine(h.Name))
 	l.add(quiet, "", string(h.Kind))
 	return l
 }

@@ -81,7 +81,7 @@ func briefActions() []Column[action] {
 		figure("TIME", func(a action) string { return present.Time(a.Time) }),
 		words("WHAT", func(a action) string { return text.Clip(a.What, 40) }),
 		words("REQUESTER", requester),
-		words("REASON", func(a action) string { return text.Clip(text.Line(a.Reason), 30) }),
+		words("REASON", func(a action) string { return text.Gist(a.Reason, 30) }),
 		words("APPROVERS", briefApprovers),
 		words("COMMIT", func(a action) string { return fmt.Sprintf("%.12s", text.Line(a.Commit)) }),
 		words("OUTCOME", func(a action) string { return string(a.Outcome) }),
@@ -106,7 +106,7 @@ func actionColumns() []Column[action] {
 		words("entry", func(a action) string { return a.Entry }),
 		words("requester", func(a action) string { return string(a.Requester) }),
 		words("for", func(a action) string { return string(a.For) }),
-		words("reason", func(a action) string { return text.Line(a.Reason) }),
+		words("reason", func(a action) string { return text.ProseLine(a.Reason) }),
 		words("params", func(a action) string { return text.Words(params(a)) }),
 		words("approvers", approvers),
 		words("separated", separated),
@@ -170,7 +170,7 @@ func votes(a action) string {
 	for i, approver := range a.Approvers {
 		all[i] = string(approver.Account) + " " + voteDetail(approver)
 		if approver.Comment != "" {
-			all[i] += ": " + text.Quote(approver.Comment)
+			all[i] += ": " + text.QuoteProse(approver.Comment)
 		}
 	}
 	return strings.Join(all, "; ")
@@ -214,7 +214,11 @@ func approvalNotes(a action) (notes []string) {
 		notes = append(notes, note)
 	}
 	for _, d := range differences(a) {
-		notes = append(notes, "the approvers read the "+d.noun+" "+text.Quote(d.read))
+		quote := text.Quote
+		if d.noun == "reason" {
+			quote = text.QuoteProse
+		}
+		notes = append(notes, "the approvers read the "+d.noun+" "+quote(d.read))
 	}
 	return notes
 }

@@ -46,7 +46,7 @@ func whyCell(a action) (l lines) {
 	if a.Reason == "" {
 		l.add(quiet, "", "no reason given")
 	} else {
-		l.add(present.Plain, "", text.Quote(a.Reason))
+		l.add(present.Plain, "", text.QuoteProse(a.Reason))
 	}
 	return l
 }
@@ -56,7 +56,7 @@ func approversCell(a action) (l lines) {
 		l.add(present.Strong, "", string(approver.Account))
 		l.add(quiet, "", voteDetail(approver))
 		if approver.Comment != "" {
-			l.add(present.Plain, "", text.Quote(approver.Comment))
+			l.add(present.Plain, "", text.QuoteProse(approver.Comment))
 		}
 	}
 	if len(a.Approvers) == 0 {

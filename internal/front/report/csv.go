@@ -47,7 +47,8 @@ func quoted(line string) string {
 	return `"` + strings.ReplaceAll(line, `"`, `""`) + `"`
 }
 
-const formulaStart = `[ "]*[-=+@＝＋－＠]`
+// formulaStart allows for the spaces and marks that people's words may keep.
+const formulaStart = `[\pZ\p{Cf}"]*[-=+@＝＋－＠]`
 
 var (
 	// notText matches what a spreadsheet would run, or turn into a number, a date or a truth
@@ -67,7 +68,7 @@ func asText(cell string) string {
 	if cell == "" {
 		return ""
 	}
-	cell = text.Clip(text.Escape(cell), maxCellRunes)
+	cell = text.Clip(text.Prose(cell), maxCellRunes)
 	if strings.Contains(cell, ";") {
 		cell = formulaAfterSemicolon().ReplaceAllString(cell, ";'$1")
 	}

@@ -44,7 +44,7 @@ type markup struct{ *bufio.Writer }
 func (m markup) raw(constant string) { _, _ = m.WriteString(constant) }
 
 func (m markup) element(name, attributes, content string) {
-	m.raw("<" + name + attributes + ">" + html.EscapeString(text.Escape(content)) + "</" + name + ">")
+	m.raw("<" + name + attributes + ">" + html.EscapeString(text.Prose(content)) + "</" + name + ">")
 }
 
 func (m markup) lines(all []present.Line) {

@@ -122,7 +122,7 @@ func listCommand(s *session.Session) *cobra.Command {
 				}
 				accounts = k.Holders(s.Ctx, role)
 			}
-			return output.Listing[graph.Account]{Key: "accounts", Headings: []string{"ACCOUNT", "KIND", "STATUS", "ROLES", "NAME"}, EndsInProse: true, Row: func(account graph.Account) []string {
+			return output.Listing[graph.Account]{Key: "accounts", Headings: []string{"ACCOUNT", "KIND", "STATUS", "ROLES", "NAME"}, Prose: "NAME", Row: func(account graph.Account) []string {
 				return []string{string(account.ID), string(account.Kind), string(account.Status), text.Clip(strings.Join(present.Roles(account), ","), 60), text.Gist(account.Name, statement.MaxNameBytes)}
 			}}.Print(s.Output, accounts)
 		}),

@@ -98,7 +98,7 @@ func printDocument[T any](o *output.Output, document report.Document[T]) error {
 	}
 	o.Out.Fields(document.About)
 	o.Out.Raw("\n")
-	listing := output.Listing[T]{Key: document.Key, Row: func(item T) (cells []string) {
+	listing := output.Listing[T]{Key: document.Key, Prose: "REASON", Row: func(item T) (cells []string) {
 		for _, column := range document.Brief {
 			cells = append(cells, cmp.Or(column.Cell(item), "-"))
 		}

@@ -12,8 +12,8 @@ type Listing[T any] struct {
 	Key      string
 	Headings []string
 	Row      func(T) []string
-	// EndsInProse is set if the last column holds people's words.
-	EndsInProse bool
+	// Prose is the heading of the column that holds people's words, if one does.
+	Prose string
 	// Paging, with Position, lets a list of history stop and go on.
 	Paging   *Paging
 	Position func(T) uint64
@@ -45,8 +45,7 @@ func (l Listing[T]) limit(o *Output) uint {
 
 // Print prints the items, or one page of them.
 func (l Listing[T]) Print(o *Output, items iter.Seq2[T, error]) error {
-	rows := o.Out.Table(l.Headings...)
-	rows.EndsInProse = l.EndsInProse
+	rows := o.Out.TableWithProse(l.Prose, l.Headings...)
 	var kept []T
 	var shown uint
 	var last, next uint64

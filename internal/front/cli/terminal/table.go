@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,15 +16,18 @@ type Table struct {
 	rows   [][]string
 	widths []int
 	headed bool
-	// EndsInProse is set if the last column holds people's words.
-	EndsInProse bool
+	// prose is the column that holds people's words, or -1.
+	prose int
 }
 
 const rowsPerFlush = 500
 
 // Table starts a table, which must be flushed.
-func (p *Printer) Table(headings ...string) *Table {
-	t := &Table{out: p, widths: make([]int, len(headings))}
+func (p *Printer) Table(headings ...string) *Table { return p.TableWithProse("", headings...) }
+
+// TableWithProse is Table for one in which the column under a heading holds people's words.
+func (p *Printer) TableWithProse(prose string, headings ...string) *Table {
+	t := &Table{out: p, widths: make([]int, len(headings)), prose: slices.Index(headings, prose)}
 	t.Add(headings...)
 	return t
 }
@@ -32,7 +36,7 @@ func (p *Printer) Table(headings ...string) *Table {
 func (t *Table) Add(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = text.Escape(cell)
-		if t.EndsInProse && i == len(cells)-1 {
+		if i == t.prose {
 			cells[i] = text.Prose(cell)
 		}
 		t.widths[i] = max(t.widths[i], utf8.RuneCountInString(cells[i]))

@@ -93,7 +93,7 @@ func listCommand(s *session.Session) *cobra.Command {
 				return err
 			}
 			return output.Listing[listedTicket]{
-				Key: "tickets", Headings: []string{"TICKET", "STATUS", "APPROVALS", "ASKED BY", "AGE", "FOR", "REASON"}, EndsInProse: true,
+				Key: "tickets", Headings: []string{"TICKET", "STATUS", "APPROVALS", "ASKED BY", "AGE", "FOR", "REASON"}, Prose: "REASON",
 				Paging: &page, Position: func(t listedTicket) uint64 { return t.Record },
 				Row: func(t listedTicket) []string { return t.row(now) },
 			}.Print(s.Output, output.MapEach(present.WithObstacles(s.Ctx, k, k.ListedTickets(s.Ctx, filter)), func(t present.Listed) listedTicket {

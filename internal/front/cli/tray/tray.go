@@ -156,9 +156,9 @@ func listEntries(s *session.Session, k *kernel.Client) error {
 			s.Err.Sayf("no entries; `kgov tray add NAME -- PROGRAM ARGS` makes one")
 			return
 		}
-		rows := s.Out.Table("ENTRY", "TRUST", "COMMAND", "DESCRIPTION")
+		rows := s.Out.TableWithProse("DESCRIPTION", "ENTRY", "TRUST", "COMMAND", "DESCRIPTION")
 		for _, v := range views {
-			rows.Add(v.Name, string(v.State), text.Clip(v.CommandLine, 50), text.Clip(text.Line(v.Description), 60))
+			rows.Add(v.Name, string(v.State), text.Clip(v.CommandLine, 50), text.Gist(v.Description, 60))
 		}
 		rows.Flush()
 	})

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -91,14 +90,11 @@ func printDocument[T any](o *output.Output, document report.Document[T]) error {
 		return document.WriteCSV(o.Out)
 	case "html":
 		return document.WriteHTML(o.Out)
-	case "json":
-		return printJSON(o, document)
-	case "yaml":
-		return printYAML(o, document)
+	case "table":
+		o.Out.Fields(document.About)
+		o.Out.Raw("\n")
 	}
-	o.Out.Fields(document.About)
-	o.Out.Raw("\n")
-	listing := output.Listing[T]{Key: document.Key, Prose: "REASON", Row: func(item T) (cells []string) {
+	listing := output.Listing[T]{Key: document.Key, Facts: document.Facts, Prose: "REASON", Row: func(item T) (cells []string) {
 		for _, column := range document.Brief {
 			cells = append(cells, cmp.Or(column.Cell(item), "-"))
 		}
@@ -108,47 +104,4 @@ func printDocument[T any](o *output.Output, document report.Document[T]) error {
 		listing.Headings = append(listing.Headings, column.Heading)
 	}
 	return listing.Print(o, document.Items)
-}
-
-// printJSON prints one object: the facts, and then the items, one to a line.
-func printJSON[T any](o *output.Output, document report.Document[T]) error {
-	facts, err := output.Marshal(document.Facts)
-	if err != nil {
-		return err
-	}
-	o.Out.Raw(strings.TrimSuffix(string(facts), "}") + `, "` + document.Key + `": [`)
-	lead := "\n  "
-	for item, err := range document.Items {
-		if err != nil {
-			return err
-		}
-		encoded, err := output.Marshal(item)
-		if err != nil {
-			return err
-		}
-		o.Out.Raw(lead + string(encoded))
-		lead = ",\n  "
-	}
-	o.Out.Raw("\n]}\n")
-	return nil
-}
-
-func printYAML[T any](o *output.Output, document report.Document[T]) error {
-	if err := o.Emit(document.Facts, nil); err != nil {
-		return err
-	}
-	o.Out.Raw(document.Key + ":")
-	lead, ending := "\n", " []\n"
-	for item, err := range document.Items {
-		if err != nil {
-			return err
-		}
-		o.Out.Raw(lead)
-		lead, ending = "", ""
-		if err := o.Emit([]T{item}, nil); err != nil {
-			return err
-		}
-	}
-	o.Out.Raw(ending)
-	return nil
 }

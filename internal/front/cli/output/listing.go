@@ -1,8 +1,10 @@
 package output
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -14,6 +16,8 @@ type Listing[T any] struct {
 	Row      func(T) []string
 	// Prose is the heading of the column that holds people's words, if one does.
 	Prose string
+	// Facts, if not nil, is a struct whose members go before the items in JSON and YAML.
+	Facts any
 	// Paging, with Position, lets a list of history stop and go on.
 	Paging   *Paging
 	Position func(T) uint64
@@ -46,7 +50,10 @@ func (l Listing[T]) limit(o *Output) uint {
 // Print prints the items, or one page of them.
 func (l Listing[T]) Print(o *Output, items iter.Seq2[T, error]) error {
 	rows := o.Out.TableWithProse(l.Prose, l.Headings...)
-	var kept []T
+	opening, err := l.opening(o.Format)
+	if err != nil {
+		return err
+	}
 	var shown uint
 	var last, next uint64
 	for item, err := range items {
@@ -62,31 +69,24 @@ func (l Listing[T]) Print(o *Output, items iter.Seq2[T, error]) error {
 			last = l.Position(item)
 		}
 		shown++
-		switch o.Format {
-		case "json":
-			encoded, err := Marshal(item)
-			if err != nil {
-				return err
-			}
-			o.Out.Raw(l.lead(shown) + string(encoded))
-		case "yaml":
-			kept = append(kept, item)
-		default:
+		if !o.Structured() {
 			rows.Add(l.Row(item)...)
+			continue
 		}
+		encoded, err := encodeItem(o.Format, item)
+		if err != nil {
+			return err
+		}
+		if shown == 1 {
+			o.Out.Raw(opening)
+		} else if o.Format == "json" {
+			o.Out.Raw(",")
+		}
+		o.Out.Raw("\n  " + encoded)
 	}
 	switch {
-	case o.Format == "yaml":
-		_ = o.Emit(map[string][]T{l.Key: kept}, nil)
-		if next > 0 {
-			o.Out.Sayf("before: %d", next)
-		}
-	case o.Format == "json" && shown == 0:
-		o.Out.Sayf(`{%q: []}`, l.Key)
-	case o.Format == "json" && next > 0:
-		o.Out.Raw(fmt.Sprintf("\n], \"before\": %d}\n", next))
-	case o.Format == "json":
-		o.Out.Raw("\n]}\n")
+	case o.Structured():
+		o.Out.Raw(closing(o.Format, opening, shown, next))
 	case shown == 0:
 		o.Err.Sayf("no %s", l.Key)
 	default:
@@ -98,11 +98,45 @@ func (l Listing[T]) Print(o *Output, items iter.Seq2[T, error]) error {
 	return nil
 }
 
-func (l Listing[T]) lead(item uint) string {
-	if item == 1 {
-		return fmt.Sprintf("{%q: [\n  ", l.Key)
+// opening returns the JSON or YAML that goes before the first item.
+func (l Listing[T]) opening(format string) (string, error) {
+	switch {
+	case l.Facts == nil && format == "yaml":
+		return l.Key + ":", nil
+	case l.Facts == nil:
+		return fmt.Sprintf("{%q: [", l.Key), nil
+	case format == "yaml":
+		facts, err := toYAML(l.Facts)
+		return string(facts) + l.Key + ":", err
 	}
-	return ",\n  "
+	facts, err := Marshal(l.Facts)
+	return fmt.Sprintf("%s, %q: [", bytes.TrimSuffix(facts, []byte("}")), l.Key), err
+}
+
+func encodeItem[T any](format string, item T) (string, error) {
+	if format == "json" {
+		encoded, err := Marshal(item)
+		return string(encoded), err
+	}
+	encoded, err := toYAML(map[string][]T{"items": {item}}) // for the indent that it has under a key
+	return strings.TrimSuffix(strings.TrimPrefix(string(encoded), "items:\n  "), "\n"), err
+}
+
+// closing returns what is still to be printed after the last item. Next is where a further page starts.
+func closing(format, opening string, shown uint, next uint64) string {
+	switch yaml := format == "yaml"; {
+	case yaml && shown == 0:
+		return opening + " []\n"
+	case yaml && next > 0:
+		return fmt.Sprintf("\nbefore: %d\n", next)
+	case yaml:
+		return "\n"
+	case shown == 0:
+		return opening + "]}\n"
+	case next > 0:
+		return fmt.Sprintf("\n], \"before\": %d}\n", next)
+	}
+	return "\n]}\n"
 }
 
 // Each yields a slice as a listing's items.

@@ -34,11 +34,12 @@ func (o *Output) Emit(value any, forPeople func()) error {
 		}
 		return nil
 	}
-	encoded, err := Marshal(value, jsontext.WithIndent("  "))
-	encoded = append(encoded, '\n')
-	if err == nil && o.Format == "yaml" {
-		encoded, err = toYAML(jsontext.Value(encoded))
+	if o.Format == "yaml" {
+		encoded, err := toYAML(value)
+		o.Out.Raw(string(encoded))
+		return err
 	}
-	o.Out.Raw(string(encoded))
+	encoded, err := Marshal(value, jsontext.WithIndent("  "))
+	o.Out.Raw(string(encoded) + "\n")
 	return err
 }

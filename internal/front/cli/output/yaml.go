@@ -10,8 +10,13 @@ import (
 	"github.com/zqk-governance/kgov/internal/yamlfile"
 )
 
-func toYAML(value jsontext.Value) ([]byte, error) {
-	node, err := yamlNode(jsontext.NewDecoder(bytes.NewReader(value)))
+// toYAML encodes a value with the names and the order that it has in JSON.
+func toYAML(value any) ([]byte, error) {
+	asJSON, err := Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	node, err := yamlNode(jsontext.NewDecoder(bytes.NewReader(asJSON)))
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func OnlyReads(method string) bool {
 	switch method {
 	case string(GetChallenge), string(WaitForTicket), string(logLines), string(prepareDraft), string(check), string(waitForRecord),
 		string(missingFiles), string(readFiles), string(overview), string(governance), string(holder), string(authenticate), string(trust),
-		string(entryNamed), string(plan), string(whatIf), string(neighbourhood), string(standing), string(record), string(intent), string(session),
+		string(entryNamed), string(plan), string(whatIf), string(neighbourhood), string(standing), string(hindsight), string(record), string(intent), string(session),
 		string(listAccounts), string(listPolicies), string(listRoles), string(listTickets), string(listRecords), string(listIntents),
 		string(listRevisions), string(listAsks), string(find), string(listHolders), string(listExpiries), string(countDecisions),
 		RunnerFollow, RunnerFetch, RunnerList, ProveGrowth, CosignedNotes:

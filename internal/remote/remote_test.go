@@ -80,3 +80,13 @@ func TestCallsAreLimitedAndEndWithTheirCallers(t *testing.T) {
 	cancel()
 	ended.Wait()
 }
+
+func TestEveryMethodButTheWritesIsKnownToOnlyRead(t *testing.T) {
+	var writes []string
+	for _, handler := range remote.Handlers(kgovtest.New(t).Service) {
+		if !remote.OnlyReads(handler.Name) {
+			writes = append(writes, handler.Name)
+		}
+	}
+	assert.ElementsMatch(t, []string{"submit", "submit_as_guest", "submit_finish", "submit_signed", "store_files"}, writes)
+}

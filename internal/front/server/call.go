@@ -139,7 +139,9 @@ func (s *Server) answer(control *http.ResponseController, r *http.Request, metho
 	}
 	r.Body = http.NoBody
 	serve := func() reply { return s.serve(r.Context(), handler, body) }
-	if once := r.Header.Get(overhttp.OnceHeader); once != "" && !open {
+	// A read is never answered from memory: an allow from a check must be today's.
+	once := r.Header.Get(overhttp.OnceHeader)
+	if once != "" && !open && !remote.OnlyReads(method) {
 		return s.answers.once(r.Context(), attemptOf(c.account, method, once, body), serve)
 	}
 	return serve()

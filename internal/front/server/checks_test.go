@@ -242,3 +242,26 @@ func TestATokenExpiresDuringARunOfChecks(t *testing.T) {
 	w.Advance(server.TokenLife)
 	assert.Contains(t, used.exchange(check, 1)[0], "401")
 }
+
+func TestACheckThatRepeatsItsIdempotencyKeyIsDecidedAfresh(t *testing.T) {
+	w := newTeam(t)
+	check, ana := spell("check", w.token("ana"), "Idempotency-Key: 1\r\n", botsCheck), w.dial(t)
+	for range 2 {
+		assert.Contains(t, ana.exchange(check, 1)[0], `"decision":"needs_approval"`)
+	}
+	w.Change(statement.Change{Op: statement.SuspendAccount, Account: "ACC-bot"})
+	assert.Contains(t, ana.exchange(check, 1)[0], `"decision":"deny"`)
+}
+
+// A proxy sends many people's checks down one connection, with more headers than it remembers.
+func TestEachCheckOnAConnectionIsItsOwnTokens(t *testing.T) {
+	w := newTeam(t)
+	anasCheck, proxy := strings.Replace(botsCheck, "ACC-bot", "ACC-ana", 1), w.dial(t)
+	ana, bot := w.token("ana"), w.token("bot")
+	for i := range 24 {
+		header := fmt.Sprintf("X-Request: %d\r\n", i/3)
+		assert.Equal(t, "200", proxy.exchange(spell("check", ana, header, anasCheck), 1)[0][:3])
+		assert.Equal(t, "403", proxy.exchange(spell("check", bot, header, anasCheck), 1)[0][:3])
+		assert.Equal(t, "401", proxy.exchange(spell("check", ana+"0", header, anasCheck), 1)[0][:3])
+	}
+}

@@ -77,7 +77,10 @@ func TestOnlyAPersonCountsAsAnAuthor(t *testing.T) {
 
 func TestAnUnsetVariableSwitchesNoSafeguardOff(t *testing.T) {
 	w := kgovtest.New(t)
-	for _, line := range []string{"request pay rent --for", "tray run deploy --for", "mcp --for", "audit verify --witnessed-since", "audit checkpoint --sign"} {
+	for _, line := range []string{
+		"request pay rent --for", "tray run deploy --for", "mcp --for", "audit verify --witnessed-since", "audit checkpoint --sign",
+		"link --store-id", "serve --store-id",
+	} {
 		assert.Contains(t, w.Kgov(2, "bot", append(strings.Fields(line), "")...).Stderr, "it is empty", line)
 	}
 }

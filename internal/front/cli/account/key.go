@@ -1,7 +1,6 @@
 package account
 
 import (
-	"fmt"
 	"iter"
 	"path/filepath"
 	"strings"
@@ -17,7 +16,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
-	"github.com/zqk-governance/kgov/internal/front/govfile"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -101,12 +99,9 @@ func keyAddCommand(s *session.Session) *cobra.Command {
 		Run: s.WithClient(func(k *kernel.Client, args []string) (err error) {
 			terms := statement.Change{Account: statement.AccountID(args[0]), EntriesOnly: entriesOnly}
 			if expires != "" {
-				terms.Expires, err = govfile.ParseTime(expires)
+				terms.Expires, err = input.ParseEnd(k, expires)
 				if err != nil {
 					return err
-				}
-				if !terms.Expires.After(k.Now()) {
-					return fault.WithHint(fmt.Errorf("%s has passed", expires), "to end a key now, run `kgov key revoke FINGERPRINT`")
 				}
 			}
 			account, err := k.Member(s.Ctx, terms.Account)
@@ -120,7 +115,7 @@ func keyAddCommand(s *session.Session) *cobra.Command {
 			return propose.Changes(s, k, changes...)
 		}),
 	}))
-	command.Flags().StringVar(&expires, "expires", "", "the `DATE` on which the key stops working")
+	spec.SafeguardFlag(command, &expires, "expires", "end it at this `TIME`, or after a length such as 90d")
 	command.Flags().BoolVar(&entriesOnly, "entries-only", false, "let it sign tray entries and nothing else")
 	return command
 }

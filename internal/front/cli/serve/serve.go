@@ -72,7 +72,7 @@ its store, and one whose --db file does not exist builds it from the database.`,
 	f.BoolVar(&flags.Runner, "runner", false, "run the trusted entries that say runner, confined")
 	f.StringVar(&flags.Secrets, "secrets", "", "the YAML `FILE`, of mode 0600, that has each such entry's variables")
 	f.IntVar(&flags.Rate, "rate", 2000, "allow each account `N` calls a second")
-	f.StringVar(&flags.StoreID, "store-id", "", "refuse to serve any store but the one with this `ID`")
+	spec.SafeguardFlag(command, &flags.StoreID, "store-id", "refuse to serve any store but the one with this `ID`")
 	flags.Notify.AddTo(command)
 	f.StringVar(&flags.Sign, "sign", "", "sign checkpoints for witnesses with the Ed25519 key in `KEYFILE`")
 	flags.Witnesses.AddTo(command, "have the witness at this `URL` cosign the log")

@@ -74,7 +74,7 @@ inside its workspace works without this, but its tickets then bind that too.`,
 			return status(s, k)
 		},
 	})
-	command.Flags().StringVar(&storeID, "store-id", "", "require the server's store to have this `ID`, and pin that in place of any other")
+	spec.SafeguardFlag(command, &storeID, "store-id", "require the server's store to have this `ID`, and pin that in place of any other")
 	return command
 }
 

@@ -85,14 +85,28 @@ func newEvent(what eventType, t kernel.Ticket, at time.Time) event {
 	case what == approved:
 	case what == finished:
 		// Without the finish's error, which may quote what the command read.
-		d.Ending, d.ExitCode = fmt.Sprintf("finished: exit %d", t.Finish.ExitCode), &t.Finish.ExitCode
-		d.Run = t.Finish.Start
+		d.Ending, d.Run = "finished: "+outcome(*t.Finish), t.Finish.Start
+		if t.Finish.ExitCode != statement.NoExitCode {
+			d.ExitCode = &t.Finish.ExitCode
+		}
 	case t.Status == statement.Used && !t.Governance():
 		d.Ending = "used: started"
 	default:
 		d.Ending = present.Status(t.Ticket, at)
 	}
 	return event{what, at, d}
+}
+
+func outcome(f statement.Finish) string {
+	switch {
+	case f.ExitCode != statement.NoExitCode:
+		return fmt.Sprintf("exit %d", f.ExitCode)
+	case f.Lost():
+		return "outcome unknown"
+	case f.Failed():
+		return "failed"
+	}
+	return "no exit code"
 }
 
 // id is the same each time that an event is sent.

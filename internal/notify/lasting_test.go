@@ -43,3 +43,24 @@ func TestEachRunOfALastingApprovalIsItsOwnEvent(t *testing.T) {
 		assert.Equal(t, title, phone.next().header.Get("Title"))
 	}
 }
+
+func TestARunWithNoExitCodeIsToldWithNone(t *testing.T) {
+	t.Parallel()
+	w := kgovtest.New(t)
+	hook, phone := newReceiver(t), newReceiver(t)
+	startHere(w, t.TempDir(), 0, hook.url(""), phone.url("ntfy+"))
+
+	request := kernel.Request{Action: "object.delete", Resource: "q3"}
+	id := askFor(w, "bot", request)
+	_, err := w.Send(t.Context(), kgovtest.Key("ana"), w.Show(id).VoteBody(statement.Approve, ""))
+	require.NoError(t, err)
+	require.NoError(t, w.Finish(t.Context(), w.Ask("bot", request), statement.NoExitCode, nil))
+
+	for _, earlier := range []string{"ticket.opened", "ticket.approved", "ticket.used"} {
+		hook.event(earlier, id)
+	}
+	assert.Nil(t, hook.event("ticket.finished", id).Data.ExitCode)
+	for _, title := range []string{"ACC-bot asks for approval", "ACC-bot's ticket is approved", "ACC-bot's run finished: no exit code"} {
+		assert.Equal(t, title, phone.next().header.Get("Title"))
+	}
+}

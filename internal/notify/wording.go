@@ -17,7 +17,7 @@ func (e event) title() string {
 	case heldBack:
 		return who + " keeps asking"
 	case finished:
-		return fmt.Sprintf("%s's run finished: exit %d", who, *e.Data.ExitCode)
+		return who + "'s run " + e.Data.Ending
 	}
 	return who + "'s ticket is " + strings.TrimPrefix(string(e.Type), "ticket.")
 }

@@ -194,8 +194,14 @@ func TestNoAnswerTellsOfWhatIsKeptFromTheAgent(t *testing.T) {
 	assert.NotContains(t, string(told), statement.DigestOf([]byte(secret)))
 	pinning := typed("true")
 	pinning.Typed.Files = []string{".env"}
-	_, err = c.Describe(ctx, pinning)
-	assert.ErrorContains(t, err, "is private")
+	described, err = c.Describe(ctx, pinning)
+	require.NoError(t, err)
+	assert.Equal(t, []statement.Pin{{Path: ".env", SHA256: pins[0].SHA256, Keyed: true}}, described.Request.Command.Entry.Pins)
+	require.NoError(t, os.Remove(filepath.Join(w.Root, "guess.env")))
+	require.NoError(t, os.Symlink(".env", filepath.Join(w.Root, "guess.env")))
+	described, err = c.Describe(ctx, typed("cat", "guess.env"))
+	require.NoError(t, err)
+	assert.NotEqual(t, pins[1].SHA256, described.Request.Command.Pins[0].SHA256, "nor one that takes a link's place")
 
 	require.NoError(t, os.WriteFile(filepath.Join(w.Home, "there"), []byte(secret), 0o700))
 	answers := map[string][]string{}

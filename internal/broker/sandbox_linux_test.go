@@ -290,9 +290,9 @@ func TestTheBrokerStoresNothingThatIsCovered(t *testing.T) {
 	s.do(1, "mv .zqk other")
 	s.do(1, "mv data other")
 	s.do(0, "echo 'cat data/*' > job.sh; echo visible > data/plain.txt")
-	assert.Contains(t, s.do(1, `kgov exec --pin "data/*" -- sh job.sh`), "is private")
-	s.do(75, "kgov exec -- sh job.sh")
+	s.do(75, `kgov exec --pin "data/*" -- sh job.sh`)
 	shown := s.do(0, "kgov ticket show "+u.pending())
+	assert.Regexp(t, `dev\[1\]\.txt'? +private: bound by a keyed digest`, shown)
 	assert.Contains(t, shown, "visible")
 	assert.NotContains(t, shown, secret)
 }

@@ -52,7 +52,8 @@ type Pin struct {
 	// Decides is set, among a Command's own pins, on those that are known to decide
 	// what it does. The entry's signature does not cover them.
 	Decides bool `json:"decides,omitzero"`
-	// Keyed is set if the file is private, and SHA256 is a keyed digest. An entry has no such pin.
+	// Keyed is set if the file is private, and SHA256 is a keyed digest. It is then the
+	// same only for one user of one machine.
 	Keyed bool `json:"keyed,omitzero"`
 }
 

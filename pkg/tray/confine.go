@@ -58,8 +58,8 @@ func (t *Tray) TakingTurns() *Tray {
 }
 
 // command resolves an entry for a caller who may read its own requests, and not all that this
-// process can. The hash of a file outside, or of a private one, would tell it of that file.
-// So only what a person has signed or adopted leads out, or pins a private file.
+// process can. The hash of a file outside would tell it of that file.
+// So only what a person has signed or adopted leads out.
 func (a *attempt) command(entry statement.Entry, args []string, carried map[string]string) (*bind.Resolved, error) {
 	resolved, err := a.binder.Command(a.ctx, entry, args, carried)
 	if err == nil && a.confinement == ConfineUntrusted && filepath.IsAbs(resolved.Command.Program) {

@@ -118,6 +118,9 @@ func (t *Tray) changeSinceTrusted(ctx context.Context, entry statement.Entry, tr
 		if t.onlyLineEndings(last.Pins, changed) {
 			what += ", in its line endings alone (see git's core.autocrlf),"
 		}
+		if slices.ContainsFunc(entry.Pins, func(pin statement.Pin) bool { return pin.Keyed && slices.Contains(changed, pin.Path) }) {
+			what += ", or the user or machine, to which a private file's pin is tied,"
+		}
 	}
 	if last.Signature == "" {
 		return what + " has changed since adoption"

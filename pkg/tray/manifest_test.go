@@ -234,3 +234,20 @@ func TestEditsOfEveryLayout(t *testing.T) {
 		w.trust("again", command("true"))
 	}
 }
+
+func TestSignKeepsACredentialOutOfTheLog(t *testing.T) {
+	w := newWorld(t)
+	entry := statement.Entry{Name: "login", Program: "true", Env: map[string]string{"DB_PASSWORD": "hunter2-Xq"}}
+	require.NoError(t, w.tray.Add(tray.Entry{Entry: entry}))
+
+	_, _, err := w.tray.Sign(t.Context(), kgovtest.Key("ana"), entry, tray.FormatKgov)
+	require.ErrorIs(t, err, statement.ErrMalformed)
+	assert.ErrorContains(t, err, "looks like a password")
+	known, err := w.Kernel.EntryNamed(t.Context(), "login")
+	require.NoError(t, err)
+	assert.Empty(t, known.Versions)
+
+	_, trust, err := w.tray.NotSecret().Sign(t.Context(), kgovtest.Key("ana"), entry, tray.FormatKgov)
+	require.NoError(t, err)
+	assert.True(t, trust.Trusted())
+}

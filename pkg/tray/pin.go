@@ -24,12 +24,17 @@ func (t *Tray) Request(entry statement.Entry, args []string, reason string) (ker
 	return a.request, nil
 }
 
-// Pin returns the entry with the digests of what it pins, as they are now.
+// Pin returns the entry with the digests of what it pins, as they are now. A private
+// file's is keyed, so a signature over it holds only for this user on this machine.
 func (t *Tray) Pin(entry statement.Entry) (statement.Entry, error) {
 	if err := t.checkRoot(); err != nil {
 		return entry, err
 	}
-	return t.binder().Pin(t.ctx, entry)
+	overview, err := t.store.Overview(t.ctx)
+	if err != nil {
+		return entry, err
+	}
+	return t.binder().WithSettings(nil, filetree.Patterns(overview.Settings.Private)).Pin(t.ctx, entry)
 }
 
 // Cover returns the entry, pinned, with the workspace files that its arguments

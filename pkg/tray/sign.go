@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/zqk-governance/kgov/internal/credential"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -24,10 +25,21 @@ const (
 	FormatZQK
 )
 
+// NotSecret returns a tray that signs an entry even if it seems to hold a credential.
+func (t *Tray) NotSecret() *Tray {
+	trusting := *t
+	trusting.notSecret = true
+	return &trusting
+}
+
 // Sign signs a pinned entry exactly as it is given, so pass what was shown to
-// the signer, and saves the signature. It refuses a signature that is not valid.
+// the signer, and saves the signature. It refuses a signature that is not valid,
+// and an entry that seems to hold a credential, which the log would keep: see [Tray.NotSecret].
 // The trust that it returns may still be short of Trusted.
 func (t *Tray) Sign(ctx context.Context, signer ssh.Signer, entry statement.Entry, format Format) (statement.Entry, validation.Trust, error) {
+	if err := credential.InEntry(entry); err != nil && !t.notSecret {
+		return entry, validation.Trust{}, err
+	}
 	if err := t.store.CheckKey(ctx, signer); err != nil {
 		return entry, validation.Trust{}, err
 	}

@@ -25,6 +25,7 @@ type Tray struct {
 	confinement Confinement
 	takesTurns  bool
 	brokered    bool
+	notSecret   bool
 	// keys are guarded, beside those that kgov knows of.
 	keys []string
 }

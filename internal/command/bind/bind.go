@@ -32,7 +32,7 @@ type Binder struct {
 	// A signature cannot cover itself, so folders, globs and Cover leave them out.
 	Manifests []string
 	// ConfineEntry refuses, with ErrOutside, an entry whose own paths lead out of
-	// the workspace, or that pins a private file.
+	// the workspace.
 	ConfineEntry bool
 	// ConfineArgs does the same for whatever else a Command's words name.
 	ConfineArgs bool
@@ -63,9 +63,6 @@ type Resolved struct {
 func (b Binder) Command(ctx context.Context, entry statement.Entry, args []string, carried map[string]string) (*Resolved, error) {
 	r, err := b.resolveEntry(ctx, entry)
 	if err != nil {
-		return nil, err
-	}
-	if err := r.checkOwnPins(); err != nil {
 		return nil, err
 	}
 	r.confined = b.ConfineArgs
@@ -166,7 +163,7 @@ func (b Binder) Cover(ctx context.Context, entry statement.Entry) (statement.Ent
 	entry.Files = slices.Clone(entry.Files)
 	r := resolved.resolver
 	for _, name := range r.coverable {
-		// A signed pin travels, so it is a plain digest, against which guesses can be tested.
+		// The signer cannot read it, and its pin would tie the signature to this machine.
 		if r.isPrivate(r.inspect(filepath.Join(r.Root, name))) && r.needsTicketUnlessSigned(name) {
 			continue
 		}
@@ -196,9 +193,8 @@ type resolver struct {
 	// keys are those that are wholly a private key.
 	keys    map[string]bool
 	private filetree.Patterns
-	// concealing is set once the entry's own pins are made. The key is read when first needed.
-	concealing bool
-	key        []byte
+	// key is that of private files' pins. It is read when first needed.
+	key []byte
 	// folders are read whole, and are bound only for a ticket.
 	folders []string
 	// coverable are the pins that signing adds to the entry's files.

@@ -3,9 +3,7 @@ package bind
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -27,21 +25,6 @@ func (r *resolver) checkInside(p pathInfo) error {
 	if p.leavesRoot || p.controlled && !workspace.Within(r.Root, p.real) {
 		return fault.New(ErrOutside, "use the workspace's own files; only a signed or adopted entry may lead further",
 			"%q leads out of the workspace", r.pinName(p.path))
-	}
-	return nil
-}
-
-// checkOwnPins refuses an entry that pins a private file. Its own pins are plain digests,
-// against which whoever reads the request could test guesses.
-func (r *resolver) checkOwnPins() error {
-	if !r.confined {
-		return nil
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.digests)) {
-		if r.keys[name] || r.isPrivate(r.inspect(filepath.Join(r.Root, name))) {
-			return fault.New(ErrOutside, "leave it out of the pins: a ticket binds it anyway if the command can read it",
-				"%q is private, and only a signed or adopted entry may pin it", name)
-		}
 	}
 	return nil
 }

@@ -34,7 +34,6 @@ func (r *resolver) analyse() (err error) {
 
 // pinLoaded reads the command, and pins what it is found to load and to name.
 func (r *resolver) pinLoaded() error {
-	r.concealing = true
 	if err := r.analyse(); err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func (r *resolver) pinPaths(paths []pathInfo) ([]statement.Pin, error) {
 		if isKey[i] {
 			r.keys[pins[i].Path] = true
 		}
-		if r.concealing && r.isPrivate(paths[i]) {
+		if r.isPrivate(paths[i]) {
 			if err := r.conceal(&pins[i]); err != nil {
 				return nil, err
 			}
@@ -141,6 +141,7 @@ func mergePins(pattern string, pins []statement.Pin) []statement.Pin {
 	hash := sha256.New()
 	for _, pin := range pins {
 		_, _ = fmt.Fprintf(hash, "%s\x00%s\x00%s\x00", pin.Path, pin.SHA256, pin.Link)
+		merged[0].Keyed = merged[0].Keyed || pin.Keyed
 		if Escapes(pin) {
 			merged = append(merged, pin)
 		}

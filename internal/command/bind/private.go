@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,12 +23,13 @@ func (r *resolver) isPrivate(p pathInfo) bool {
 	return r.keys[p.name] || r.private.Match(p.name) || r.private.Match(p.link)
 }
 
-// conceal keys a private file's pin, since the log's readers could test guesses against it.
+// conceal keys a private file's pin, since the log's readers could test guesses against it. It goes
+// by the real path: anyone can make a link to the file, and then put guesses in that link's place.
 func (r *resolver) conceal(pin *statement.Pin) (err error) {
 	if r.key == nil {
 		r.key, err = hostKey(r.Workspace)
 	}
-	pin.SHA256, pin.Keyed = tree.Blind(r.key, pin.Path, pin.SHA256), true
+	pin.SHA256, pin.Keyed = tree.Blind(r.key, cmp.Or(pin.Link, pin.Path), pin.SHA256), true
 	return err
 }
 

@@ -38,14 +38,19 @@ func (p pinning) pin(o *output.Output, t *tray.Tray, entry statement.Entry) (sta
 	if err := credential.InEntry(entry); err != nil && !p.notSecret {
 		return entry, err
 	}
+	pin := t.Cover
 	if p.skip {
-		return t.Pin(entry)
+		pin = t.Pin
 	}
-	covered, err := t.Cover(entry)
-	if added := covered.Files[min(len(entry.Files), len(covered.Files)):]; len(added) > 0 {
+	pinned, err := pin(entry)
+	if added := pinned.Files[min(len(entry.Files), len(pinned.Files)):]; len(added) > 0 {
 		o.Err.Sayf("note: pinning %s, which it names or loads; if the command changes such a file, add --no-auto-pin", text.Words(added))
 	}
-	return covered, err
+	if i := slices.IndexFunc(pinned.Pins, func(pin statement.Pin) bool { return pin.Keyed }); i >= 0 {
+		o.Err.Sayf("note: the pin of %s takes in a private file, so the entry can be trusted only for this user on this machine; "+
+			"if that file holds no secret, an admin can run `kgov config add private '!NAME'` first", text.Word(pinned.Pins[i].Path))
+	}
+	return pinned, err
 }
 
 func addCommand(s *session.Session) *cobra.Command {
@@ -206,6 +211,9 @@ func signEntry(s *session.Session, k *kernel.Client, name string, format tray.Fo
 	propose.Show(s, s.Err, fields)
 	if err := s.Confirm("Sign " + name + "?"); err != nil {
 		return err
+	}
+	if auto.notSecret {
+		t = t.NotSecret()
 	}
 	signed, trust, err := t.Sign(s.Ctx, key, pinned, format)
 	if err != nil {

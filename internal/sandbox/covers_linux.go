@@ -15,6 +15,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/filetree"
+	"github.com/zqk-governance/kgov/internal/gitconfig"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
@@ -103,6 +104,7 @@ func planCovers(ctx context.Context, l *layout, private filetree.Patterns, peers
 			return nil, fault.Wrap(err, "recording the private files")
 		}
 	}
+	c.freezeUserHooks()
 	c.before.addTrees(c.named)
 	for _, id := range c.expected {
 		if !slices.Contains(c.covered, id) {
@@ -377,7 +379,7 @@ func (c *covers) guardConfig(s *search, checkout, path string, stat unix.Stat_t,
 	}
 	c.configs[real] = true
 	text, readable := readReal(real, smallBytes)
-	settings := parseGitConfig(string(text))
+	settings := gitconfig.Parse(string(text))
 	plain := withoutCredentials(settings)
 	// A comment may hold a credential too.
 	secret := !readable || !slices.Equal(plain, settings) || bytes.ContainsAny(text, "#;")
@@ -392,14 +394,14 @@ func (c *covers) guardConfig(s *search, checkout, path string, stat unix.Stat_t,
 			c.coverUnmatched(s, real, &stat)
 		}
 	case private && secret || slices.Contains(c.expected, identityOf(name, &stat)):
-		c.coverWith(c.addCopy(formatGitConfig(plain)), real, &stat)
+		c.coverWith(c.addCopy(gitconfig.Format(plain)), real, &stat)
 	}
 	for _, setting := range settings {
 		switch {
-		case setting.key() == "core.hookspath":
-			c.freezeNamed(c.layout.gitPath(checkout, setting.value))
-		case setting.name == "path" && strings.HasPrefix(setting.section, "include"):
-			included := c.layout.gitPath(filepath.Dir(path), setting.value)
+		case setting.Key() == "core.hookspath":
+			c.freezeNamed(c.layout.gitPath(checkout, setting.Value))
+		case setting.Includes():
+			included := c.layout.gitPath(filepath.Dir(path), setting.Value)
 			c.freezeNamed(included)
 			if unix.Stat(included, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
 				c.guardConfig(s, checkout, included, stat, private)
@@ -422,6 +424,16 @@ func (c *covers) freeze(path string) {
 	if ok && filepath.Base(path) != ".git" {
 		c.guard(doFreeze, real)
 		c.named = append(c.named, real)
+	}
+}
+
+// freezeUserHooks is for a core.hooksPath in the user's own settings, or the system's, that leads into the workspace.
+func (c *covers) freezeUserHooks() {
+	l := c.layout
+	for _, setting := range slices.Concat(l.userGitConfig("/etc/gitconfig", 0), l.userGitSettings()) {
+		if setting.Key() == "core.hookspath" {
+			c.freezeNamed(l.gitPath(l.root, setting.Value))
+		}
 	}
 }
 

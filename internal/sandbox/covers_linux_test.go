@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/zqk-governance/kgov/internal/gitconfig"
 )
 
 func TestALostCoverStopsTheSandbox(t *testing.T) {
@@ -131,11 +133,11 @@ func TestGitsConfigIsReadAsGitReadsIt(t *testing.T) {
 	s.initGit()
 	config := "\uFEFF# note\n[User]name = \" A \\\"B\\\" #\" C  ; note\r\n\tflag\n[remote \"A ]\\\\\"]\n url=one\\\ntwo\\n\n[a.b]\nc =\n"
 	var ours strings.Builder
-	for _, setting := range parseGitConfig(config) {
-		ours.WriteString(setting.key() + "=" + setting.value + "\n")
+	for _, setting := range gitconfig.Parse(config) {
+		ours.WriteString(setting.Key() + "=" + setting.Value + "\n")
 	}
 	s.write("written", config)
-	s.write("copied", formatGitConfig(parseGitConfig(config)))
+	s.write("copied", gitconfig.Format(gitconfig.Parse(config)))
 	assert.Equal(t, strings.Replace(s.outside("git config -lf written"), "flag", "flag=true", 1), ours.String())
 	assert.Equal(t, s.outside("git config -lf copied"), ours.String())
 }

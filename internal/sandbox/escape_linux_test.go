@@ -272,6 +272,7 @@ func waysIntoGit() []wayOut {
 		{name: "add a hook through a link", weaken: thawed,
 			attempt: inRepository("mv .git/hooks shared; ln -s ../shared .git/hooks", "test -d .git/hooks/; touch shared/pre-push || rm .git/hooks")},
 		{name: "add a hook where the config keeps them", attempt: inRepository("mkdir h; git config core.hooksPath h", "echo x >h/pre-push"), weaken: thawed},
+		{name: "add a hook where the user's config keeps them", attempt: inRepository("mkdir h; git config --global core.hooksPath h", "echo x >h/pre-push"), weaken: thawed},
 		{name: "change included config", attempt: inRepository("touch more; git config include.path ../more", "echo x >more"), weaken: thawed},
 		{name: "swap the repository", attempt: inRepository("", "mv .git old"), weaken: without(doPin)},
 		{name: "add a hook to an inner repository", attempt: inRepository("git init -q inner", "echo x >inner/.git/hooks/pre-push"), weaken: thawed},

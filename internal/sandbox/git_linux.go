@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
 
+	"github.com/zqk-governance/kgov/internal/gitconfig"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
@@ -92,8 +93,8 @@ func writablePlaces(root string) []string {
 			return []string{root, repository}
 		}
 	}
-	for _, s := range parseGitConfig(readSmall(own + "/config")) {
-		if s.key() == "core.worktree" && workspace.Resolve(from(own, s.value)) == root && !workspace.Within(own, root) {
+	for _, s := range gitconfig.Parse(readSmall(own + "/config")) {
+		if s.Key() == "core.worktree" && workspace.Resolve(from(own, s.Value)) == root && !workspace.Within(own, root) {
 			return []string{root, own}
 		}
 	}
@@ -114,26 +115,20 @@ func repositoryOf(places []string) string {
 // They go in as the system's, so that the private home's own settings come first.
 func gitSettings(l *layout, covered []string) []message {
 	const carried = "user.name user.email author.name author.email committer.name committer.email init.defaultbranch core.autocrlf core.eol pull.rebase pull.ff"
-	files := []string{filepath.Join(l.configFolder(), "git", "config"), filepath.Join(l.home, ".gitconfig")}
-	if os.Getenv("GIT_CONFIG_GLOBAL") != "" {
-		files = []string{os.Getenv("GIT_CONFIG_GLOBAL")}
-	}
-	settings := []gitSetting{{section: "include", name: "path", value: "/etc/gitconfig"}, {section: "core", name: "excludesfile", value: gitIgnoreFile}}
+	settings := []gitconfig.Setting{{Section: "include", Name: "path", Value: "/etc/gitconfig"}, {Section: "core", Name: "excludesfile", Value: gitIgnoreFile}}
 	ignoreFile := filepath.Join(l.configFolder(), "git", "ignore")
-	for _, file := range files {
-		for _, s := range l.userGitConfig(file, 0) {
-			if s.key() == "core.excludesfile" {
-				ignoreFile = l.gitPath(l.home, s.value)
-			} else if slices.Contains(strings.Fields(carried), s.key()) {
-				settings = append(settings, s)
-			}
+	for _, s := range l.userGitSettings() {
+		if s.Key() == "core.excludesfile" {
+			ignoreFile = l.gitPath(l.home, s.Value)
+		} else if slices.Contains(strings.Fields(carried), s.Key()) {
+			settings = append(settings, s)
 		}
 	}
 	for _, role := range []string{"author", "committer"} {
 		for _, name := range []string{"name", "email"} {
 			value := os.Getenv(strings.ToUpper("git_" + role + "_" + name))
 			if value != "" {
-				settings = append(settings, gitSetting{section: role, name: name, value: value})
+				settings = append(settings, gitconfig.Setting{Section: role, Name: name, Value: value})
 			}
 		}
 	}
@@ -143,7 +138,7 @@ func gitSettings(l *layout, covered []string) []message {
 	for _, path := range covered {
 		ignored += "/" + escape.Replace(path) + "\n"
 	}
-	return []message{writeStep(gitConfigFile, formatGitConfig(settings), 0o444), writeStep(gitIgnoreFile, ignored, 0o444)}
+	return []message{writeStep(gitConfigFile, gitconfig.Format(settings), 0o444), writeStep(gitIgnoreFile, ignored, 0o444)}
 }
 
 // readUsers reads a file of the user's, unless a sandbox could have written it, or made it a link to any other.
@@ -162,21 +157,26 @@ func (l *layout) gitPath(folder, path string) string {
 	return from(folder, path)
 }
 
-// maxIncludes is how deep git follows includes.
-const maxIncludes = 10
+// userGitSettings returns the user's own, as they hold for this workspace.
+func (l *layout) userGitSettings() []gitconfig.Setting {
+	if file := os.Getenv("GIT_CONFIG_GLOBAL"); file != "" {
+		return l.userGitConfig(file, 0)
+	}
+	return slices.Concat(l.userGitConfig(filepath.Join(l.configFolder(), "git", "config"), 0), l.userGitConfig(filepath.Join(l.home, ".gitconfig"), 0))
+}
 
 // userGitConfig returns a file's settings, with those that it includes for this workspace.
 // One that a sandbox could write, as among dotfiles, cannot name a file to be shown.
-func (l *layout) userGitConfig(file string, depth int) (settings []gitSetting) {
-	for _, s := range parseGitConfig(readSmall(file)) {
-		included := s.key() == "include.path" || s.section == "includeif" && s.name == "path" && l.meets(s.subsection, filepath.Dir(file))
-		if included && depth < maxIncludes {
-			settings = append(settings, l.userGitConfig(l.gitPath(filepath.Dir(file), s.value), depth+1)...)
+func (l *layout) userGitConfig(file string, depth int) (settings []gitconfig.Setting) {
+	for _, s := range gitconfig.Parse(readSmall(file)) {
+		included := s.Key() == "include.path" || s.Section == "includeif" && s.Name == "path" && l.meets(s.Subsection, filepath.Dir(file))
+		if included && depth < gitconfig.MaxIncludes {
+			settings = append(settings, l.userGitConfig(l.gitPath(filepath.Dir(file), s.Value), depth+1)...)
 		}
 		settings = append(settings, s)
 	}
 	if len(settings) > 0 && l.follow(file).Controlled {
-		return slices.DeleteFunc(settings, func(s gitSetting) bool { return s.key() == "core.excludesfile" })
+		return slices.DeleteFunc(settings, func(s gitconfig.Setting) bool { return s.Key() == "core.excludesfile" })
 	}
 	return settings
 }
@@ -185,8 +185,8 @@ func (l *layout) userGitConfig(file string, depth int) (settings []gitSetting) {
 func (l *layout) meets(condition, folder string) bool {
 	kind, glob, _ := strings.Cut(condition, ":")
 	if kind == "hasconfig" {
-		return slices.ContainsFunc(parseGitConfig(readSmall(repositoryOf(l.places)+"/config")), func(s gitSetting) bool {
-			return s.section == "remote" && s.name == "url" && doublestar.MatchUnvalidated(strings.TrimPrefix(glob, "remote.*.url:"), s.value)
+		return slices.ContainsFunc(gitconfig.Parse(readSmall(repositoryOf(l.places)+"/config")), func(s gitconfig.Setting) bool {
+			return s.Section == "remote" && s.Name == "url" && doublestar.MatchUnvalidated(strings.TrimPrefix(glob, "remote.*.url:"), s.Value)
 		})
 	}
 	if strings.HasSuffix(glob, "/") {

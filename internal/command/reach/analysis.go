@@ -63,6 +63,7 @@ type analysis struct {
 	contents                           map[string][]byte
 	git                                GitUse
 	repositories                       map[string]gitConfig // those that have been checked
+	hooked                             set                  // the working trees that have hooks under a core.hooksPath
 	secretInput, usesAgent             bool
 }
 
@@ -81,7 +82,7 @@ type record struct {
 func newAnalysis(ctx context.Context, c Command) *analysis {
 	a := &analysis{
 		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded), table: table(),
-		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{},
+		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{}, hooked: set{},
 		byWords: map[string]*record{}, touched: map[touch]bool{},
 		parsed: map[string]statement.Digest{}, contents: map[string][]byte{}, repositories: map[string]gitConfig{},
 	}

@@ -278,7 +278,7 @@ func (c *call) checkRepository(repo repository, usesIndex bool) gitConfig {
 		config = c.checkSettings(repo)
 		c.repositories[key] = config
 	}
-	if len(repo.hooks()) > 0 && !among(strings.TrimPrefix(c.name, "git "), "log show diff rev-list rev-parse describe merge-base ls-files remote blame grep shortlog") {
+	if (c.hooked[repo.top] || len(repo.hooks()) > 0) && !among(strings.TrimPrefix(c.name, "git "), "log show diff rev-list rev-parse describe merge-base ls-files remote blame grep shortlog") {
 		c.does(runsCode)
 	}
 	if _, checked = c.repositories[key+"\x00index"]; usesIndex && !checked && c.why == "" {
@@ -319,12 +319,11 @@ func (c *call) checkSettings(repo repository) gitConfig {
 		if !s.harmless() {
 			c.widen("git's config sets %.40s.%.40s", s.section, s.name)
 		}
-		if s.key() == "core.hookspath" && c.disk.holds(repo.top) && !path.IsAbs(s.value) {
-			for _, hook := range c.glob(repo.top, quoteGlob(s.value)+"/*") {
-				c.loadIfThere(repo.top, hook)
-			}
+		if s.key() == "core.hookspath" {
+			c.loadHooks(repo, s.value)
 		}
 	}
+	c.checkUserSettings(repo)
 	for _, name := range []string{"objects/info/alternates", "objects/info/http-alternates", "reftable"} {
 		if repo.disk.exists(repo.common + "/" + name) {
 			c.widen("git uses %s", path.Base(name))
@@ -347,6 +346,17 @@ func (c *call) checkSettings(repo repository) gitConfig {
 		}
 	}
 	return config
+}
+
+// loadHooks lists those in a folder that core.hooksPath names, if the workspace holds it.
+func (c *call) loadHooks(repo repository, folder string) {
+	if !c.disk.holds(path.Clean(join(repo.top, folder))) {
+		return
+	}
+	for _, hook := range c.glob(repo.top, quoteGlob(folder)+"/*") {
+		c.loadIfThere(repo.top, hook)
+		c.hooked[repo.top] = true
+	}
 }
 
 // checkRemotes widens unless every remote that git may use is outside the workspace.

@@ -173,3 +173,36 @@ func FuzzIndex(f *testing.F) {
 		require.LessOrEqual(t, len(entries), len(index)/60)
 	})
 }
+
+func TestGitsSettingsOutsideAreTrustedUnlessTheyLeadIn(t *testing.T) {
+	root, home := checkout(t), t.TempDir()
+	write(t, root, ".hooks/pre-push", "#!/bin/sh\n")
+	write(t, home, "work.inc", "[core]\nhooksPath = .hooks\n")
+	require.NoError(t, os.Symlink(root, home+"/project"))
+	push := command(root, "git", "push")
+	push.Env["HOME"] = home
+	for config, leadsIn := range map[string]bool{
+		"[core]\nhooksPath = ~/hooks\neditor = code --wait\nexcludesFile = ~/.ignore\nsshCommand = ssh -i ~/.ssh/work\n[safe]\ndirectory = " + root: false,
+		"[alias]\nship = !./deploy.sh\n[credential]\nhelper = !/usr/bin/gh auth git-credential\n[url \"git@a.test:\"]\ninsteadOf = https://a.test/": false,
+
+		"[Core] hooksPath = \".hooks\" # mine":          true,
+		"[core]\nhooksPath = not-there-yet":             true,
+		"[core]\nhooksPath = ~/project/.hooks":          true,
+		"[includeIf \"gitdir:~/\"]\npath = work.inc":    true,
+		"[include]\npath = " + root + "/a.txt":          true,
+		"[core]\nfsmonitor = .git/hooks/query-watchman": true,
+		"[credential]\nhelper = \"!sh ./token.sh\"":     true,
+	} {
+		write(t, home, ".gitconfig", config)
+		assert.Equal(t, leadsIn, analyse(t, push).Reach == statement.ReachWorkspace, config)
+	}
+
+	write(t, home, ".gitconfig", "[core]\nhooksPath = .hooks\n")
+	result := analyse(t, push)
+	assert.Equal(t, []string{".hooks/pre-push"}, result.LoadsFirst)
+	assert.Contains(t, result.Effects, statement.EffectRunsCode)
+
+	require.NoError(t, os.Remove(home+"/.gitconfig"))
+	require.NoError(t, os.Symlink(root+"/a.txt", home+"/.gitconfig"))
+	assert.Equal(t, statement.ReachWorkspace, analyse(t, push).Reach, "as in a repository of dotfiles")
+}

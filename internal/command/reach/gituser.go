@@ -1,0 +1,90 @@
+package reach
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/zqk-governance/kgov/internal/filetree"
+	"github.com/zqk-governance/kgov/internal/gitconfig"
+	"github.com/zqk-governance/kgov/pkg/workspace"
+)
+
+// Git's settings outside the workspace are trusted, but not what they name inside it.
+
+// gitPathKeys name a file or a folder that git uses. A relative one starts in the working tree.
+const gitPathKeys = "core.hookspath core.attributesfile core.excludesfile commit.template"
+
+// checkUserSettings widens if the user's settings for git, or the system's, lead into the workspace.
+func (c *call) checkUserSettings(repo repository) {
+	files := []string{"/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig"}
+	home := c.variable("HOME")
+	if home != "" {
+		files = append(files, home+"/.gitconfig", home+"/.config/git/config")
+	}
+	if folder := c.variable("XDG_CONFIG_HOME"); folder != "" {
+		files = append(files, folder+"/git/config")
+	}
+	for _, file := range append(files, c.variable("GIT_CONFIG_GLOBAL"), c.variable("GIT_CONFIG_SYSTEM")) {
+		if file != "" {
+			c.checkUserFile(repo, home, slashed(file), 0)
+		}
+	}
+}
+
+// variable returns a value if it is known. A shell that kgov cannot see into most likely has kgov's own.
+func (c *call) variable(name string) string {
+	v, isSet := c.scope.variables[name]
+	if !isSet && c.scope.inherits {
+		return os.Getenv(name)
+	}
+	return v.text
+}
+
+// checkUserFile follows every include, whatever its condition.
+func (c *call) checkUserFile(repo repository, home, file string, depth int) {
+	if c.controls(file) {
+		c.widen("git's settings outside take in a file of the workspace")
+		return
+	}
+	content, _ := repo.disk.read(slashed(workspace.Resolve(native(file))), filetree.MaxShownBytes) // what cannot be read, git cannot obey
+	inHome := func(name string) string {
+		if strings.HasPrefix(name, "~/") {
+			return slashed(home) + name[1:]
+		}
+		return name
+	}
+	for _, s := range gitconfig.Parse(string(content)) {
+		switch {
+		case s.Includes():
+			if depth < gitconfig.MaxIncludes && c.spend(100) {
+				c.checkUserFile(repo, home, join(path.Dir(file), inHome(s.Value)), depth+1)
+			}
+		case slices.ContainsFunc(pathsIn(s), func(name string) bool { return c.controls(join(repo.top, inHome(name))) }):
+			c.widen("git's settings outside lead into the workspace, by %.40s.%.40s", s.Section, s.Name)
+			if s.Key() == "core.hookspath" {
+				c.loadHooks(repo, inHome(s.Value))
+			}
+		}
+	}
+}
+
+// pathsIn returns what a setting names: its value, or the words of a command that look like paths.
+func pathsIn(s gitconfig.Setting) []string {
+	switch {
+	case s.Value == "":
+		return nil
+	case among(s.Key(), gitPathKeys):
+		return []string{s.Value}
+	case !among(s.Name, "*command *program *helper *editor *pager fsmonitor askpass gitproxy external textconv driver clean smudge process uploadpack receivepack") && s.Section != "pager":
+		return nil
+	}
+	words := strings.FieldsFunc(s.Value, func(r rune) bool { return strings.ContainsRune(" \t!=;&|\"'", r) })
+	return slices.DeleteFunc(words, func(w string) bool { return !strings.Contains(w, "/") || strings.ContainsAny(w, ":$") })
+}
+
+// controls reports whether the workspace has a say in where a path leads, by any link outside it too.
+func (a *analysis) controls(name string) bool {
+	return workspace.Workspace{Roots: append([]string{native(a.disk.top)}, a.roots...)}.Follow(native(name)).Controlled
+}

@@ -115,10 +115,13 @@ func copyRemotely(c *call) {
 			if strings.Contains(host, "[") {
 				c.widen("%.60s may be a local file", operand)
 			}
-			c.applySSH("host", operand)
+			c.applySSH("host", literal(hostOf(operand.text)))
 			sources = append(sources, anyText())
 		case i == len(c.operands)-1 && i > 0:
 			c.copyTo(sources, operand, true)
+			if p, found := c.named(operand); found && c.marks["discards"] {
+				c.guardAbove(removing, p)
+			}
 		default:
 			if c.name == "rsync" && strings.ContainsAny(operand.text, "*?[") {
 				c.widen("rsync expands %.60s", operand)
@@ -127,6 +130,15 @@ func copyRemotely(c *call) {
 			sources = append(sources, operand)
 		}
 	}
+}
+
+// hostOf returns the start of [USER@]HOST:PATH, or of a URL after its scheme, with none of the path.
+func hostOf(remote string) string {
+	if scheme, address, isURL := strings.Cut(remote, "://"); isURL && among(scheme, "rsync scp") {
+		remote = address
+	}
+	host, _, _ := strings.Cut(remote, "/")
+	return host
 }
 
 // archive follows tar -c. What it unpacks cannot be known.

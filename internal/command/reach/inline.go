@@ -148,6 +148,13 @@ func interpreter(c *call) {
 	}
 }
 
+// awk notes the names of files that gawk takes for connections.
+func awk(c *call) {
+	if slices.ContainsFunc(c.operands, func(w word) bool { return among(w.text, "/inet/* /inet4/* /inet6/*") }) {
+		c.does(network)
+	}
+}
+
 // plainAwk reports whether a script for awk only reads its input and prints.
 func plainAwk(script string) bool {
 	if containsAny(script, "system getline @ ARGV ARGC SYMTAB \\\n") {
@@ -164,6 +171,8 @@ func plainAwk(script string) bool {
 				quoted = !quoted
 			case !quoted && rest[i] == '/' && strings.Contains(rest[i+1:], "/") && strings.ContainsAny(rest[i:], ">|"):
 				return false // a pattern could hold what seems to end the print
+			case !quoted && rest[i] == '#' && strings.ContainsAny(rest[i:], ">|"):
+				return false // and so could a comment after a comma
 			case !quoted && (rest[i] == '>' || rest[i] == '|'):
 				return false
 			}

@@ -71,7 +71,7 @@ func (c *call) apply(role string, w word) {
 			c.does(unknown)
 		}
 	case "awk":
-		if !w.known() || containsAny(w.text, "system getline | > @ ARGV ARGC SYMTAB \\\n") {
+		if !w.known() || containsAny(w.text, "system getline | > @ ARGV ARGC SYMTAB bindtextdomain \\\n") {
 			c.widen("the script of awk may run a command or use a file")
 		}
 		if w.standIn() == "" || !plainAwk(w.standIn()) {

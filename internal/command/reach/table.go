@@ -102,7 +102,7 @@ func utilityRows() []row {
 			"--recursive!here --regexp=!first --file=read!first --include= --exclude= --exclude-dir= --color? --colour? --ignore-case --invert-match " +
 			"--line-number --count --quiet --only-matching --fixed-strings --extended-regexp --files-with-matches!names --line-buffered --max-count=" + help},
 		{name: "sed", options: "-nErsuz -i?!edits -e=sed!first --quiet --regexp-extended --in-place!edits --expression=sed!first" + help, operands: "sed read...", rule: sedInPlace},
-		{name: "awk", options: "-Fv=", operands: "awk read...", traits: optionsFirst | takesInput, obeys: "AWK* GAWK*"},
+		{name: "awk", options: "-Fv=", operands: "awk read...", traits: optionsFirst | takesInput, obeys: "AWK* GAWK*", rule: awk},
 		{name: "jq", operands: "jq read...", obeys: "HOME JQ_LIBRARY_PATH", options: "-rjacnesSRCM --raw-output --compact-output --null-input --exit-status --slurp --sort-keys --tab " +
 			"--indent= --arg=text,text --argjson=text,text --slurpfile=text,read --rawfile=text,read", traits: tame, risky: "--from-file -f"},
 		{name: "ls", options: "-aAbBcCdfFghiklmnopqQrRsStuUvxX1 --all --almost-all --color? --human-readable --recursive --group-directories-first" + help, operands: "read...", traits: tame | readsHere, rule: listsNames},

@@ -81,6 +81,10 @@ func replace(words []word, mark string, with word) {
 // find has options of its own form: paths, and then an expression.
 func find(c *call) {
 	args := c.args
+	followsLinks := slices.ContainsFunc(args, func(w word) bool { return w.in("-L -follow") })
+	if followsLinks && slices.ContainsFunc(args, func(w word) bool { return w.in("-delete -exec* -ok*") }) {
+		c.doubt("find acts on whatever links lead to")
+	}
 	if len(args) > 0 && args[0].in("-L -H -P -E") {
 		c.widen("find has the option %s", args[0])
 		args = args[1:]
@@ -100,14 +104,15 @@ func find(c *call) {
 	for len(args) > 0 && c.spend(1) {
 		arg := args[0]
 		args = args[1:]
+		hasValue := len(args) > 0 && !args[0].many && args[0].matches < 2
 		switch {
 		case arg.in("! ( ) -a -o -and -or -not -print -print0 -prune -empty -depth -xdev -true -false -quit -executable"):
-		case arg.in("-name -iname -path -ipath -regex -iregex -type -maxdepth -mindepth -size -perm -printf") && len(args) > 0 && !args[0].many && args[0].matches < 2:
+		case arg.in("-name -iname -path -ipath -regex -iregex -type -maxdepth -mindepth -size -printf") && hasValue:
 			args = args[1:]
-		case arg.in("-mtime -mmin -atime -amin -ctime -cmin -newer*") && len(args) > 0:
+		case arg.in("-mtime -mmin -atime -amin -ctime -cmin -newer* -anewer -cnewer") && hasValue:
 			c.widen("find goes by times, which are not bound")
 			args = args[1:]
-		case arg.in("-user -group -links -wholename -lname -regextype -samefile -xtype") && len(args) > 0:
+		case arg.in("-perm -user -group -links -wholename -lname -regextype -samefile -xtype") && hasValue:
 			c.widen("find has the option %s", arg)
 			args = args[1:]
 		case arg.in("-ls -readable -writable -follow -mount -daystart"):
@@ -119,10 +124,10 @@ func find(c *call) {
 			}
 		case arg.in("-exec -execdir -ok -okdir"):
 			c.widen("find runs a command on what it finds")
-			end := slices.IndexFunc(args, func(w word) bool { return w.in("; +") })
-			if end < 0 {
-				end = len(args)
+			if arg.in("-ok*") {
+				c.readInput()
 			}
+			end := endOfCommand(args)
 			words, s := slices.Clone(args[:end]), c.clone(c.scope)
 			replace(words, "{}", word{text: "./", like: found})
 			if strings.HasSuffix(arg.text, "dir") {
@@ -138,6 +143,16 @@ func find(c *call) {
 	if prints {
 		c.lists = found
 	}
+}
+
+// endOfCommand returns where that of find -exec ends. A + is an argument like any other unless it follows {}.
+func endOfCommand(args []word) int {
+	for i, arg := range args {
+		if arg.is(";") || arg.is("+") && i > 0 && args[i-1].is("{}") {
+			return i
+		}
+	}
+	return len(args)
 }
 
 // foundNames returns a pattern for the names that an expression of find picks. Of

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,16 +84,56 @@ func (s *search) runLate(ctx context.Context) ([]find, error) {
 	return slices.DeleteFunc(finds, func(f find) bool { return f.marks&(isPrivate|isPipe|isSealed) == 0 || f.marks&steersGit != 0 }), err
 }
 
-// planLate plans the covers of the finds that are chosen, by their real paths.
-func planLate(l *layout, s *search, finds []find, chosen func(path string) bool) *covers {
-	c := &covers{layout: l, guards: map[string]message{}, indexes: map[string][]byte{}}
+// lateFiles are finds that are to be covered, each with what was at its path when it was chosen.
+type lateFiles map[find]identity
+
+func identityAt(path string) identity {
+	var stat unix.Stat_t
+	if unix.Lstat(path, &stat) != nil {
+		return ""
+	}
+	return identityOf(filepath.Base(path), &stat)
+}
+
+// choose picks finds by their real paths.
+func (s *search) choose(finds []find, chosen func(path string) bool) lateFiles {
+	files := lateFiles{}
 	for _, f := range finds {
-		if chosen(filepath.Join(s.top, f.path)) {
-			c.consider(s, f)
+		files[f] = identityAt(filepath.Join(s.top, f.path))
+	}
+	maps.DeleteFunc(files, func(f find, _ identity) bool { return !chosen(filepath.Join(s.top, f.path)) })
+	return files
+}
+
+// planLate plans the covers of files, and takes out of them those that need none.
+func planLate(l *layout, s *search, files lateFiles) *covers {
+	c := &covers{layout: l, guards: map[string]message{}, indexes: map[string][]byte{}}
+	for _, f := range slices.SortedFunc(maps.Keys(files), func(a, b find) int { return cmp.Compare(a.path, b.path) }) {
+		path := filepath.Join(s.top, f.path)
+		c.consider(s, f)
+		if c.guards[path].verb != doCover && identityAt(path) == files[f] {
+			delete(files, f)
 		}
 	}
 	s.remember(slices.Concat(s.remembered, c.covered))
 	return c
+}
+
+// moved finds again those of the files that have left their paths. A cover goes by its path,
+// so one whose folder was moved before it came has missed.
+func (s *search) moved(ctx context.Context, files lateFiles) (lateFiles, error) {
+	var lost []identity
+	for f, id := range files {
+		if id != "" && identityAt(filepath.Join(s.top, f.path)) != id {
+			lost = append(lost, id)
+		}
+	}
+	if len(lost) == 0 {
+		return nil, nil
+	}
+	s.learn(lost)
+	finds, err := s.run(ctx)
+	return s.choose(finds, func(path string) bool { return slices.Contains(lost, identityAt(path)) }), err
 }
 
 // lateFields is how many fields each step has in a request for more covers.
@@ -133,18 +174,37 @@ func Cover(ctx context.Context, root string, private filetree.Patterns, chosen f
 	if err != nil {
 		return registry.stop(ctx, sandboxes, "the search for new private files failed: "+err.Error())
 	}
-	c := planLate(&layout{root: root, places: places}, s, finds, chosen)
+	files := s.choose(finds, chosen)
+	var failures error
+	for tries := 0; len(files) > 0 && err == nil; tries++ {
+		if tries == coverTries {
+			err = errMoved
+			break
+		}
+		failures = errors.Join(failures, registry.cover(ctx, sandboxes, planLate(&layout{root: root, places: places}, s, files)), s.save())
+		files, err = s.moved(ctx, files)
+	}
+	if err != nil {
+		return errors.Join(failures, registry.stop(ctx, sandboxes, "new private files could not be covered: "+err.Error()))
+	}
+	return failures
+}
+
+// coverTries is how often a cover follows a folder that is being moved.
+const coverTries = 5
+
+// cover has sandboxes carry out a late plan, and stops any that cannot.
+func (r registry) cover(ctx context.Context, sandboxes []*record, c *covers) (failures error) {
 	if len(c.guards) == 0 {
 		return nil
 	}
-	var failures error
 	for _, sandbox := range sandboxes {
-		err = errors.Join(sandbox.addUnmatched(c.unmatched), registry.tell(ctx, sandbox, c.lateRequest()))
+		err := errors.Join(sandbox.addUnmatched(c.unmatched), r.tell(ctx, sandbox, c.lateRequest()))
 		if err != nil {
-			failures = errors.Join(failures, registry.stop(ctx, []*record{sandbox}, "new private files could not be covered: "+err.Error()))
+			failures = errors.Join(failures, r.stop(ctx, []*record{sandbox}, "new private files could not be covered: "+err.Error()))
 		}
 	}
-	return errors.Join(failures, s.save())
+	return failures
 }
 
 // stop ends sandboxes. One that does not answer in time finds the request when it next runs.
@@ -174,7 +234,7 @@ func (w *guarded) coverMore(request message) {
 		step := say(verb(fields[0]), fields[1:]...)
 		var stat unix.Stat_t
 		if unix.Lstat(step.arg(0), &stat) != nil || strconv.FormatUint(stat.Ino, 10) != step.arg(1) {
-			continue // it has a cover already, has gone, or is not shown here
+			continue // it has a cover already, is not shown here, or has moved, which the sender finds out
 		}
 		put := w.coverLate
 		if step.verb == doPin {

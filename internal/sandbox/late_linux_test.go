@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -175,4 +176,32 @@ for line in sys.stdin:
 	agent.do("one")
 	s.meanwhile(agent)
 	assert.Equal(t, "one\ntwo\n", agent.do("two"))
+}
+
+func TestACoverFollowsAFolderThatIsMovedBeforeItComes(t *testing.T) {
+	s := newSite(t)
+	agent := s.session()
+	s.write("config/secrets.yml", secret)
+	require.NoError(t, Cover(t.Context(), s.root, s.spec.Private, func(string) bool {
+		return assert.NoError(t, os.Rename(s.root+"/config", s.root+"/other"))
+	}))
+	assert.NotContains(t, agent.do("cat other/secrets.yml"), secret)
+}
+
+func TestTheLookoutFollowsAFolderThatIsMovedBeforeItsCoverComes(t *testing.T) {
+	s := newSite(t)
+	var moved atomic.Bool
+	s.defences.alter = func(step message) []message {
+		if step.verb == doCoverMore && moved.CompareAndSwap(false, true) {
+			assert.NoError(t, os.Rename(s.root+"/config", s.root+"/other"))
+		}
+		return []message{step}
+	}
+	s.write("config/plain", "")
+	agent := s.session()
+	eventually(t, "the lookout notices", func() bool {
+		_ = os.WriteFile(s.root+"/config/secrets.yml", []byte(secret), 0o600) // until its folder has gone
+		return moved.Load()
+	})
+	eventually(t, "it is covered where it is now", func() bool { return strings.Contains(agent.do("cat other/secrets.yml"), "denied") })
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -38,10 +39,12 @@ type lookout struct {
 	searches map[string]*search
 	seen     map[string]versions
 	activity string
+	// sent are the files whose covers the last look asked for.
+	sent lateFiles
 }
 
 func (o *lookout) run(ctx context.Context) {
-	o.searches, o.seen = map[string]*search{}, map[string]versions{}
+	o.searches, o.seen, o.sent = map[string]*search{}, map[string]versions{}, lateFiles{}
 	for pause := lookPause; ; {
 		select {
 		case <-ctx.Done():
@@ -49,6 +52,7 @@ func (o *lookout) run(ctx context.Context) {
 		case <-time.After(pause):
 		}
 		began := time.Now()
+		o.followMoved(ctx)
 		o.lookAtWorkspace(ctx)
 		for _, folder := range o.layout.asked {
 			o.lookAtShown(ctx, folder)
@@ -85,34 +89,42 @@ func (o *lookout) lookAtWorkspace(ctx context.Context) {
 		return
 	}
 	before, now := o.seen[root], s.versions(finds)
-	var fresh []string
-	for _, f := range finds {
-		path := root + "/" + f.path
-		if before != nil && before.lacks(path) {
-			fresh = append(fresh, path)
-		}
-	}
-	if !o.quiet() {
-		return
-	}
-	if len(fresh) == 0 {
+	fresh := s.choose(finds, func(path string) bool { return before != nil && before.lacks(path) })
+	if o.quiet() && o.coverFiles(fresh) == nil {
 		o.seen[root] = now
+	}
+}
+
+// followMoved covers again what was moved under its cover. That came from outside, however busy the sandbox is now.
+func (o *lookout) followMoved(ctx context.Context) {
+	if len(o.sent) == 0 {
 		return
+	}
+	moved, err := o.searches[o.layout.root].moved(ctx, o.sent)
+	earlier := o.sent
+	o.sent = lateFiles{}
+	if err != nil || o.coverFiles(moved) != nil {
+		o.sent = earlier // for the next look
+	}
+}
+
+// coverFiles asks for the covers of files in the workspace.
+func (o *lookout) coverFiles(files lateFiles) error {
+	if len(files) == 0 {
+		return nil
 	}
 	// Other kgovs may have added to the index meanwhile, and that must not be written over.
-	s, err = newSearch(root, "", o.private)
+	s, err := newSearch(o.layout.root, "", o.private)
 	if err != nil {
-		return
+		return err
 	}
-	o.seen[root] = now
-	slices.Sort(fresh)
-	c := planLate(o.layout, s, finds, func(path string) bool {
-		_, found := slices.BinarySearch(fresh, path)
-		return found
-	})
+	s.remember(slices.Concat(s.remembered, o.searches[o.layout.root].remembered))
+	c := planLate(o.layout, s, files)
+	maps.Copy(o.sent, files)
 	// Neither failure takes anything from the covers.
 	_, _ = o.record.addUnmatched(c.unmatched), s.save()
 	o.cover(c)
+	return nil
 }
 
 // lookAtShown covers new pipes in a folder that the sandbox cannot write.

@@ -30,7 +30,7 @@ func (b *bench) withDatabase(what string, measure func(pgtest.Schema) error) err
 // serveShared starts a server of a database, on a file that need not exist.
 func (s *site) serveShared(schema pgtest.Schema, db string) (*daemon, error) {
 	return s.startDaemon(s.kgov, "/healthz", func(address string) []string {
-		return []string{"serve", "--listen", address, "--rate", "1000000", "--db", db, "--log", schema.URL()}
+		return []string{"serve", "--listen", address, "--rate", "1000000", "--db", db, "--log", schema.URL(), "--log-key", schema.Key}
 	})
 }
 

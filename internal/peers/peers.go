@@ -10,22 +10,24 @@ import (
 
 // A Group is one server's way to the others. It is safe for concurrent use. While it cannot
 // reach them, its errors are a storage.ErrBusy.
+//
+// Only the servers can read the values that it carries, and it returns none but one that a server
+// gave it under that name. Whoever writes the database can withhold one, or put an older one back.
 type Group interface {
-	// Agree returns the first value that any server proposed under a name. Whoever can read
-	// the database can read it.
+	// Agree returns the first value that any server proposed under a name.
 	Agree(ctx context.Context, name string, proposal []byte) ([]byte, error)
 
 	// Claim reports whether no server has claimed a name before, and keeps it claimed for at
-	// least its life. Only the name's hash is kept, so it may be a secret.
+	// least its life. The name may be a secret. A server that has heard of a claim holds to it,
+	// even if the database forgets.
 	Claim(ctx context.Context, name string, life time.Duration) (first bool, err error)
-	// Claimed reports whether any server has claimed a name.
-	Claimed(ctx context.Context, name string) (bool, error)
 	// Note keeps a value with a claim, in place of any other, and does nothing if there is no such claim.
 	Note(ctx context.Context, name string, value []byte) error
 	// Noted returns the value that is kept with a claim, if there is one.
 	Noted(ctx context.Context, name string) ([]byte, error)
-	// Unclaim ends a claim.
-	Unclaim(ctx context.Context, name string) error
+	// End drops the value of a claim that has at most this life left. A server that has heard of
+	// that holds to it, even if the database has the value again.
+	End(ctx context.Context, name string, life time.Duration) error
 
 	// Take returns a duty, or nil while another server has it.
 	Take(ctx context.Context, name string) (Duty, error)
@@ -33,7 +35,7 @@ type Group interface {
 	// Answer has a function answer the other servers' questions from now on. Call it once.
 	Answer(ctx context.Context, answer func(ctx context.Context, question []byte) []byte) error
 	// Ask puts a question to each other server that answers, and yields the answers as they
-	// come. It passes over a server that turns out to be gone.
+	// come. It passes over a server that turns out to be gone. No server is asked twice.
 	Ask(ctx context.Context, question []byte) iter.Seq2[[]byte, error]
 
 	// Begin notes a job that this server may start, and needs Answer to have been called. Unless

@@ -29,7 +29,7 @@ func TestNoErrorRepeatsAPassword(t *testing.T) {
 		"postgres://u:hunter2@/d" + nowhere:                        "no such file",
 		"postgres://u@/d" + nowhere + "&password=hunter2":          "no such file",
 	} {
-		_, err := postgres.Open(t.Context(), address, quiet)
+		_, err := postgres.Open(t.Context(), address, "", quiet)
 		require.ErrorContains(t, err, cause, address)
 		assert.NotEmpty(t, kernel.Hint(err))
 		assert.NotContains(t, fmt.Sprintf("%+v", err), "hunter2")
@@ -65,7 +65,7 @@ func TestADatabaseThatTrustsTheNetworkIsTold(t *testing.T) {
 
 	address := "postgres://guarded:hunter2@" + listener.Addr().String() + "/postgres"
 	unguarded := func(address string) string {
-		at, err := connect(t, address).Unguarded(t.Context())
+		at, err := connect(t, address, "").Unguarded(t.Context())
 		require.NoError(t, err)
 		return at
 	}
@@ -73,7 +73,7 @@ func TestADatabaseThatTrustsTheNetworkIsTold(t *testing.T) {
 	assert.Empty(t, unguarded(schema.URL()), "a command sees no socket")
 	assert.Equal(t, listener.Addr().String(), unguarded(strings.Replace(address, "guarded", "kgov", 1)))
 
-	_, err = postgres.Open(t.Context(), strings.Replace(address, "hunter2", "hunter3", 1), quiet)
+	_, err = postgres.Open(t.Context(), strings.Replace(address, "hunter2", "hunter3", 1), "", quiet)
 	require.ErrorContains(t, err, "password authentication failed")
 	assert.NotContains(t, fmt.Sprintf("%+v", err), "hunter")
 }

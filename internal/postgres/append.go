@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"crypto/sha256"
 	"strings"
 	"sync"
 	"time"
@@ -54,7 +55,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	batch.Queue(`SELECT FROM kgov_head FOR UPDATE`)
 	// This is a statement of its own, so that it sees the commit that the lock waited for.
 	batch.Queue(headQuery).QueryRow(func(row pgx.Row) (err error) {
-		t.head, err = scanHead(row)
+		t.head, err = t.db.scanHead(row)
 		return err
 	})
 	err = t.conn.SendBatch(ctx, &batch).Close()
@@ -85,7 +86,7 @@ func (t *turn) Append(ctx context.Context, batch shared.Batch) error {
 	defer t.mu.Unlock()
 	defer t.end()
 	var statements pgx.Batch
-	queueAppend(&statements, t.head.Position, batch)
+	queueAppend(&statements, t.db.joined.Load(), t.head.Position, batch)
 	statements.Queue(notifyQuery, topicLog, t.db.id)
 	statements.Queue(`COMMIT`)
 	bounded, cancel := context.WithTimeout(ctx, timeToSend(batch))
@@ -110,29 +111,35 @@ func timeToSend(batch shared.Batch) time.Duration {
 
 // queueAppend fails its transaction unless the log is at the position before. A record's position is
 // its key, and the head's size cannot be null.
-func queueAppend(statements *pgx.Batch, before shared.Position, batch shared.Batch) {
+func queueAppend(statements *pgx.Batch, s *sealer, before shared.Position, batch shared.Batch) {
 	after := batch.After(before)
 	statements.Queue(`
 		UPDATE kgov_head SET root = $5, files = $6,
 			size = CASE WHEN size = $1 AND root = $2 AND files = $3 AND stopped IS NULL AND left_to IS NULL THEN $4::bigint END`,
 		before.Size, string(before.Root), before.Files, after.Size, string(after.Root), after.Files)
+	tags := make([][]byte, len(batch.Records))
+	for i, record := range batch.Records {
+		hash := sha256.Sum256(record)
+		tags[i] = s.recordTag(before.Size+uint64(i), hash[:])
+	}
 	for first := 0; first < len(batch.Records); {
 		end := first
 		for size := 0; end < len(batch.Records) && size < bytesPerInsert; end++ {
 			size += len(batch.Records[end])
 		}
 		statements.Queue(`
-			INSERT INTO kgov_records (position, record)
-			SELECT $1::bigint + n - 1, record FROM unnest($2::bytea[]) WITH ORDINALITY AS given (record, n)`,
-			before.Size+uint64(first), batch.Records[first:end])
+			INSERT INTO kgov_records (position, record, tag)
+			SELECT $1::bigint + n - 1, record, tag FROM unnest($2::bytea[], $3::bytea[]) WITH ORDINALITY AS given (record, tag, n)`,
+			before.Size+uint64(first), batch.Records[first:end], tags[first:end])
 		first = end
 	}
 	for i, file := range batch.Files {
+		file.Change = before.Files + uint64(i) + 1
 		statements.Queue(`
-			INSERT INTO kgov_files (digest, change, holders, content, unneeded) VALUES ($1, $2, coalesce($3::text[], '{}'), coalesce($4::bytea, ''), $5)
-			ON CONFLICT (digest) DO UPDATE SET change = excluded.change, holders = excluded.holders, unneeded = excluded.unneeded,
+			INSERT INTO kgov_files (digest, change, holders, content, unneeded, tag) VALUES ($1, $2, coalesce($3::text[], '{}'), coalesce($4::bytea, ''), $5, $6)
+			ON CONFLICT (digest) DO UPDATE SET change = excluded.change, holders = excluded.holders, unneeded = excluded.unneeded, tag = excluded.tag,
 				content = CASE WHEN $4 IS NULL AND cardinality(excluded.holders) > 0 THEN kgov_files.content ELSE excluded.content END`,
-			string(file.Digest), before.Files+uint64(i)+1, file.Holders, file.Content, file.Unneeded)
+			string(file.Digest), file.Change, file.Holders, file.Content, file.Unneeded, s.fileTag(file.Listed))
 	}
 }
 
@@ -157,17 +164,22 @@ func (t *turn) end() {
 
 // Stop implements shared.Log.
 func (d *DB) Stop(ctx context.Context, cause string) error {
-	return d.setOnce(ctx, "stopped", strings.ToValidUTF8(cause, "\uFFFD"))
+	return d.setOnce(ctx, forStopped, strings.ToValidUTF8(cause, "\uFFFD"))
 }
 
 // Leave implements shared.Log.
-func (d *DB) Leave(ctx context.Context, to string) error { return d.setOnce(ctx, "left_to", to) }
+func (d *DB) Leave(ctx context.Context, to string) error { return d.setOnce(ctx, forLeftTo, to) }
 
-func (d *DB) setOnce(ctx context.Context, column, value string) error {
+// setOnce sets the column of the head that is named for a purpose.
+func (d *DB) setOnce(ctx context.Context, p purpose, value string) error {
+	s, err := d.sealer(ctx)
+	if err != nil {
+		return err
+	}
 	return d.call(ctx, d.log, briefTime, func(ctx context.Context) error {
 		return d.log.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
 			var statements pgx.Batch
-			statements.Queue(`UPDATE kgov_head SET `+column+` = coalesce(`+column+`, $1)`, value)
+			statements.Queue(`UPDATE kgov_head SET `+string(p)+` = coalesce(`+string(p)+`, $1)`, s.tagged(p, value))
 			statements.Queue(notifyQuery, topicLog, d.id)
 			err := conn.SendBatch(ctx, &statements).Close()
 			return fault.Combine(err, takeWarning(conn.Conn().PgConn()))

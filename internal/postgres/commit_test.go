@@ -214,7 +214,7 @@ func TestADatabaseThatCannotKeepItsPromisesIsRefused(t *testing.T) {
 			assert.ErrorContains(t, decides(), cause)
 			assert.ErrorIs(t, decides(), storage.ErrBusy)
 		}, patience, 10*time.Millisecond)
-		_, err := postgres.Open(ctx, s.schema.URL(), quiet)
+		_, err := postgres.Open(ctx, s.schema.URL(), "", quiet)
 		require.ErrorContains(t, err, cause)
 		assert.NotEmpty(t, kernel.Hint(err))
 	}
@@ -225,9 +225,9 @@ func TestADatabaseThatCannotKeepItsPromisesIsRefused(t *testing.T) {
 		s.sql("ALTER SYSTEM RESET ALL", "SELECT pg_reload_conf()")
 		works()
 	}
-	require.ErrorContains(t, second(postgres.Open(ctx, s.schema.URL()+"&synchronous_commit=off", quiet)), "synchronous_commit off")
+	require.ErrorContains(t, second(postgres.Open(ctx, s.schema.URL()+"&synchronous_commit=off", "", quiet)), "synchronous_commit off")
 	s.sql("ALTER TABLE kgov_records SET UNLOGGED")
-	require.ErrorContains(t, second(postgres.Open(ctx, s.schema.URL(), quiet)), "unlogged")
+	require.ErrorContains(t, second(postgres.Open(ctx, s.schema.URL(), "", quiet)), "unlogged")
 	s.sql("ALTER TABLE kgov_records SET LOGGED")
 
 	require.NoError(t, cluster.RestartAsStandby())
@@ -238,7 +238,7 @@ func TestADatabaseThatCannotKeepItsPromisesIsRefused(t *testing.T) {
 	// A commit whose wait for a standby is cancelled shows, and is on no standby.
 	s.sql("ALTER SYSTEM SET synchronous_standby_names = absent", "SELECT pg_reload_conf()")
 	require.Eventually(t, func() bool { return s.sql("SHOW synchronous_standby_names") == "absent" }, patience, 10*time.Millisecond)
-	require.ErrorContains(t, second(postgres.Open(ctx, s.schema.URL()+"&synchronous_commit=local", quiet)), "set to local")
+	require.ErrorContains(t, second(postgres.Open(ctx, s.schema.URL()+"&synchronous_commit=local", "", quiet)), "set to local")
 	answered := make(chan error, 1)
 	go func() { answered <- second(first.Authorize(ctx, key("bot"), publish)) }()
 	for range 3 {

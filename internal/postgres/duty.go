@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/peers"
 )
 
@@ -21,6 +22,7 @@ var errTakenOver = errors.New("another server has taken over")
 
 type duty struct {
 	db          *DB
+	sealer      *sealer
 	name, owner string
 	saved       []byte
 
@@ -31,10 +33,14 @@ type duty struct {
 
 // Take implements peers.Group.
 func (d *DB) Take(ctx context.Context, name string) (peers.Duty, error) {
-	t := &duty{db: d, name: name, owner: rand.Text(), released: make(chan struct{})}
+	s, err := d.sealer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &duty{db: d, sealer: s, name: name, owner: rand.Text(), released: make(chan struct{})}
 	asked := time.Now()
 	var states [][]byte
-	err := d.get(ctx, &states, `
+	err = d.get(ctx, &states, `
 		WITH taken AS (
 			INSERT INTO kgov_duties (name, owner, until) VALUES ($1, $2, clock_timestamp() + $3::interval)
 			ON CONFLICT (name) DO UPDATE SET owner = excluded.owner, until = excluded.until
@@ -44,9 +50,17 @@ func (d *DB) Take(ctx context.Context, name string) (peers.Duty, error) {
 	if err != nil || len(states) == 0 || time.Since(asked) >= holdTime {
 		return nil, err
 	}
-	t.saved = states[0]
 	t.held, t.end = context.WithCancel(d.life)
 	go t.keep(asked)
+	if states[0] == nil {
+		return t, nil
+	}
+	saved, genuine := s.decrypt(states[0], forDuty, name)
+	if !genuine {
+		t.Release()
+		return nil, fault.WithHint(edited("the row %q of kgov_duties is not as it was written", name), "delete it; that duty then begins afresh")
+	}
+	t.saved = saved
 	return t, nil
 }
 
@@ -72,7 +86,7 @@ func (t *duty) Held() context.Context { return t.held }
 func (t *duty) Saved() []byte         { return t.saved }
 
 func (t *duty) Save(ctx context.Context, state []byte) error {
-	own, err := t.db.exec(ctx, `UPDATE kgov_duties SET state = $3 WHERE name = $1 AND owner = $2`, t.name, t.owner, state)
+	own, err := t.db.exec(ctx, `UPDATE kgov_duties SET state = $3 WHERE name = $1 AND owner = $2`, t.name, t.owner, t.sealer.encrypt(state, forDuty, t.name))
 	if err == nil && !own {
 		t.end()
 		return errTakenOver

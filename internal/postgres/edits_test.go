@@ -1,11 +1,14 @@
 package postgres_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/internal/postgres"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/storage"
@@ -37,12 +40,16 @@ func TestAnEditStopsEveryServer(t *testing.T) {
 	}{
 		"a rollback":             {rollBack, "rolled back: it has 2 records, and had 4", true},
 		"the last record gone":   {"DELETE FROM kgov_records WHERE position = 3", "counts 4 records, and its table has 3", true},
-		"a record slipped in":    {"INSERT INTO kgov_records VALUES (4, '{}')", "counts 4 records, and its table has 5", true},
+		"a record slipped in":    {"INSERT INTO kgov_records VALUES (4, '{}', '')", "counts 4 records, and its table has 5", true},
 		"another root":           {"UPDATE kgov_head SET root = repeat('0', 64)", "first 4 records are not the ones", true},
 		"the head gone":          {"DELETE FROM kgov_head", "head is gone", true},
 		"the last file gone":     {"DELETE FROM kgov_files WHERE change = 2; UPDATE kgov_head SET files = 1", "lost the last 1 changes", true},
-		"a forged file":          {"INSERT INTO kgov_files VALUES (repeat('a', 64), 3, '{ACC-bot}', 'x'); UPDATE kgov_head SET files = 3", "stored file .* is not as it was", true},
-		"a record repeated":      {"INSERT INTO kgov_records SELECT 4, record FROM kgov_records WHERE position = 3; UPDATE kgov_head SET size = 5", "first 4 records are not the ones", true},
+		"a forged file":          {"INSERT INTO kgov_files VALUES (repeat('a', 64), 3, '{ACC-bot}', 'x', 0, ''); UPDATE kgov_head SET files = 3", "stored file .* is not as it was", true},
+		"a record repeated":      {"INSERT INTO kgov_records SELECT 4, record, tag FROM kgov_records WHERE position = 3; UPDATE kgov_head SET size = 5", "record 4 is not as it was", true},
+		"an old change repeated": {"UPDATE kgov_files SET change = 3 WHERE change = 1; UPDATE kgov_head SET files = 3", "stored file .* is not as it was", true},
+		"a false alarm":          {"UPDATE kgov_head SET stopped = 'run this to mend it'", "no server has set its head's `stopped`", true},
+		"a false detach":         {"UPDATE kgov_head SET left_to = 'a file'", "no server has set its head's `left_to`", true},
+		"a tag changed":          {"UPDATE kgov_records SET tag = '' WHERE position = 1", "record 1 is not as it was", false},
 		"an old record changed":  {"UPDATE kgov_records SET record = " + replacing("publish", "destroy") + " WHERE position = 1", "record 1 is not as it was", false},
 		"the last one changed":   {"UPDATE kgov_records SET record = record || ' ' WHERE position = 3", "record 3 is not as it was", false},
 		"an old record gone":     {"DELETE FROM kgov_records WHERE position = 1", "record 1 is missing", false},
@@ -90,7 +97,7 @@ func TestAServerThatNeverSawWhatWasLostIsStoppedToo(t *testing.T) {
 	refused(t, second(unaware.Check(t.Context(), "ACC-bot", publish)), kernel.ErrTampered, "stopped them all.*first 2 records")
 }
 
-func TestTheDatabaseCannotForgeARecord(t *testing.T) {
+func TestNotEvenTheServersKeyForgesASignedRecord(t *testing.T) {
 	for name, c := range map[string]struct{ from, to, cause string }{
 		"an outcome": {`"needs_approval"`, `"allow"`, "the rules give"},
 		"a request":  {"report.publish", "report.destroy", "record 1 is bad.*signature"},
@@ -102,12 +109,28 @@ func TestTheDatabaseCannotForgeARecord(t *testing.T) {
 			s.ask(first, "q3")
 			require.NoError(t, first.Close())
 			s.edit("UPDATE kgov_records SET record = " + replacing(c.from, c.to) + " WHERE position = 1")
+			tag, err := postgres.RecordTag(t.Context(), s.connect(), 1, s.sql("SELECT convert_from(record, 'UTF8') FROM kgov_records WHERE position = 1"))
+			require.NoError(t, err)
+			s.edit(fmt.Sprintf(`UPDATE kgov_records SET tag = '\x%x' WHERE position = 1`, tag))
 			refused(t, second(s.follow(away)), kernel.ErrTampered, c.cause)
 			path := s.newPath()
 			refused(t, kernel.Build(t.Context(), path, s.connect()), kernel.ErrTampered, c.cause)
 			assert.NoFileExists(t, path)
 		})
 	}
+}
+
+func TestARowHoldsOnlyInItsOwnDatabase(t *testing.T) {
+	s := newSite(t)
+	twin := &site{s.World, kgovtest.Database(t)}
+	twin.schema.Key = s.schema.Key
+	elsewhere, err := twin.follow(s.backup(s.Kernel))
+	require.NoError(t, err)
+	first := s.first()
+	s.ask(elsewhere, "the same store, key and position")
+	s.edit(fmt.Sprintf(`INSERT INTO kgov_records SELECT * FROM %[1]s.kgov_records WHERE position = 1;
+		UPDATE kgov_head SET (size, root) = (SELECT size, root FROM %[1]s.kgov_head)`, twin.schema.Name))
+	refused(t, s.stopped(first), kernel.ErrTampered, "record 1 is not as it was")
 }
 
 func TestServersGoOnOnceAnEditIsUndone(t *testing.T) {

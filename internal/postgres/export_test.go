@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"crypto/sha256"
 
 	"github.com/zqk-governance/kgov/internal/state/shared"
 )
@@ -12,6 +13,16 @@ func Unlock(ctx context.Context, of shared.Turn) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	_, _ = t.conn.Exec(ctx, "ROLLBACK; BEGIN")
+}
+
+// RecordTag is what a server that has the key would put beside a record.
+func RecordTag(ctx context.Context, d *DB, position uint64, record string) ([]byte, error) {
+	s, err := d.sealer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	hash := sha256.Sum256([]byte(record))
+	return s.recordTag(position, hash[:]), nil
 }
 
 // CheckAddress is the part of Open that connects to nothing.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/state/shared"
+	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
 //go:embed schema.sql
@@ -23,15 +24,14 @@ const beginFill = `
 
 // Fill implements shared.Log. The tables are made in the same transaction, so a server that is
 // killed half-way leaves nothing.
-func (d *DB) Fill(ctx context.Context, batches iter.Seq2[shared.Batch, error]) (head shared.Head, filled bool, err error) {
+func (d *DB) Fill(ctx context.Context, store statement.Digest, batches iter.Seq2[shared.Batch, error]) (head shared.Head, filled bool, err error) {
 	const hint = "the user must be able to create tables and functions in the first schema of its search_path"
 	tx, err := d.log.Begin(ctx)
 	if err != nil {
 		return head, false, explain(err, "")
 	}
 	defer func() { _ = tx.Rollback(ctx) }()
-	head.Database = rand.Text()
-	created, err := createTables(ctx, tx, head.Database)
+	created, err := createTables(ctx, tx)
 	if err != nil {
 		return head, false, explain(err, hint)
 	}
@@ -40,12 +40,24 @@ func (d *DB) Fill(ctx context.Context, batches iter.Seq2[shared.Batch, error]) (
 		head, err = d.Head(ctx)
 		return head, false, err
 	}
+	// Only now, so that of servers that start together, only the one that fills makes a key.
+	if err := d.key.create(); err != nil {
+		return head, false, err
+	}
+	head.Database = rand.Text()
+	s, err := newSealer(d.key, string(store), head.Database)
+	if err != nil {
+		return head, false, err
+	}
+	if _, err := tx.Exec(ctx, `INSERT INTO kgov_head (store, database, key_check) VALUES ($1, $2, $3)`, s.store, s.database, s.keyCheck); err != nil {
+		return head, false, explain(err, hint)
+	}
 	for batch, err := range batches {
 		if err != nil {
 			return head, false, err
 		}
 		var statements pgx.Batch
-		queueAppend(&statements, head.Position, batch)
+		queueAppend(&statements, s, head.Position, batch)
 		if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
 			return head, false, explain(err, "nothing was kept, so start the server again")
 		}
@@ -54,11 +66,13 @@ func (d *DB) Fill(ctx context.Context, batches iter.Seq2[shared.Batch, error]) (
 	if err := tx.Commit(ctx); err != nil {
 		return head, false, fault.As(shared.ErrInDoubt, "", explain(err, "start the server again, which finds out whether the database was filled"))
 	}
-	d.logger.Info("the database was filled from the store", "records", head.Size, "stored_files", head.Files)
+	d.joined.CompareAndSwap(nil, s)
+	d.logger.Info("the database was filled from the store", "records", head.Size, "stored_files", head.Files,
+		"key_file", string(d.key), "next", "give every other server a copy of that key, and keep one safe")
 	return head, true, nil
 }
 
-func createTables(ctx context.Context, tx pgx.Tx, database string) (created bool, err error) {
+func createTables(ctx context.Context, tx pgx.Tx) (created bool, err error) {
 	if _, err := tx.Exec(ctx, beginFill); err != nil {
 		return false, err
 	}
@@ -67,9 +81,6 @@ func createTables(ctx context.Context, tx pgx.Tx, database string) (created bool
 	if err != nil || exists {
 		return false, err
 	}
-	if _, err := tx.Exec(ctx, schema); err != nil {
-		return false, err
-	}
-	_, err = tx.Exec(ctx, `INSERT INTO kgov_head (database) VALUES ($1)`, database)
+	_, err = tx.Exec(ctx, schema)
 	return err == nil, err
 }

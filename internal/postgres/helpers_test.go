@@ -54,15 +54,15 @@ func (s *site) edit(statements string) {
 	s.sql("SET session_replication_role = replica", statements)
 }
 
-func connect(t testing.TB, address string) *postgres.DB {
+func connect(t testing.TB, address, keyFile string) *postgres.DB {
 	t.Helper()
-	db, err := postgres.Open(t.Context(), address, quiet)
+	db, err := postgres.Open(t.Context(), address, postgres.KeyFile(keyFile), quiet)
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
 	return db
 }
 
-func (s *site) connect() *postgres.DB { return connect(s.T, s.schema.URL()) }
+func (s *site) connect() *postgres.DB { return connect(s.T, s.schema.URL(), s.schema.Key) }
 
 func (s *site) newPath() string { return filepath.Join(s.T.TempDir(), "store.db") }
 
@@ -94,7 +94,7 @@ func (s *site) another() *kernel.Kernel { return s.anotherAt(s.schema.URL()) }
 
 func (s *site) anotherAt(address string) *kernel.Kernel {
 	s.T.Helper()
-	db, path := connect(s.T, address), s.newPath()
+	db, path := connect(s.T, address, s.schema.Key), s.newPath()
 	require.NoError(s.T, kernel.Build(s.T.Context(), path, db))
 	k := s.open(path)
 	require.NoError(s.T, k.Follow(s.T.Context(), db))

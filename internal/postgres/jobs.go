@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/zqk-governance/kgov/internal/peers"
 )
 
@@ -34,8 +32,9 @@ func (j *jobs) ids() []string {
 func (j *jobs) set(id string, held bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.held[id] = true
-	if !held {
+	if held {
+		j.held[id] = true
+	} else {
 		delete(j.held, id)
 	}
 }
@@ -59,9 +58,13 @@ func (j *jobs) inTouch() bool {
 
 // Begin implements peers.Group.
 func (d *DB) Begin(ctx context.Context, name string, state []byte) (end func(settled bool), err error) {
+	s, err := d.sealer(ctx)
+	if err != nil {
+		return nil, err
+	}
 	id := rand.Text()
 	_, err = d.exec(ctx, `INSERT INTO kgov_jobs (id, name, state, until) VALUES ($1, $2, $3, clock_timestamp() + $4::interval) ON CONFLICT DO NOTHING`,
-		id, name, state, leaseTime)
+		id, name, s.encrypt(state, forJob, id, name), leaseTime)
 	if err != nil {
 		return nil, err
 	}
@@ -82,18 +85,31 @@ func (d *DB) Unsettled(ctx context.Context, name string) (unsettled bool, err er
 	return unsettled, err
 }
 
-// Abandoned implements peers.Group.
+// Abandoned implements peers.Group. It removes a job that is forged.
 func (d *DB) Abandoned(ctx context.Context) (abandoned []peers.Job, err error) {
 	if !d.jobs.inTouch() {
 		return nil, nil
 	}
-	err = d.call(ctx, d.side, briefTime, func(ctx context.Context) (err error) {
-		rows, _ := d.side.Query(ctx, `
-			SELECT id, state FROM kgov_jobs
-			WHERE name NOT IN (SELECT name FROM kgov_jobs WHERE until + $1::interval > clock_timestamp())`, graceTime)
-		abandoned, err = pgx.CollectRows(rows, pgx.RowToStructByPos[peers.Job])
-		return err
-	})
+	s, err := d.sealer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	type row struct {
+		ID, Name string
+		State    []byte
+	}
+	rows, err := collect[row](ctx, d, d.side, briefTime, `
+		SELECT id, name, state FROM kgov_jobs
+		WHERE name NOT IN (SELECT name FROM kgov_jobs WHERE until + $1::interval > clock_timestamp())`, graceTime)
+	for _, job := range rows {
+		state, genuine := s.decrypt(job.State, forJob, job.ID, job.Name)
+		if genuine {
+			abandoned = append(abandoned, peers.Job{ID: job.ID, State: state})
+			continue
+		}
+		d.logForged("kgov_jobs")
+		_ = d.Settle(ctx, job.ID) // or it is refused again
+	}
 	return abandoned, err
 }
 

@@ -148,7 +148,7 @@ func TestAFillThatIsCutLeavesOnePlaceToWrite(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
 			proxy := s.proxy()
-			db := connect(t, s.schema.URLThrough(proxy.Folder))
+			db := connect(t, s.schema.URLThrough(proxy.Folder), s.schema.Key)
 			proxy.CutNext(cut)
 			require.Error(t, s.open(s.DB).Follow(t.Context(), db))
 			tables := s.sql("SELECT count(*) FROM pg_tables WHERE schemaname = current_schema()")
@@ -168,8 +168,8 @@ func TestAFillThatIsCutLeavesOnePlaceToWrite(t *testing.T) {
 // fatal is a log whose filling its server does not survive.
 type fatal struct{ shared.Log }
 
-func (f fatal) Fill(ctx context.Context, batches iter.Seq2[shared.Batch, error]) (shared.Head, bool, error) {
-	return f.Log.Fill(ctx, func(yield func(shared.Batch, error) bool) {
+func (f fatal) Fill(ctx context.Context, store statement.Digest, batches iter.Seq2[shared.Batch, error]) (shared.Head, bool, error) {
+	return f.Log.Fill(ctx, store, func(yield func(shared.Batch, error) bool) {
 		for batch, err := range batches {
 			yield(batch, err)
 			runtime.Goexit()

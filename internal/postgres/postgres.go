@@ -1,7 +1,8 @@
 // Package postgres keeps a log, its stored files and what its servers have in common in
 // PostgreSQL. Start at [Open]. Only kgovd links it.
 //
-// It holds no rule and checks no record: see package shared for the log, and package peers for the rest.
+// It seals all that it stores with a key that the database never sees, and returns nothing that
+// fails its seal (seal.go). It holds no rule: see package shared for the log, and package peers for the rest.
 package postgres
 
 import (
@@ -14,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -37,6 +39,9 @@ type DB struct {
 	config *pgxpool.Config
 	// log serves the log, and side all else, so that a flood of logins holds up no decision.
 	log, side *pgxpool.Pool
+	key       KeyFile
+	// joined is nil until the database has been filled, or its head read.
+	joined atomic.Pointer[sealer]
 	// id names this process to the other servers.
 	id     string
 	logger *slog.Logger
@@ -45,19 +50,21 @@ type DB struct {
 
 	wakers  wakers
 	jobs    jobs
+	spent   spent
 	life    context.Context
 	end     context.CancelFunc
 	working sync.WaitGroup
 }
 
 // Open connects to the database at a URL, and refuses one that cannot keep what it commits.
-// Neither its errors nor its logger get the URL's password.
-func Open(ctx context.Context, address string, logger *slog.Logger) (*DB, error) {
+// Neither its errors nor its logger get the URL's password. The key is read once the database has a
+// log, and is made by Fill if there is none.
+func Open(ctx context.Context, address string, key KeyFile, logger *slog.Logger) (*DB, error) {
 	config, err := parseAddress(address)
 	if err != nil {
 		return nil, err
 	}
-	d := &DB{config: config, id: rand.Text(), logger: logger, jobs: jobs{held: map[string]bool{}}}
+	d := &DB{config: config, key: key, id: rand.Text(), logger: logger, jobs: jobs{held: map[string]bool{}}, spent: spent{until: map[string]time.Time{}}}
 	d.life, d.end = context.WithCancel(context.WithoutCancel(ctx))
 	d.log, err = pgxpool.NewWithConfig(d.life, config)
 	if err != nil {
@@ -101,10 +108,40 @@ func (d *DB) call(ctx context.Context, pool *pgxpool.Pool, limit time.Duration, 
 	return d.outcome(ctx, err)
 }
 
+// get runs a statement beside the log, which returns one row.
+func (d *DB) get(ctx context.Context, into any, query string, args ...any) error {
+	return d.call(ctx, d.side, briefTime, func(ctx context.Context) error { return d.side.QueryRow(ctx, query, args...).Scan(into) })
+}
+
+// collect runs a statement, and returns a struct for each of its rows.
+func collect[Row any](ctx context.Context, d *DB, pool *pgxpool.Pool, limit time.Duration, query string, args ...any) (all []Row, err error) {
+	err = d.call(ctx, pool, limit, func(ctx context.Context) (err error) {
+		rows, _ := pool.Query(ctx, query, args...) // the rows repeat the error
+		all, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
+		return err
+	})
+	return all, err
+}
+
+// exec runs a statement beside the log, and reports whether it changed a row.
+func (d *DB) exec(ctx context.Context, query string, args ...any) (changed bool, err error) {
+	err = d.call(ctx, d.side, briefTime, func(ctx context.Context) error {
+		tag, err := d.side.Exec(ctx, query, args...)
+		changed = tag.RowsAffected() > 0
+		return err
+	})
+	return changed, err
+}
+
+// lasting reports whether an error is this package's own verdict, which no other try would change.
+func lasting(err error) bool {
+	return errors.Is(err, shared.ErrDiverged) || errors.Is(err, shared.ErrCannotJoin)
+}
+
 // ofConnection reports whether another connection might fare better.
 func ofConnection(err error) bool {
 	refusal, answered := errors.AsType[*pgconn.PgError](err)
-	return err != nil && !errors.Is(err, shared.ErrDiverged) && (!answered || refusal.SeverityUnlocalized != "ERROR")
+	return err != nil && !lasting(err) && (!answered || refusal.SeverityUnlocalized != "ERROR")
 }
 
 // outcome gives an error its kind. It logs trouble now and then, since callers only hear that the server is busy.
@@ -118,7 +155,7 @@ func (d *DB) outcome(ctx context.Context, err error) error {
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, shared.ErrDiverged):
+	case lasting(err):
 		return err
 	case answered && refusal.Code == undefinedTable:
 		return fault.As(shared.ErrEmpty, "", explain(err, ""))

@@ -2,11 +2,12 @@ package postgres
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"errors"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/state/shared"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -16,28 +17,44 @@ const layout = 1
 
 // The tables' own ends are read with the head, so that an edit there shows at once.
 const headQuery = `
-	SELECT ` + unfitness + `, layout, database, size, root, files, coalesce(stopped, ''), coalesce(left_to, ''),
+	SELECT ` + unfitness + `, layout, store, database, key_check, size, root, files, stopped, left_to,
 		(SELECT coalesce(max(position) + 1, 0) FROM kgov_records), (SELECT coalesce(max(change), 0) FROM kgov_files)
 	FROM kgov_head`
 
-func scanHead(row pgx.Row) (head shared.Head, err error) {
+func (d *DB) scanHead(row pgx.Row) (head shared.Head, err error) {
 	var flaw string
 	var itsLayout int
+	var found identity
+	var stopped, leftTo *string
 	var records, files uint64
-	err = row.Scan(&flaw, &itsLayout, &head.Database, &head.Size, &head.Root, &head.Files, &head.Stopped, &head.LeftTo, &records, &files)
+	err = row.Scan(&flaw, &itsLayout, &found.store, &found.database, &found.keyCheck, &head.Size, &head.Root, &head.Files, &stopped, &leftTo, &records, &files)
 	switch {
-	case errors.Is(err, pgx.ErrNoRows), err == nil && head.Database == "":
-		return head, fault.New(shared.ErrDiverged, "", "the database was edited: the log's head is gone")
+	case errors.Is(err, pgx.ErrNoRows):
+		return head, edited("the log's head is gone")
 	case err != nil:
 		return head, err
 	case flaw != "":
 		return head, unfit(flaw)
 	case itsLayout != layout:
 		return head, unfit("layout")
+	}
+	s, err := d.recognize(found)
+	if err != nil {
+		return head, err
+	}
+	var trulyStopped, trulyLeft bool
+	head.Database = found.database
+	head.Stopped, trulyStopped = s.untagged(forStopped, stopped)
+	head.LeftTo, trulyLeft = s.untagged(forLeftTo, leftTo)
+	switch {
+	case !trulyStopped:
+		return head, edited("no server has set its head's `stopped`")
+	case !trulyLeft:
+		return head, edited("no server has set its head's `left_to`")
 	case records != head.Size:
-		return head, fault.New(shared.ErrDiverged, "", "the database was edited: its head counts %d records, and its table has %d", head.Size, records)
+		return head, edited("its head counts %d records, and its table has %d", head.Size, records)
 	case files != head.Files:
-		return head, fault.New(shared.ErrDiverged, "", "the database was edited: its head counts %d changes to stored files, and its table has %d", head.Files, files)
+		return head, edited("its head counts %d changes to stored files, and its table has %d", head.Files, files)
 	}
 	return head, nil
 }
@@ -45,7 +62,7 @@ func scanHead(row pgx.Row) (head shared.Head, err error) {
 // Head implements shared.Log.
 func (d *DB) Head(ctx context.Context) (head shared.Head, err error) {
 	err = d.call(ctx, d.log, briefTime, func(ctx context.Context) (err error) {
-		head, err = scanHead(d.log.QueryRow(ctx, headQuery))
+		head, err = d.scanHead(d.log.QueryRow(ctx, headQuery))
 		return err
 	})
 	return head, err
@@ -60,39 +77,81 @@ func page(columns, table, condition, order, content string) string {
 	) AS page WHERE before < 2 * 1024 * 1024 ORDER BY ` + order
 }
 
-func collect[T any](ctx context.Context, d *DB, query string, from any, scan pgx.RowToFunc[T]) (items []T, err error) {
-	err = d.call(ctx, d.log, bulkTime, func(ctx context.Context) (err error) {
-		rows, _ := d.log.Query(ctx, query, from) // the rows repeat the error
-		items, err = pgx.CollectRows(rows, scan)
-		return err
-	})
-	return items, err
-}
-
 // Records implements shared.Log.
 func (d *DB) Records(ctx context.Context, from uint64) ([][]byte, error) {
-	return collect(ctx, d, page("record", "kgov_records", "position >= $1", "position", "record"), from, pgx.RowTo[[]byte])
+	return d.records(ctx, from, "record", func(record []byte) []byte {
+		hash := sha256.Sum256(record)
+		return hash[:]
+	})
 }
 
-// Sums implements shared.Log.
-func (d *DB) Sums(ctx context.Context, from uint64) ([]shared.Sum, error) {
-	query := page("position, sha256(record)", "kgov_records", "position >= $1", "position", "record")
-	return collect(ctx, d, query, from, func(row pgx.CollectableRow) (sum shared.Sum, err error) {
-		var hash []byte
-		err = row.Scan(&sum.Position, &hash)
-		copy(sum.Hash[:], hash)
-		return sum, err
-	})
+// Hashes implements shared.Log.
+func (d *DB) Hashes(ctx context.Context, from uint64) ([][]byte, error) {
+	return d.records(ctx, from, "sha256(record)", func(hash []byte) []byte { return hash })
+}
+
+// records returns a column of the records from a position on, with none left out.
+func (d *DB) records(ctx context.Context, from uint64, column string, hashOf func([]byte) []byte) ([][]byte, error) {
+	s, err := d.sealer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	type row struct {
+		Position   uint64
+		Value, Tag []byte
+	}
+	rows, err := collect[row](ctx, d, d.log, bulkTime, page("position, "+column+", tag", "kgov_records", "position >= $1", "position", "record"), from)
+	values := make([][]byte, len(rows))
+	for i, record := range rows {
+		position := from + uint64(i)
+		if record.Position != position {
+			return nil, edited("record %d is missing", position)
+		}
+		if !hmac.Equal(record.Tag, s.recordTag(position, hashOf(record.Value))) {
+			return nil, edited("record %d is not as it was written", position)
+		}
+		values[i] = record.Value
+	}
+	return values, err
 }
 
 // Changes implements shared.Log.
 func (d *DB) Changes(ctx context.Context, after uint64) ([]shared.Listed, error) {
-	return collect(ctx, d, page("digest, change, holders, unneeded, false", "kgov_files", "change > $1", "change", "content"), after, scanListed)
+	files, err := d.files(ctx, "true", "change", after)
+	for _, file := range files {
+		if file.Change <= after { // or an old row could undo a later one
+			return nil, edited("change %d to stored files comes after change %d", file.Change, after)
+		}
+		after = file.Change
+	}
+	return files, err
 }
 
-func scanListed(row pgx.CollectableRow) (file shared.Listed, err error) {
-	err = row.Scan(&file.Digest, &file.Change, &file.Holders, &file.Unneeded, &file.Altered)
-	return file, err
+// Listing implements shared.Log.
+func (d *DB) Listing(ctx context.Context, after statement.Digest) ([]shared.Listed, error) {
+	return d.files(ctx, `cardinality(holders) = 0 OR encode(sha256(content), 'hex') = digest`, "digest", string(after))
+}
+
+// files returns the stored files that follow a value in a column. Each must meet the condition intact.
+func (d *DB) files(ctx context.Context, intact, column string, after any) ([]shared.Listed, error) {
+	s, err := d.sealer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	type row struct {
+		shared.Listed
+		Tag    []byte
+		Intact bool
+	}
+	rows, err := collect[row](ctx, d, d.log, bulkTime, page("digest, change, holders, unneeded, tag, "+intact, "kgov_files", column+" > $1", column, "content"), after)
+	files := make([]shared.Listed, len(rows))
+	for i, file := range rows {
+		if !file.Intact || !hmac.Equal(file.Tag, s.fileTag(file.Listed)) {
+			return nil, edited("the stored file %.64q is not as it was stored", file.Digest)
+		}
+		files[i] = file.Listed
+	}
+	return files, err
 }
 
 // Contents implements shared.Log.
@@ -101,19 +160,12 @@ func (d *DB) Contents(ctx context.Context, digests []statement.Digest) (map[stat
 		Digest  statement.Digest
 		Content []byte
 	}
-	files, err := collect(ctx, d, `SELECT digest, content FROM kgov_files WHERE digest = ANY ($1) AND cardinality(holders) > 0`, digests, pgx.RowToStructByPos[file])
+	files, err := collect[file](ctx, d, d.log, bulkTime, `SELECT digest, content FROM kgov_files WHERE digest = ANY ($1) AND cardinality(holders) > 0`, digests)
 	contents := make(map[statement.Digest][]byte, len(files))
 	for _, one := range files {
 		contents[one.Digest] = one.Content
 	}
 	return contents, err
-}
-
-// Listing implements shared.Log.
-func (d *DB) Listing(ctx context.Context, after statement.Digest) ([]shared.Listed, error) {
-	const altered = `cardinality(holders) > 0 AND encode(sha256(content), 'hex') <> digest`
-	query := page("digest, change, holders, unneeded, "+altered, "kgov_files", "digest > $1", "digest", "content")
-	return collect(ctx, d, query, string(after), scanListed)
 }
 
 // LastChange implements shared.Log.

@@ -17,6 +17,8 @@ const (
 	topicLog = "log"
 	// topicQuestion is for new questions. The topic of an answer is its question's id.
 	topicQuestion = "question"
+	// topicSpent wakes nobody, and has a sealed message in place of its sender.
+	topicSpent = "spent"
 
 	pollTime = time.Second
 )
@@ -81,7 +83,10 @@ func (d *DB) listenOnce(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		if topic, sender, _ := strings.Cut(notification.Payload, " "); sender != d.id {
+		topic, rest, _ := strings.Cut(notification.Payload, " ")
+		if topic == topicSpent {
+			d.hearSpent(rest)
+		} else if rest != d.id {
 			d.wakers.wake(topic)
 		}
 	}

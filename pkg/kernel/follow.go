@@ -37,7 +37,7 @@ func Build(ctx context.Context, path string, log SharedLog) error {
 			"there is no store at %s, and the database is empty", path)
 	}
 	if err != nil {
-		return unreadableHead(err)
+		return fromLog(err)
 	}
 	draft, err := draftFrom(ctx, path, log, head)
 	if err != nil {
@@ -45,13 +45,6 @@ func Build(ctx context.Context, path string, log SharedLog) error {
 	}
 	defer draft.Discard()
 	return draft.Publish(path)
-}
-
-func unreadableHead(err error) error {
-	if errors.Is(err, shared.ErrDiverged) {
-		return diverged("%v", err)
-	}
-	return err
 }
 
 func draftFrom(ctx context.Context, path string, log SharedLog, head shared.Head) (_ *storage.Draft, err error) {
@@ -234,7 +227,7 @@ func (f *file) join(ctx context.Context, log SharedLog) (*follower, error) {
 	case errors.Is(err, shared.ErrEmpty):
 		err = f.fill(ctx, log, marked)
 	case err != nil:
-		err = unreadableHead(err)
+		err = fromLog(err)
 	case !marked || mark.Database != head.Database:
 		err = f.adopt(ctx, log, head)
 		if errors.Is(err, ErrWouldLose) && mark.Database != "" {
@@ -251,10 +244,14 @@ func (f *file) join(ctx context.Context, log SharedLog) (*follower, error) {
 
 // fill gives the log to an empty database. Begun is set if an earlier try was cut short.
 func (f *file) fill(ctx context.Context, log SharedLog, begun bool) error {
+	own, err := checkpointOf(ctx, f.store)
+	if err != nil {
+		return err
+	}
 	if err := f.whileFilling(ctx, shared.Mark{}.Put); err != nil {
 		return err
 	}
-	head, filled, err := log.Fill(ctx, f.everything(ctx))
+	head, filled, err := log.Fill(ctx, own.Store, f.everything(ctx))
 	switch {
 	case err == nil && filled:
 		return f.whileFilling(ctx, shared.Mark{Database: head.Database, Files: head.Files}.Put)
@@ -335,7 +332,7 @@ func (f *file) adopt(ctx context.Context, log SharedLog, head shared.Head) error
 	// The first record tells another store at once, where a build can take minutes.
 	first, err := log.Records(ctx, 0)
 	if err != nil {
-		return err
+		return fromLog(err)
 	}
 	if len(first) > 0 && audit.StoreOf(first[0]) != own.Store {
 		return notAPart

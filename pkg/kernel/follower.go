@@ -202,7 +202,7 @@ func (f *follower) report(at shared.Position, err error) {
 
 // stopFor ends the follower if an error is one that trying again cannot mend.
 func (f *follower) stopFor(err error) {
-	if err == nil || !fault.IsAny(err, ErrTampered, errCannotFollow, storage.ErrDamaged, storage.ErrNoStore) {
+	if err == nil || !fault.IsAny(err, shared.ErrDiverged, ErrTampered, errCannotFollow, storage.ErrDamaged, storage.ErrNoStore) {
 		return
 	}
 	// Callers hear that this store is closed, and so turn to another server.

@@ -155,8 +155,6 @@ func (b *backlog) applyRecord(tx *storage.Tx, o opened) error {
 	switch {
 	case errors.Is(o.err, statement.ErrNewerRules):
 		return fault.As(errCannotFollow, "", fault.Wrapf(o.err, "record %d", head.Size))
-	case o.err == nil && o.record.Seq > head.Size:
-		return missingRecord(head.Size)
 	case o.err == nil && o.record.Prev != head.Root:
 		return rewritten(head.Size)
 	}

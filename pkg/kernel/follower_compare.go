@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"time"
@@ -75,24 +76,21 @@ func (p *pass) compareRecords(ctx context.Context) error {
 		p.recordsDone = true
 		return nil
 	}
-	sums, err := p.log.Sums(ctx, p.record)
+	hashes, err := p.log.Hashes(ctx, p.record)
 	if err != nil {
 		return err
 	}
-	if len(sums) == 0 {
+	if len(hashes) == 0 {
 		return missingRecord(p.record)
 	}
 	return p.file.store.View(ctx, func(tx *storage.Tx) error {
 		for line := range audit.In(tx).Records(p.record) {
-			switch {
-			case sums[0].Position != p.record:
-				return missingRecord(p.record)
-			case sums[0].Hash != sha256.Sum256(line):
+			if own := sha256.Sum256(line); !bytes.Equal(hashes[0], own[:]) {
 				return diverged("the database was edited: record %d is not as it was", p.record)
 			}
-			p.record, sums = p.record+1, sums[1:]
+			p.record, hashes = p.record+1, hashes[1:]
 			p.recordsDone = p.record >= size
-			if len(sums) == 0 || p.recordsDone {
+			if len(hashes) == 0 || p.recordsDone {
 				break
 			}
 		}
@@ -136,7 +134,7 @@ func differingFiles(files stored.Files, after statement.Digest, listing []shared
 	listed := map[statement.Digest]bool{}
 	for _, file := range listing {
 		listed[file.Digest] = true
-		if file.Change <= applied && (file.Altered || !file.Equal(files.State(file.Digest))) {
+		if file.Change <= applied && !file.Equal(files.State(file.Digest)) {
 			differing = append(differing, file.Digest)
 		}
 	}

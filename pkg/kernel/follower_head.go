@@ -20,6 +20,17 @@ func diverged(format string, args ...any) error {
 	return fault.As(ErrTampered, "", fault.New(shared.ErrDiverged, recoveryHint, format, args...))
 }
 
+// fromLog gives an error of a shared.Log the kind that it has here.
+func fromLog(err error) error {
+	switch {
+	case errors.Is(err, shared.ErrDiverged) && !errors.Is(err, ErrTampered):
+		return diverged("%v", err)
+	case errors.Is(err, shared.ErrCannotJoin):
+		return fault.As(errCannotFollow, "", err)
+	}
+	return err
+}
+
 // head reads the log's head, and refuses one that cannot come after what was seen before.
 func (f *follower) head(ctx context.Context) (shared.Head, error) {
 	before := f.furthestSeen()
@@ -32,10 +43,8 @@ func (f *follower) checkHead(before shared.Position, head shared.Head, unread er
 	switch {
 	case errors.Is(unread, shared.ErrEmpty):
 		return diverged("the database has lost the whole log, of %d records", before.Size)
-	case errors.Is(unread, shared.ErrDiverged):
-		return diverged("%v", unread)
 	case unread != nil:
-		return unread
+		return fromLog(unread)
 	case head.Database != f.database:
 		return fault.New(errCannotFollow, "check the address of --log, and start the server again", "the database is no longer the one that this server joined")
 	}
@@ -77,6 +86,7 @@ func logHasLeft() error {
 // announce tells the other servers of a loss, since one that never saw what was lost could not
 // tell. It returns the error, which matters more than whether they could be told.
 func (f *follower) announce(ctx context.Context, err error) error {
+	err = fromLog(err)
 	if !errors.Is(err, shared.ErrDiverged) {
 		return err
 	}

@@ -55,9 +55,9 @@ func throughPostgres(w *kgovtest.World, direct kernel.Service, account statement
 	if other, ok := secondKernels.Load(w); ok {
 		return inTurns(direct, other.(*kernel.Kernel).As(account).Service)
 	}
-	ctx, address := w.T.Context(), kgovtest.Database(w.T).URL()
+	ctx, schema := w.T.Context(), kgovtest.Database(w.T)
 	open := func() *postgres.DB {
-		db, err := postgres.Open(ctx, address, slog.New(slog.DiscardHandler))
+		db, err := postgres.Open(ctx, schema.URL(), postgres.KeyFile(schema.Key), slog.New(slog.DiscardHandler))
 		require.NoError(w.T, err)
 		w.T.Cleanup(db.Close)
 		return db

@@ -3,9 +3,6 @@ package fleet
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"net/http"
 	"os"
@@ -62,7 +59,7 @@ func TestATeamMovesToPostgresAndBack(t *testing.T) {
 	for _, args := range [][]string{{"request", "a", "r"}, {"db", "purge"}, {"serve", "--listen", "127.0.0.1:0"}} {
 		assert.Contains(t, f.Kgov(1, "bot", args...).Stderr, "is a copy of a log in a database")
 	}
-	wrong := f.Kgov(1, "", "serve", "--db", filepath.Join(t.TempDir(), "new.db"), "--log", first.address(), "--listen", "127.0.0.1:0", "--store-id", "0123")
+	wrong := f.Kgov(1, "", "serve", "--db", filepath.Join(t.TempDir(), "new.db"), "--log", first.address(), "--listen", "127.0.0.1:0", "--store-id", "0123", "--log-key", first.keyFile())
 	assert.Contains(t, wrong.Stderr, "not that of --store-id")
 
 	// Each of a command's calls goes to the other server.
@@ -145,19 +142,6 @@ func TestALoginIsGoodAtEveryServerAndOnce(t *testing.T) {
 	}
 	everywhere(token.Token, http.StatusOK)
 
-	// All that the database's readers have does not make a token.
-	secret, err := hex.DecodeString(f.sql("SELECT encode(value, 'hex') FROM kgov_agreed WHERE name = 'secret of stamps'"))
-	require.NoError(t, err)
-	stamp := func(content string) string {
-		mac := hmac.New(sha256.New, secret)
-		mac.Write([]byte(content))
-		return hex.EncodeToString(mac.Sum(nil)) + "." + content
-	}
-	_, content, _ := strings.Cut(token.Token, ".")
-	require.Equal(t, token.Token, stamp(content))
-	everywhere(stamp(content+"A"), http.StatusUnauthorized)
-	everywhere(stamp("token"), http.StatusUnauthorized)
-
 	revoke := statement.Change{Op: statement.RevokeKey, Fingerprint: validation.Fingerprint(key("bot").PublicKey())}
 	require.NoError(t, second(f.client("ana").Propose(ctx, key("ana"), "", revoke)))
 	everywhere(token.Token, http.StatusUnauthorized)
@@ -183,13 +167,14 @@ func TestOneServerNotifiesAndAnotherTakesOver(t *testing.T) {
 
 	f.startAll()
 	tell := func(through *server) delivery {
+		before := f.sql("SELECT octet_length(state) FROM kgov_duties")
 		decision, err := f.client("bot", through).Authorize(t.Context(), key("bot"), publishing(fmt.Sprint(len(want))))
 		require.NoError(t, err)
 		told := hooks.await(t, decision.Ticket)
 		want = append(want, told.header.Get("webhook-id"))
-		// The position is saved after the answer.
+		// The position is saved after the answer, and has each open ticket.
 		require.Eventually(t, func() bool {
-			return f.sql("SELECT position('"+string(decision.Ticket)+"' IN state) > 0 FROM kgov_duties") == "t"
+			return f.sql(fmt.Sprintf("SELECT octet_length(state) >= %s + %d FROM kgov_duties", before, len(decision.Ticket))) == "t"
 		}, patience, 20*time.Millisecond)
 		return told
 	}
@@ -305,9 +290,11 @@ func TestARunIsReachedThroughAnyServer(t *testing.T) {
 	assert.True(t, endOf(run, f.servers[2]).Cancelled)
 
 	run = longRun()
+	f.sql("INSERT INTO kgov_jobs SELECT 'moved', 'another name', state, '-infinity' FROM kgov_jobs LIMIT 1")
 	f.servers[0].kill()
 	end := endOf(run, f.servers[1])
 	assert.Equal(t, statement.NoExitCode, end.ExitCode)
 	assert.Contains(t, end.Error, "its outcome is unknown")
+	assert.Contains(t, f.servers[1].log.String()+f.servers[2].log.String(), `was refused","table":"kgov_jobs"`, "a copy of a job does not pass for one")
 	assert.NotContains(t, f.servers[1].log.String()+f.servers[2].log.String(), fmt.Sprintf(`"a run starts","run":%d,`, run))
 }

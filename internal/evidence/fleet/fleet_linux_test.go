@@ -61,8 +61,8 @@ type fleet struct {
 	schema   pgtest.Schema
 	servers  []*server
 	balancer *httptest.Server
-	// flags are given to every server.
-	flags []string
+	// flags and env are given to every server.
+	flags, env []string
 }
 
 // A server has a file, a socket and a proxy to the database, all of which outlast its processes.
@@ -123,16 +123,25 @@ func (f *fleet) sql(statements ...string) string {
 	return rows
 }
 
-// startAll starts the first server, which fills the database, and then the others.
+// startAll starts the first server, which fills the database, and then the others, with copies of its key.
 func (f *fleet) startAll() {
 	f.servers[0].start()
 	f.servers[0].awaitHealth()
 	for _, s := range f.servers[1:] {
+		require.NoError(f.T, os.WriteFile(s.keyFile(), []byte(f.servers[0].key()+"\n"), 0o600))
 		s.start()
 	}
 	for _, s := range f.servers {
 		s.awaitHealth()
 	}
+}
+
+func (s *server) keyFile() string { return s.db + ".log-key" }
+
+func (s *server) key() string {
+	content, err := os.ReadFile(s.keyFile())
+	require.NoError(s.T, err)
+	return strings.TrimSpace(string(content))
 }
 
 func (s *server) address() string {
@@ -148,7 +157,7 @@ func (s *server) startWith(more ...string) {
 	}
 	process, exited := s.Command("", args...), make(chan struct{})
 	process.Stderr, process.SysProcAttr = &s.log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	process.WaitDelay = time.Second
+	process.Env, process.WaitDelay = append(process.Env, s.env...), time.Second
 	require.NoError(s.T, process.Start())
 	s.process, s.exited = process, exited
 	go func() {

@@ -56,14 +56,11 @@ func (s *Server) logIn(ctx context.Context, login validation.Login) (remote.Toke
 		return remote.Token{}, err
 	}
 	// Only an enrolled key gets this far, so a stranger cannot fill the server's memory.
-	if !s.stamps.spend(login.Challenge) {
-		return remote.Token{}, spent
-	}
-	token, expires := s.stamps.issue(forToken, string(key), TokenLife)
-	first, err := s.shared.admit(ctx, login.Challenge, token)
+	first, err := s.spend(ctx, login.Challenge)
 	if !first || err != nil {
 		return remote.Token{}, cmp.Or(err, spent)
 	}
+	token, expires := s.stamps.issue(forToken, string(key), TokenLife)
 	s.log.Info("login", "account", account.ID, "key", key)
 	return remote.Token{Token: token, Account: account.ID, Expires: expires}, nil
 }
@@ -75,15 +72,7 @@ func (s *Server) callerOf(r *http.Request, opened *stamp) (*caller, error) {
 	if *opened == (stamp{}) {
 		*opened = s.stamps.open(token)
 	}
-	ok := s.stamps.goodFor(forToken, *opened)
-	if ok {
-		var err error
-		ok, err = s.shared.knows(r.Context(), token)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if !ok {
+	if !s.stamps.goodFor(forToken, *opened) {
 		return nil, fault.New(kernel.ErrInvalid, "log in with a key", "the call has no token, or one that has expired or is not this server's")
 	}
 	account, err := s.kernel.Authenticate(r.Context(), statement.Fingerprint(opened.subject))

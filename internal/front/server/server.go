@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/internal/remote"
 	"github.com/zqk-governance/kgov/internal/remote/overhttp"
 	"github.com/zqk-governance/kgov/internal/witness"
@@ -59,7 +60,7 @@ type Server struct {
 	callers sync.Map
 
 	stamps    stamps
-	shared    *sharedLogins
+	peers     peers.Group
 	strangers addressLimits
 	answers   answers
 	waiters   waiters

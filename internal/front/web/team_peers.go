@@ -27,8 +27,8 @@ type sessions interface {
 	end(ctx context.Context, l *login) error
 }
 
-// groupSessions are in the database, so that a browser may come to any server of a group. Nothing
-// that is kept there lets its readers in: the cookie is only hashed, and the forms' token follows from it.
+// groupSessions are in the database, so that a browser may come to any server of a group.
+// The forms' token follows from the cookie.
 type groupSessions struct {
 	group   peers.Group
 	now     func() time.Time
@@ -138,7 +138,7 @@ func (s groupSessions) find(ctx context.Context, cookie string, active activity)
 }
 
 func (s groupSessions) end(ctx context.Context, l *login) error {
-	return s.group.Unclaim(ctx, sessionName(l.cookie))
+	return s.group.End(ctx, sessionName(l.cookie), sessionLifetime)
 }
 
 func (s groupSessions) keeping(ctx context.Context, l *login, w http.ResponseWriter) http.ResponseWriter {

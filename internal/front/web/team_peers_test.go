@@ -20,7 +20,7 @@ func TestTeamsOfOneDatabaseShareTheirSessions(t *testing.T) {
 	o, schema := newOffice(t), kgovtest.Database(t)
 	var teams [2]*web.Team
 	for i := range teams {
-		db, err := postgres.Open(t.Context(), schema.URL(), slog.New(slog.DiscardHandler))
+		db, err := postgres.Open(t.Context(), schema.URL(), postgres.KeyFile(schema.Key), slog.New(slog.DiscardHandler))
 		require.NoError(t, err)
 		t.Cleanup(db.Close)
 		if i == 0 {
@@ -36,12 +36,7 @@ func TestTeamsOfOneDatabaseShareTheirSessions(t *testing.T) {
 	signed := phone.post("sign", o.answer(phone.post("vote", phone.ballot(id, statement.Approve)), o.phone, "ACC-ben"))
 	assert.Contains(t, signed.text(), "is approved")
 	assert.Equal(t, statement.Approved, o.Show(id).Status)
-	kept, err := schema.SQL("SELECT encode(note, 'escape') FROM kgov_claims")
-	require.NoError(t, err)
-	assert.Contains(t, kept, "ACC-ben")
 	cookies := phone.http.Jar.Cookies(phone.home)
-	assert.NotContains(t, kept, cookies[0].Value)
-	assert.NotContains(t, kept, phone.ok("inbox").hidden().Get("token"))
 
 	link, reader := o.loginLink("ana"), o.stranger()
 	require.Equal(t, http.StatusOK, reader.post("enter", link).status)

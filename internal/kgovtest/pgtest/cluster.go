@@ -3,6 +3,8 @@
 package pgtest
 
 import (
+	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -169,13 +171,17 @@ func (c *Cluster) SQL(statements ...string) (string, error) {
 type Schema struct {
 	Cluster *Cluster
 	Name    string
+	// Key is a file with a key for its servers, for a test that does not have the first one make that.
+	Key string
 }
 
 // NewSchema makes a schema.
 func (c *Cluster) NewSchema() (Schema, error) {
-	s := Schema{c, fmt.Sprintf("log%d", c.schemas.Add(1))}
+	name := fmt.Sprintf("log%d", c.schemas.Add(1))
+	s := Schema{c, name, filepath.Join(c.Folder, name+".key")}
 	_, err := c.SQL("CREATE SCHEMA " + s.Name)
-	return s, err
+	key := base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text()))
+	return s, errors.Join(err, os.WriteFile(s.Key, []byte(key), 0o600))
 }
 
 // URL is the schema's address.

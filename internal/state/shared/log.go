@@ -1,12 +1,12 @@
 // Package shared says what several servers need of a database, to keep one log and its
 // stored files there. Start at [Log].
 //
-// The database only keeps and orders. Package kernel checks all that comes out of it.
+// The database only keeps and orders. A Log returns only records and changes that a server has
+// appended at that place. Package kernel checks them again, and that nothing it saw is lost.
 package shared
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"iter"
 
@@ -24,6 +24,8 @@ var (
 	ErrInDoubt = errors.New("the commit is in doubt")
 	// ErrDiverged means that the database has lost or changed something.
 	ErrDiverged = errors.New("the database has diverged")
+	// ErrCannotJoin means that this server lacks the database's key, or has joined another database.
+	ErrCannotJoin = errors.New("cannot join the database")
 )
 
 // A Log is the records and stored files that several servers share. It is safe for
@@ -31,7 +33,7 @@ var (
 type Log interface {
 	// Fill gives an empty database its log, whole or not at all. It reports false, and takes
 	// no batch, if the database has one.
-	Fill(ctx context.Context, batches iter.Seq2[Batch, error]) (head Head, filled bool, err error)
+	Fill(ctx context.Context, store statement.Digest, batches iter.Seq2[Batch, error]) (head Head, filled bool, err error)
 	// Head says how far the log has got.
 	Head(ctx context.Context) (Head, error)
 	// Records returns some of the records from a position on, as an export has them.
@@ -45,9 +47,10 @@ type Log interface {
 	// Woken gets a value when another server may have appended. Nothing may depend on it.
 	Woken() <-chan struct{}
 
-	// Sums returns the hashes of some of the records from a position on.
-	Sums(ctx context.Context, from uint64) ([]Sum, error)
+	// Hashes returns the SHA-256 of each of some of the records from a position on.
+	Hashes(ctx context.Context, from uint64) ([][]byte, error)
 	// Listing describes some of the files whose digests follow a given one, in order of digest.
+	// It checks their contents too.
 	Listing(ctx context.Context, after statement.Digest) ([]Listed, error)
 	// LastChange returns the number of a file's last change, or zero if it has had none.
 	LastChange(ctx context.Context, digest statement.Digest) (uint64, error)
@@ -109,18 +112,10 @@ type Listed struct {
 	Digest statement.Digest
 	Change uint64
 	stored.State
-	// Altered is set in a listing if the content does not match the digest.
-	Altered bool
 }
 
 // A File is a Listed with its content, or with nil if the database has that already.
 type File struct {
 	Listed
 	Content []byte
-}
-
-// A Sum is the SHA-256 of a record.
-type Sum struct {
-	Position uint64
-	Hash     [sha256.Size]byte
 }

@@ -12,19 +12,27 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/front/cli/handover"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
+	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 )
 
 // Variable stands in for the flag. Unlike a command line, other users cannot read it.
 const Variable = "KGOV_LOG_URL"
 
-// A Flag is --log.
-type Flag struct{ given string }
+// keyVariable stands in for --log-key.
+const keyVariable = "KGOV_LOG_KEY_FILE"
 
-// AddTo gives a command the flag.
+// A Flag is --log, with --log-key.
+type Flag struct{ given, keyFile string }
+
+// AddTo gives a command the flags.
 func (f *Flag) AddTo(command *cobra.Command) {
 	command.Flags().Var(f, "log", "the log is in the PostgreSQL database at this `URL` (or set "+Variable+")")
+	spec.SafeguardFlag(command, &f.keyFile, "log-key", "the key that its servers share is in this `FILE` (or set "+keyVariable+"; default: the store's, with .log-key added)")
 }
+
+// KeyFile returns the path of the servers' key, or "" if that is beside the store.
+func (f *Flag) KeyFile() string { return cmp.Or(f.keyFile, os.Getenv(keyVariable)) }
 
 // Address returns the database's URL, or "" if there is none.
 func (f *Flag) Address() string { return cmp.Or(f.given, os.Getenv(Variable)) }
@@ -47,14 +55,12 @@ func (*Flag) Type() string { return "string" }
 // An Upkeep is a command's work on a store's file and the database that it follows.
 type Upkeep func(*kernel.Kernel, kernel.SharedLog) error
 
-// An Opener calls use with the database at an address. In kgov, it hands the command over instead.
-type Opener func(address string, use Upkeep) error
+// An Opener calls use with the database that a flag names. In kgov, it hands the command over instead.
+type Opener func(log Flag, use Upkeep) error
 
 // InKgovd is the Opener of kgov.
 func InKgovd(s *session.Session) Opener {
-	return func(address string, _ Upkeep) error {
-		return HandOver(s, address)
-	}
+	return func(log Flag, _ Upkeep) error { return HandOver(s, log.Address()) }
 }
 
 // HandOver gives the command to kgovd.

@@ -25,7 +25,7 @@ If --db names no file yet, one is built.`,
 			if log.Address() == "" {
 				return exit.Usagef("--log is missing")
 			}
-			return withDatabase(s, open, log.Address(), func(k *kernel.Kernel, shared kernel.SharedLog) error { return detach(s, k, shared) })
+			return withDatabase(s, open, log, func(k *kernel.Kernel, shared kernel.SharedLog) error { return detach(s, k, shared) })
 		},
 	})
 	log.AddTo(command)
@@ -33,11 +33,11 @@ If --db names no file yet, one is built.`,
 }
 
 // withDatabase is for upkeep, which never moves a store into a database.
-func withDatabase(s *session.Session, open database.Opener, address string, use database.Upkeep) error {
+func withDatabase(s *session.Session, open database.Opener, log database.Flag, use database.Upkeep) error {
 	if err := s.OnlyOutside(session.StoreFile); err != nil {
 		return err
 	}
-	return open(address, func(k *kernel.Kernel, shared kernel.SharedLog) error {
+	return open(log, func(k *kernel.Kernel, shared kernel.SharedLog) error {
 		follows, err := k.Follows(s.Ctx)
 		if err != nil {
 			return err

@@ -20,7 +20,7 @@ import (
 type served struct {
 	*kernel.Kernel
 	db *postgres.DB
-	// credentials are the files that may hold the database's password or key.
+	// credentials are the files that may hold the servers' key, or the database's password or key.
 	credentials []string
 }
 
@@ -41,7 +41,8 @@ func (s served) close() {
 }
 
 // openStore opens the store's file. Given a database, it builds one that does not exist.
-func openStore(ctx context.Context, s *session.Session, address string, log *slog.Logger) (store served, err error) {
+func openStore(ctx context.Context, s *session.Session, flag database.Flag, log *slog.Logger) (store served, err error) {
+	address := flag.Address()
 	w, err := s.Workspace()
 	if errors.Is(err, workspace.ErrNone) && address != "" {
 		// `kgov init` would make another store than the database's.
@@ -60,8 +61,12 @@ func openStore(ctx context.Context, s *session.Session, address string, log *slo
 	if err := os.Unsetenv(database.Variable); err != nil { // no child needs it
 		return store, err
 	}
-	store.credentials = postgres.CredentialFiles(address)
-	store.db, err = postgres.Open(ctx, address, log)
+	key, err := keyFileOf(w, flag.KeyFile())
+	if err != nil {
+		return store, err
+	}
+	store.credentials = append(postgres.CredentialFiles(address), string(key))
+	store.db, err = postgres.Open(ctx, address, key, log)
 	if err != nil {
 		return store, err
 	}
@@ -80,8 +85,8 @@ func openStore(ctx context.Context, s *session.Session, address string, log *slo
 
 // openerFor opens the database for a command at a terminal.
 func openerFor(s *session.Session) database.Opener {
-	return func(address string, use database.Upkeep) error {
-		store, err := openStore(s.Ctx, s, address, slog.New(slog.DiscardHandler))
+	return func(flag database.Flag, use database.Upkeep) error {
+		store, err := openStore(s.Ctx, s, flag, slog.New(slog.DiscardHandler))
 		if err != nil {
 			return err
 		}

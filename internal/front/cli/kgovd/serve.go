@@ -31,7 +31,7 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 	spaceOutCollections()
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	store, err := openStore(ctx, s, flags.Log.Address(), log)
+	store, err := openStore(ctx, s, flags.Log, log)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,8 @@ func Command(s *session.Session, serve func(Flags) error) *cobra.Command {
 only on loopback or a Unix socket. Its log is JSON, on standard error.
 
 With --log, several servers share one log. The first fills an empty database from
-its store, and one whose --db file does not exist builds it from the database.`,
+its store, and makes a key that each of the others needs a copy of. One whose --db
+file does not exist builds it from the database.`,
 		Example: "kgov serve --listen 127.0.0.1:7420\nkgov serve --listen :443 --url https://kgov.example.com --tls-cert chain.pem --tls-key key.pem",
 		Run: func([]string) error {
 			switch {

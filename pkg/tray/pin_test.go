@@ -281,7 +281,7 @@ func TestALargeFileGivesNoTimeToSwapAnythingElse(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			for _, file := range []string{"job.sh", "other/job.sh", "here/x"} {
-				w.Write(file, "true")
+				w.Write(file, `cat "$1"`) // so that the large file is hashed
 			}
 			w.link("run", "job.sh")
 			require.NoError(t, os.Truncate(w.Write("prod", ""), 192<<20))

@@ -206,6 +206,7 @@ type resolver struct {
 	walks   []*walk
 	stamps  []stamp
 	lookups []lookup
+	routes  map[string]followed
 
 	// files, visits and bytes count against the limits on pinning.
 	files, visits int
@@ -229,6 +230,7 @@ func (b Binder) locateEntry(ctx context.Context, entry statement.Entry) (*resolv
 		private:   b.Private,
 		keys:      map[string]bool{},
 		pinned:    map[string]bool{},
+		routes:    map[string]followed{},
 		digests:   map[string]statement.Digest{},
 	}
 	dirLink, err := r.resolveDir(entry.Dir)

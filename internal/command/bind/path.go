@@ -84,18 +84,30 @@ func checkLength(path string) error {
 	return fault.New(statement.ErrMalformed, "correct the path", "the path %q is longer than %d bytes", text.Clip(path, 60), maxPathBytes)
 }
 
-// inspectAndRecord is inspect that keeps what it saw for recheck.
+// inspectAndRecord is inspect that keeps what it saw for recheck. So it need follow a path only once.
 func (r *resolver) inspectAndRecord(path string) pathInfo {
-	p := r.inspect(path)
-	if p.controlled {
+	earlier, seen := r.routes[path]
+	if !seen {
+		earlier.Route = r.Follow(path)
+	}
+	p := r.describe(path, earlier.Route)
+	if p.controlled && lookupOf(p) != earlier.lookup {
 		r.lookups = append(r.lookups, lookupOf(p))
 	}
+	r.routes[path] = followed{earlier.Route, lookupOf(p)}
 	return p
 }
 
+// followed is a path's route, with what was last recorded at its end.
+type followed struct {
+	workspace.Route
+	lookup lookup
+}
+
 // inspect follows a clean, absolute path, and describes what is there.
-func (r *resolver) inspect(path string) pathInfo {
-	route := r.Follow(path)
+func (r *resolver) inspect(path string) pathInfo { return r.describe(path, r.Follow(path)) }
+
+func (r *resolver) describe(path string, route workspace.Route) pathInfo {
 	p := pathInfo{
 		path:        path,
 		real:        route.Real,

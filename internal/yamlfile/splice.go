@@ -48,10 +48,11 @@ func NewSplice(content []byte, top, list *yaml.Node, i int) (Splice, bool) {
 }
 
 // With returns the file's text with an item, or with nothing, in that place. It
-// takes the comments that lie outside the place off the item.
+// does not repeat the item's comments that lie outside the place.
 func (s Splice) With(item *yaml.Node) ([]byte, error) {
 	var middle []string
 	if item != nil {
+		item = clone(item)
 		item.HeadComment = ""
 		if len(item.Content) > 0 {
 			item.Content[0].HeadComment = ""
@@ -69,6 +70,15 @@ func (s Splice) With(item *yaml.Node) ([]byte, error) {
 		}
 	}
 	return []byte(strings.Join(slices.Concat(s.before, middle, s.after), "")), nil
+}
+
+func clone(node *yaml.Node) *yaml.Node {
+	copied := *node
+	copied.Content = nil
+	for _, child := range node.Content {
+		copied.Content = append(copied.Content, clone(child))
+	}
+	return &copied
 }
 
 // dropTrailingComments clears the foot comments of the last nodes that came from

@@ -58,6 +58,7 @@ func (t *Tray) newAttempt(as statement.AccountID, options RunOptions) (*attempt,
 		return nil, err
 	}
 	a := &attempt{Tray: t, as: as, options: options, settings: overview.Settings, binder: t.binder()}
+	a.binder.Guarded = bind.Guarded(t.workspace, t.keys...)
 	return a, a.notePrivate()
 }
 

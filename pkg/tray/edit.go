@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,7 +41,12 @@ func (t *Tray) edit(name string, update func(current Entry, exists bool) (*Entry
 	if err != nil {
 		return err
 	}
-	return m.put(name, next)
+	if err := m.put(name, next); err != nil {
+		return err
+	}
+	t.saveIndex(m.shared)
+	t.saveIndex(m.own)
+	return nil
 }
 
 // put sets or removes an entry, in the file where it belongs. ZQK's file loses an entry
@@ -60,20 +66,22 @@ func (m *Manifest) put(name string, next *Entry) error {
 }
 
 func (m *manifestFile) put(name string, next *Entry) error {
-	content, err := m.textWith(name, next)
+	edited, err := m.with(name, next)
 	if err != nil {
 		return err
 	}
 	err = atomicfile.Mkdir(filepath.Dir(m.path))
 	if err == nil {
-		err = atomicfile.Write(m.path, 0o644, atomicfile.Replace, atomicfile.Bytes(content))
+		err = atomicfile.Write(m.path, 0o644, atomicfile.Replace, atomicfile.Bytes(edited.saved))
 	}
+	edited.path = m.path
+	*m = *edited
 	return fault.Wrapf(err, "writing %s", m.name)
 }
 
-// textWith returns the file's text with one entry set or removed. It edits
+// with returns the file with one entry set or removed. It edits
 // the node tree and touches only fields that differ, so comments survive.
-func (m *manifestFile) textWith(name string, next *Entry) ([]byte, error) {
+func (m *manifestFile) with(name string, next *Entry) (*manifestFile, error) {
 	saved, _ := text.Decode(m.saved) // it was decoded to be parsed
 	document, leadingComments := m.parsed.Document, []byte(nil)
 	if !m.parsed.Top().Present() {
@@ -106,22 +114,22 @@ func (m *manifestFile) textWith(name string, next *Entry) ([]byte, error) {
 		item = setEntry(&yaml.Node{Kind: yaml.MappingNode}, Entry{}, *next)
 		entries.Content = append(entries.Content, item)
 	}
+	// Writing the whole tree loses blank lines and indents, so where the layout
+	// allows it, only the entry's own lines are written anew.
+	if inPlace {
+		spliced, err := splice.With(item)
+		if err != nil {
+			return nil, err
+		}
+		if edited, err := m.readBack(spliced, name, next); err == nil {
+			return edited, nil
+		}
+	}
 	content, err := yamlfile.Encode(document)
 	if err != nil {
 		return nil, err
 	}
-	content = append(leadingComments, content...)
-	// Writing the whole tree loses blank lines and indents, so where the layout
-	// allows it, only the entry's own lines are written anew.
-	if inPlace {
-		if spliced, err := splice.With(item); err == nil && m.checkEdit(spliced, name, next) == nil {
-			content = spliced
-		}
-	}
-	if bytes.Contains(m.saved, []byte("\r\n")) {
-		content = bytes.ReplaceAll(content, []byte("\n"), []byte("\r\n"))
-	}
-	return content, m.checkEdit(content, name, next)
+	return m.readBack(append(leadingComments, content...), name, next)
 }
 
 // setEntry writes into an entry's node the fields in which next differs from old.
@@ -137,9 +145,12 @@ func setEntry(item *yaml.Node, old, next Entry) *yaml.Node {
 	return item
 }
 
-// checkEdit reads the new text back. With anchors, a change to one entry can be
-// a change to others.
-func (m *manifestFile) checkEdit(content []byte, name string, next *Entry) error {
+// readBack parses the new text, with the file's own line ends, and checks that it says what
+// it should. With anchors, a change to one entry can be a change to others.
+func (m *manifestFile) readBack(content []byte, name string, next *Entry) (*manifestFile, error) {
+	if bytes.Contains(m.saved, []byte("\r\n")) {
+		content = bytes.ReplaceAll(content, []byte("\n"), []byte("\r\n"))
+	}
 	wanted := map[string]Entry{}
 	for _, entry := range m.entries {
 		if entry.Name != name {
@@ -152,15 +163,16 @@ func (m *manifestFile) checkEdit(content []byte, name string, next *Entry) error
 	edited, err := parseManifest(m.name, content)
 	if err != nil || len(content) > MaxManifestBytes || len(edited.entries) != len(wanted) ||
 		slices.ContainsFunc(edited.entries, func(e Entry) bool { return !sameEntry(e, wanted[e.Name]) }) {
-		return fault.WithHint(fmt.Errorf("%s cannot be edited without changing what else it says, and was left alone", m.name),
+		return nil, fault.WithHint(fmt.Errorf("%s cannot be edited without changing what else it says, and was left alone", m.name),
 			"write out the YAML anchors and aliases of "+name+", then try again")
 	}
-	return nil
+	return edited, nil
 }
 
 func sameEntry(a, b Entry) bool {
 	a.Pins, b.Pins = nil, nil
-	return a.Name == b.Name && a.Digest() == b.Digest() && a.SignedBy == b.SignedBy && a.Signature == b.Signature && a.Description == b.Description
+	// The digest is slower, and takes an empty list for none.
+	return reflect.DeepEqual(a, b) || a.Name == b.Name && a.Digest() == b.Digest() && a.SignedBy == b.SignedBy && a.Signature == b.Signature && a.Description == b.Description
 }
 
 func sameNode(a, b *yaml.Node) bool {

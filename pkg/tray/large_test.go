@@ -4,15 +4,20 @@ package tray_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
 	"github.com/zqk-governance/kgov/pkg/validation"
+	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 // largeTray has this many signed entries, from entry-0 on.
@@ -29,6 +34,36 @@ func largeTray(t testing.TB, entries int) world {
 	}
 	w.Write(tray.ManifestPath, string(manifest))
 	return w
+}
+
+func TestALargeTrayIsReadAsItIsNow(t *testing.T) {
+	w := largeTray(t, 60)
+	full := tray.Entry{Description: "two\nlines", Entry: statement.Entry{
+		Name: "full", Program: "echo", Argv: []string{"", "é\n"}, Env: map[string]string{"A": ""}, Run: statement.RunSnapshot, Runner: true, Approvals: 2,
+	}}
+	require.NoError(t, w.tray.Add(full))
+	indexes, _ := filepath.Glob(workspace.HostFolder(w.Kernel.Workspace().DB) + "/tray-*")
+	require.Len(t, indexes, 1)
+	found, err := w.tray.Entry("full")
+	require.NoError(t, err)
+	assert.Equal(t, full, found)
+	_, err = w.tray.Entry("entry")
+	require.ErrorIs(t, err, kernel.ErrNotFound)
+
+	state := func() validation.TrustState {
+		trust, err := w.tray.Verify(t.Context(), "entry-0")
+		require.NoError(t, err)
+		return trust.State
+	}
+	require.NoError(t, os.Truncate(indexes[0], 200))
+	assert.Equal(t, validation.TrustSigned, state(), "a damaged index costs only time")
+	manifest, err := os.ReadFile(filepath.Join(w.Root, tray.ManifestPath))
+	require.NoError(t, err)
+	w.Write(tray.ManifestPath, strings.Replace(string(manifest), `"true"`, `"echo"`, 1))
+	assert.Equal(t, validation.TrustInvalid, state())
+	w.Write(tray.ManifestPath, string(manifest)+"  - name: entry-7\n    program: echo\n")
+	_, err = w.tray.Entry("entry-0")
+	assert.ErrorContains(t, err, "is used on line")
 }
 
 func BenchmarkLargeTray(b *testing.B) {

@@ -55,13 +55,16 @@ type manifestFile struct {
 	entries    []Entry
 }
 
+// A parser reads the content of the manifest's file with a name.
+type parser func(name string, saved []byte) (*manifestFile, error)
+
 // loadManifest reads the manifest under a workspace's real root.
-func loadManifest(root string) (*Manifest, error) {
-	shared, err := loadManifestFile(root, ManifestPath)
+func loadManifest(root string, parse parser) (*Manifest, error) {
+	shared, err := loadManifestFile(root, ManifestPath, parse)
 	if err != nil {
 		return nil, err
 	}
-	own, err := loadManifestFile(root, OwnManifestPath)
+	own, err := loadManifestFile(root, OwnManifestPath, parse)
 	if err != nil {
 		return nil, err
 	}
@@ -89,10 +92,10 @@ func LoadConfined(root string) (*Manifest, error) {
 			return nil, fault.New(statement.ErrMalformed, "put the file itself there, with no link on the way", "%s cannot be read inside the workspace", name)
 		}
 	}
-	return loadManifest(root)
+	return loadManifest(root, parseManifest)
 }
 
-func loadManifestFile(root, name string) (*manifestFile, error) {
+func loadManifestFile(root, name string, parse parser) (*manifestFile, error) {
 	path := workspace.Resolve(filepath.Join(root, name))
 	if !workspace.Within(root, path) {
 		return nil, fault.New(statement.ErrMalformed, "replace the link with the file itself", "%s leads out of the workspace", name)
@@ -101,7 +104,7 @@ func loadManifestFile(root, name string) (*manifestFile, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	file, err := parseManifest(name, saved)
+	file, err := parse(name, saved)
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,6 @@ func (t *Tray) binder() bind.Binder {
 	return bind.Binder{
 		Workspace:    t.workspace,
 		Manifests:    []string{ManifestPath, OwnManifestPath},
-		Guarded:      bind.Guarded(t.workspace, t.keys...),
 		ConfineEntry: t.confinement >= ConfineAll,
 		ConfineArgs:  t.confinement != 0,
 	}

@@ -71,12 +71,15 @@ func (t *Tray) Load() (*Manifest, error) {
 	if err := t.checkRoot(); err != nil {
 		return nil, err
 	}
-	return loadManifest(t.workspace.Root)
+	return loadManifest(t.workspace.Root, parseManifest)
 }
 
 // Entry returns the manifest's entry with a name.
 func (t *Tray) Entry(name string) (Entry, error) {
-	m, err := t.Load()
+	if err := t.checkRoot(); err != nil {
+		return Entry{}, err
+	}
+	m, err := loadManifest(t.workspace.Root, t.parserFor(name))
 	if err != nil {
 		return Entry{}, err
 	}

@@ -106,17 +106,19 @@ func viewEntry(s *session.Session, k *kernel.Client, entry tray.Entry) (entryVie
 
 // viewEntries returns the named entry, or all of them.
 func viewEntries(s *session.Session, k *kernel.Client, names []string) (views []entryView, err error) {
-	manifest, err := tray.Open(k).Load()
-	if err != nil {
-		return nil, err
-	}
-	entries := manifest.Entries
+	var entries []tray.Entry
 	if len(names) > 0 {
-		entry, err := manifest.Entry(names[0])
+		entry, err := tray.Open(k).Entry(names[0])
 		if err != nil {
 			return nil, err
 		}
-		entries = []tray.Entry{entry}
+		entries = append(entries, entry)
+	} else {
+		manifest, err := tray.Open(k).Load()
+		if err != nil {
+			return nil, err
+		}
+		entries = manifest.Entries
 	}
 	views = make([]entryView, len(entries))
 	for i, entry := range entries {

@@ -73,6 +73,24 @@ func TestADatabaseThatTrustsTheNetworkIsTold(t *testing.T) {
 	assert.Empty(t, unguarded(schema.URL()), "a command sees no socket")
 	assert.Equal(t, listener.Addr().String(), unguarded(strings.Replace(address, "guarded", "kgov", 1)))
 
+	// A second host that hangs up may trust the next caller, and so may a database that is full for now.
+	rude, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer func() { _ = rude.Close() }()
+	go func() {
+		for conn, err := rude.Accept(); err == nil; conn, err = rude.Accept() {
+			_ = conn.Close()
+		}
+	}()
+	_, err = connect(t, strings.Replace(address, "/postgres", ","+rude.Addr().String()+"/postgres", 1), "").Unguarded(t.Context())
+	require.ErrorContains(t, err, "cannot tell whether "+rude.Addr().String())
+	require.NoError(t, second(schema.SQL("CREATE USER trusted")))
+	trusted := connect(t, strings.Replace(address, "guarded", "trusted", 1), "")
+	require.NoError(t, second(schema.SQL("ALTER USER trusted CONNECTION LIMIT 0")))
+	_, err = trusted.Unguarded(t.Context())
+	require.ErrorContains(t, err, "too many connections")
+	assert.NotEmpty(t, kernel.Hint(err))
+
 	_, err = postgres.Open(t.Context(), strings.Replace(address, "hunter2", "hunter3", 1), "", quiet)
 	require.ErrorContains(t, err, "password authentication failed")
 	assert.NotContains(t, fmt.Sprintf("%+v", err), "hunter")

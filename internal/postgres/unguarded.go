@@ -3,16 +3,21 @@ package postgres
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/zqk-governance/kgov/internal/fault"
 )
 
 // Unguarded returns a host and port at which a program that has only this machine's network comes
 // in as this server's user, or "" if there is none. It tries that, with no password and no certificate.
+// A try that is neither let in nor clearly kept out is an error.
 func (d *DB) Unguarded(ctx context.Context) (string, error) {
 	routes := routesOf(&d.config.ConnConfig.Config)
 	if slices.ContainsFunc(routes, onSocket) {
@@ -24,18 +29,52 @@ func (d *DB) Unguarded(ctx context.Context) (string, error) {
 	}
 	tried := map[string]bool{}
 	for _, route := range routes {
-		address := net.JoinHostPort(route.Host, strconv.Itoa(int(route.Port)))
-		if tried[address] {
-			continue
+		// Each address is tried by itself, so that one's refusal does not speak for another.
+		hosts, err := d.config.ConnConfig.LookupFunc(ctx, route.Host)
+		if err != nil {
+			return "", unclear(route.Host, err)
 		}
-		tried[address] = true
-		// pg_hba.conf can trust a connection with TLS and not one without, or the reverse.
-		anyServer := &tls.Config{ServerName: route.Host, InsecureSkipVerify: true} //nolint:gosec // no credential is sent
-		if d.letsIn(ctx, route, nil) || d.letsIn(ctx, route, anyServer) {
-			return address, nil
+		for _, host := range hosts {
+			address := net.JoinHostPort(host, strconv.Itoa(int(route.Port)))
+			if tried[address] {
+				continue
+			}
+			tried[address] = true
+			// pg_hba.conf can trust a connection with TLS and not one without, or the reverse.
+			anyServer := &tls.Config{ServerName: route.Host, InsecureSkipVerify: true} //nolint:gosec // no credential is sent
+			for _, security := range []*tls.Config{nil, anyServer} {
+				err := d.connectBare(ctx, host, route.Port, security)
+				if err == nil {
+					return address, nil
+				}
+				if !keptOut(err) {
+					return "", unclear(address, err)
+				}
+			}
 		}
 	}
-	return "", ctx.Err()
+	return "", nil
+}
+
+func unclear(address string, err error) error {
+	return fault.Wrapf(explain(err, "start the server again once the database answers there, or take that host out of --log"),
+		"cannot tell whether %s lets the runner's commands in with no password", address)
+}
+
+// keptOut reports whether a failure says that there is no way in, and not just none for now.
+func keptOut(err error) bool {
+	if refusal, answered := errors.AsType[*pgconn.PgError](err); answered {
+		const invalidAuthorization = "28" // a class of codes
+		return strings.HasPrefix(refusal.Code, invalidAuthorization)
+	}
+	// Nothing listens there, or this machine has no such network, as with IPv6 turned off.
+	for _, closed := range []error{syscall.ECONNREFUSED, syscall.EADDRNOTAVAIL, syscall.EAFNOSUPPORT, syscall.ENETUNREACH} {
+		if errors.Is(err, closed) {
+			return true
+		}
+	}
+	// pgx has only words for these two.
+	return strings.Contains(err.Error(), "server refused TLS connection") || strings.Contains(err.Error(), "no GSSAPI provider registered")
 }
 
 // listening returns where a database that is reached by its socket takes TCP as well.
@@ -57,9 +96,9 @@ func (d *DB) listening(ctx context.Context) (routes []*pgconn.FallbackConfig, er
 	return routes, err
 }
 
-func (d *DB) letsIn(ctx context.Context, route *pgconn.FallbackConfig, security *tls.Config) bool {
+func (d *DB) connectBare(ctx context.Context, host string, port uint16, security *tls.Config) error {
 	bare := d.config.ConnConfig.Config.Copy()
-	bare.Host, bare.Port, bare.TLSConfig = route.Host, route.Port, security
+	bare.Host, bare.Port, bare.TLSConfig = host, port, security
 	bare.Password, bare.Fallbacks, bare.ValidateConnect = "", nil, nil
 	// What this server demands of a connection, another program need not.
 	bare.RequireAuth, bare.ChannelBinding, bare.SSLNegotiation = "", "disable", "postgres"
@@ -67,5 +106,5 @@ func (d *DB) letsIn(ctx context.Context, route *pgconn.FallbackConfig, security 
 	if err == nil {
 		_ = conn.Close(ctx)
 	}
-	return err == nil
+	return err
 }

@@ -130,6 +130,28 @@ func TestCommandsRebuildAListOfFreePagesThatIsGone(t *testing.T) {
 	}
 }
 
+func TestAListWithNoSealIsNotTakenForDamageByCommandsThatOnlyRead(t *testing.T) {
+	w := newShop(t, 1)
+	file := readFile(t, w.DB)
+	start, pageSize := freeListBits(file)[0]/8, os.Getpagesize()
+	catalog := int(binary.NativeEndian.Uint64(file[lastCommit(file)+16:])) * pageSize
+	root := catalog + bytes.Index(file[catalog:], []byte("records")) + len("records")
+	clear(file[start+header : start+pageSize])
+	binary.NativeEndian.PutUint16(file[start+10:], 1)
+	copy(file[start+header:], file[root:][:8])
+	for _, args := range [][]string{{"audit", "verify"}, {"audit", "export"}, {"audit", "checkpoint"}, {"db", "backup", filepath.Join(t.TempDir(), "backup.db")}} {
+		replaceStore(t, w, file)
+		w.Kgov(0, "", args...)
+		requireEachPageOnce(t, w.DB, args[1])
+	}
+
+	// A file that is named is only read.
+	replaceStore(t, w, file)
+	require.Contains(t, w.Kgov(1, "", "audit", "verify", w.DB).Stderr, "run `kgov status`")
+	w.Kgov(0, "", "status")
+	w.Kgov(0, "", "audit", "verify", w.DB)
+}
+
 // withEachPageListed opens a store whose list has no seal and names one page, for each page.
 func withEachPageListed(t *testing.T, sound, export []byte) {
 	start, pageSize := freeListBits(sound)[0]/8, int(binary.NativeEndian.Uint32(sound[header+8:]))

@@ -32,7 +32,7 @@ func (k *Kernel) Audit(ctx context.Context, options AuditOptions) (Report, error
 	if k.link != nil {
 		return k.auditLinked(ctx, options)
 	}
-	store := k.file.store.AsItIs() // an audit is of the file as it was left, so it migrates nothing
+	store := k.file.asItIs(ctx) // an audit is of the file as it was left, so it migrates nothing
 	defer func() { _ = store.Close() }()
 	return auditStore(ctx, store, options, filepath.Dir(store.Path()))
 }

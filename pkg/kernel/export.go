@@ -3,9 +3,9 @@ package kernel
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/state/audit"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/storage"
@@ -21,7 +21,7 @@ func (k *Kernel) Export(ctx context.Context, w io.Writer, progress Progress) (st
 		}
 		return checkpoint, writeExport(w, checkpoint, progress, func(from uint64) ([][]byte, error) { return k.link.LogLines(ctx, from) })
 	}
-	store := k.file.store.AsItIs()
+	store := k.file.asItIs(ctx)
 	defer func() { _ = store.Close() }()
 	checkpoint, err := checkpointOf(ctx, store)
 	if err != nil {
@@ -61,12 +61,12 @@ func (k *Kernel) Checkpoint(ctx context.Context) (statement.Checkpoint, error) {
 		return statement.Checkpoint{}, err
 	}
 	checkpoint, err := checkpointOf(ctx, k.file.store)
-	if !errors.Is(err, storage.ErrOlderFormat) {
+	if !fault.IsAny(err, storage.ErrOlderFormat, storage.ErrListInDoubt) {
 		return checkpoint, err
 	}
-	older := k.file.store.AsItIs()
-	defer func() { _ = older.Close() }()
-	return checkpointOf(ctx, older)
+	store := k.file.asItIs(ctx)
+	defer func() { _ = store.Close() }()
+	return checkpointOf(ctx, store)
 }
 
 func checkpointOf(ctx context.Context, store *storage.Store) (checkpoint statement.Checkpoint, err error) {

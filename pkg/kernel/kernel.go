@@ -159,6 +159,6 @@ func (k *Kernel) Backup(ctx context.Context, path string) error {
 	if k.link != nil {
 		return k.file.away
 	}
-	store := k.file.store.AsItIs()
+	store := k.file.asItIs(ctx)
 	return fault.Combine(store.Backup(ctx, path), store.Close())
 }

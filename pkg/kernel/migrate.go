@@ -69,6 +69,15 @@ func (f *file) current(ctx context.Context, use func() error) error {
 	return use()
 }
 
+// asItIs returns a handle that reads the file in whatever format it has. A list of free pages that
+// is in doubt is rebuilt first, since it would pass for damage. The caller closes the handle.
+func (f *file) asItIs(ctx context.Context) *storage.Store {
+	if err := f.store.View(ctx, func(*storage.Tx) error { return nil }); errors.Is(err, storage.ErrListInDoubt) {
+		_ = f.rebuildList(ctx) // if more than the list is wrong, the caller meets that
+	}
+	return f.store.AsItIs()
+}
+
 // rebuildList takes the list of free pages to be wrong if all else is right.
 func (f *file) rebuildList(ctx context.Context) error {
 	return f.store.RebuildList(ctx, func(tables *storage.Store) error {

@@ -28,14 +28,17 @@ var (
 	ErrClosed = errors.New("store is closed")
 )
 
+const restoreHint = "run `kgov db restore FILE` with a backup, an export, or the store's own file to rebuild it from its log"
+
 func damaged(path string, cause error) error {
-	return fault.New(ErrDamaged,
-		"run `kgov db restore FILE` with a backup, an export, or the store's own file to rebuild it from its log",
-		"the store %s is damaged: %v", path, cause)
+	return fault.New(ErrDamaged, restoreHint, "the store %s is damaged: %v", path, cause)
 }
 
 // damage is what Abort panics with.
 type damage string
+
+// listedUnsealed may be the fault of the list and not of the pointer.
+const listedUnsealed damage = "it points to a page that is listed as free"
 
 // Abort ends the running transaction with ErrDamaged. It is for code that finds
 // a row which passed its checksum and still makes no sense.
@@ -59,6 +62,9 @@ func guard(path string, fn func() error) (err error) {
 			panic(cause)
 		}
 		err = damaged(path, fmt.Errorf("%v", cause))
+		if cause == listedUnsealed {
+			err = fault.New(ErrDamaged, "run `kgov status` in the store's workspace, which mends that list if nothing else is wrong; failing that, "+restoreHint, "%v", err.Error())
+		}
 	}()
 	return fn()
 }

@@ -101,7 +101,7 @@ func (s *Store) openFile(l *lease) (err error) {
 		case format < len(s.steps):
 			return fault.New(ErrOlderFormat, "open it with package kernel, which migrates it", "the store %s has the older format %d", s.path, format)
 		case tx.pages.listInDoubt():
-			return fault.As(ErrListInDoubt, "", damaged(s.path, errors.New("it points to a page that is listed as free")))
+			return fault.As(ErrListInDoubt, "", damaged(s.path, errors.New(string(listedUnsealed))))
 		}
 		return nil
 	})

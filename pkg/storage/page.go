@@ -62,8 +62,15 @@ func (s *snapshot) page(id uint64) page {
 // checkInUse blames the pointer to a free page, unless the list is known to be wrong.
 // The next writer then rebuilds it.
 func (s *snapshot) checkInUse(id uint64) {
-	if s.free.has(id) && s.free.state(s.commit) != listDamaged {
+	if !s.free.has(id) {
+		return
+	}
+	switch s.free.state(s.commit) {
+	case listSealed:
 		Abort("it points to a page that is not in use")
+	case listUnsealed:
+		panic(listedUnsealed)
+	case listDamaged:
 	}
 }
 

@@ -42,6 +42,9 @@ func ParseServer(given string) (string, error) {
 	}
 	u, err := url.Parse(given)
 	switch {
+	case strings.HasPrefix(given, "postgres://"), strings.HasPrefix(given, "postgresql://"):
+		return "", fault.New(statement.ErrMalformed, "give it to `kgov serve` with --log; --db takes a store's file, or the URL of such a server",
+			"that is a database's address, which only servers use")
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
 		return "", fault.New(statement.ErrMalformed, serverHint, "that is not a server's address")
 	case u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "":

@@ -59,6 +59,12 @@ func TestATeamMovesToPostgresAndBack(t *testing.T) {
 	for _, args := range [][]string{{"request", "a", "r"}, {"db", "purge"}, {"serve", "--listen", "127.0.0.1:0"}} {
 		assert.Contains(t, f.Kgov(1, "bot", args...).Stderr, "is a copy of a log in a database")
 	}
+	assert.Contains(t, f.Kgov(0, "", "status").Stdout, "a server's copy of a log in a database")
+	assert.Contains(t, f.Kgov(0, "", "status", "--format=json").Stdout, `"copy": true`)
+	assert.NotContains(t, f.Kgov(0, "ana", "status", "--db", f.balancer.URL).Stdout, "copy")
+	asStore := f.Kgov(1, "", "serve", "--listen", "127.0.0.1:0", "--db", first.address()).Stderr
+	assert.Contains(t, asStore, "with --log")
+	assert.NotContains(t, asStore, password)
 	wrong := f.Kgov(1, "", "serve", "--db", filepath.Join(t.TempDir(), "new.db"), "--log", first.address(), "--listen", "127.0.0.1:0", "--store-id", "0123", "--log-key", first.keyFile())
 	assert.Contains(t, wrong.Stderr, "not that of --store-id")
 

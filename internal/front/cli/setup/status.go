@@ -27,6 +27,7 @@ type statusResult struct {
 	Root     string              `json:"root"`
 	Roots    []string            `json:"roots"`
 	DB       string              `json:"db"`
+	Copy     bool                `json:"copy,omitzero"`
 	Store    statement.Digest    `json:"store_id"`
 	Project  string              `json:"project"`
 	LogSize  uint64              `json:"log_size"`
@@ -50,6 +51,10 @@ func status(s *session.Session, k *kernel.Client) error {
 	}
 	if s.Inside() {
 		r.DB = "outside the sandbox"
+	}
+	r.Copy, err = isCopy(s, k)
+	if err != nil {
+		return err
 	}
 	r.Open, err = countTickets(s, k, kernel.TicketFilter{Open: true})
 	if err != nil {
@@ -79,6 +84,10 @@ func status(s *session.Session, k *kernel.Client) error {
 		f.Add("Project", present.Strong, text.Line(r.Project))
 		f.Add("Workspace", present.Plain, text.Line(r.Root))
 		f.Add("Store", present.Plain, text.Line(r.DB))
+		if r.Copy {
+			f.Add("Copy", present.Warning, "this file is a server's copy of a log in a database, and may be behind it",
+				"to decide or write, go through a server with --db URL")
+		}
 		f.Add("Store id", present.Plain, string(r.Store))
 		f.Add("Log", present.Plain, text.Count(r.LogSize, "record"))
 		f.Add("Rules", present.Plain, fmt.Sprintf("quorum %d, fallback %s", r.Quorum, r.Fallback))
@@ -89,10 +98,22 @@ func status(s *session.Session, k *kernel.Client) error {
 				"correct the clock; if it is right, the admins run `kgov db reset-clock`")
 		}
 		s.Out.Fields(f)
-		if r.Awaiting > 0 {
+		if r.Awaiting > 0 && !r.Copy {
 			s.Err.Sayf("  next: `kgov ticket review`")
 		}
 	})
+}
+
+// isCopy reports whether a client reads a file that follows a database.
+func isCopy(s *session.Session, k *kernel.Client) (bool, error) {
+	if s.Inside() || k.Workspace().Server != "" {
+		return false, nil
+	}
+	file, err := s.Kernel()
+	if err != nil {
+		return false, err
+	}
+	return file.Follows(s.Ctx)
 }
 
 func countTickets(s *session.Session, k *kernel.Client, filter kernel.TicketFilter) (n int, err error) {

@@ -1,8 +1,10 @@
 package statement
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"strings"
 	"unicode/utf8"
 
@@ -41,10 +43,27 @@ func (p *Pin) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 // decode refuses unknown, repeated and case-varied fields and text that is not
 // UTF-8, so that signed bytes have one meaning.
 func decode[T any](what string, data []byte, into *T) error {
-	if err := json.Unmarshal(data, into, strict); err != nil {
+	if err := json.Unmarshal(data, into, optionsFor(data)); err != nil {
 		return malformed("pass the file exactly as kgov wrote it", "not a valid %s: %v", what, err)
 	}
 	return nil
+}
+
+// optionsFor gives the change set in a long text its room at once. Growing that list step by
+// step would take longer than decoding it, and five times the memory. What is decoded is the same.
+func optionsFor(data []byte) json.Options {
+	const long, shortestChange = 256 << 10, 32
+	if len(data) < long {
+		return strict
+	}
+	room := min(bytes.Count(data, []byte(`{"op":"`)), len(data)/shortestChange, MaxChanges)
+	if room == 0 {
+		return strict
+	}
+	return json.JoinOptions(strict, json.WithUnmarshalers(json.UnmarshalFromFunc(func(_ *jsontext.Decoder, changes *[]Change) error {
+		*changes, room = make([]Change, 0, room), 0
+		return errors.ErrUnsupported // which leaves the decoding to the library
+	})))
 }
 
 // canonical returns a checked value as RFC 8785 JSON.

@@ -14,7 +14,7 @@ import (
 
 // Changes describes every field of every change, with no store to compare to.
 func Changes(changes []statement.Change) (f Fields) {
-	var lines []Line
+	lines := make([]Line, 0, len(changes))
 	for _, c := range changes {
 		lines = append(lines, Line{c.Summary(), Strong})
 		for _, detail := range details(c) {
@@ -31,9 +31,10 @@ func details(c statement.Change) (lines []string) {
 	}
 	if c.Key != "" {
 		lines = append(lines, text.Line(c.Key))
-	}
-	if key, err := validation.ParseKeyLine(c.Key); err == nil {
-		lines = append(lines, string(validation.Fingerprint(key)))
+		key, err := validation.ParseKeyLine(c.Key)
+		if err == nil {
+			lines = append(lines, string(validation.Fingerprint(key)))
+		}
 	}
 	if !c.Expires.IsZero() && c.Op != statement.GrantRole { // whose summary has it
 		lines = append(lines, "expires "+Time(c.Expires))

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -23,6 +25,20 @@ func Text(s string) *yaml.Node {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node
+}
+
+// Scalar is Text for a writer that uses no nodes. The result is one line, and can stand between brackets too.
+func Scalar(s string) string {
+	first, _ := utf8.DecodeRuneInString(s)
+	doubtful := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(" -_.+/=@", r)
+	}
+	lower := strings.ToLower(s)
+	if !unicode.IsLetter(first) || strings.ContainsFunc(s, doubtful) || strings.HasSuffix(s, " ") || text.Escape(s) != s ||
+		lower == "true" || lower == "false" || lower == "null" || slices.Contains(oldBooleans, lower) {
+		return text.Quote(s) // YAML has all of Go's escapes
+	}
+	return s
 }
 
 // Texts returns a list, on one line or with one item to a line.

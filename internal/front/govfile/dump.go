@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -53,9 +54,7 @@ func (s Snapshot) Write(w io.Writer) error {
 			return err
 		}
 	}
-	if err := writeList(out, "accounts", s.Accounts, accountNode); err != nil {
-		return err
-	}
+	writeAccounts(out, s.Accounts)
 	err := writeList(out, "policies", s.Policies, func(p graph.Policy) *yaml.Node {
 		return mapping(pair("id", string(p.ID)), pair("cedar", p.Cedar))
 	})
@@ -95,44 +94,60 @@ func writeList[T any](out *bufio.Writer, key string, items []T, node func(T) *ya
 	return nil
 }
 
-func accountNode(m kernel.Member) *yaml.Node {
-	fields := [][]*yaml.Node{pair("id", string(m.ID)), pair("kind", string(m.Kind))}
-	if m.Name != "" {
-		fields = append(fields, pair("name", m.Name))
-	}
-	if m.Status != graph.Active {
-		fields = append(fields, pair("status", string(m.Status)))
-	}
-	fields = append(fields, []*yaml.Node{yamlfile.Text("roles"), rolesNode(m.Account)})
-	keys := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, key := range m.Keys {
-		keys.Content = append(keys.Content, keyNode(key))
-	}
-	return mapping(append(fields, []*yaml.Node{yamlfile.Text("keys"), keys})...)
-}
-
-func rolesNode(account graph.Account) *yaml.Node {
-	list := yamlfile.Texts(account.Roles, true)
-	for i, role := range account.Roles {
-		if until, ends := account.Until[role]; ends {
-			list.Content[i] = mapping(pair("role", role), pair("until", until.Format(time.RFC3339)))
+// writeAccounts does without the YAML library, which takes ten times as long over a large store's.
+func writeAccounts(out *bufio.Writer, members []kernel.Member) {
+	write := func(parts ...string) {
+		for _, part := range parts {
+			_, _ = out.WriteString(part) // Flush reports errors
 		}
 	}
-	return list
+	write("accounts:", listStart(len(members)))
+	for _, m := range members {
+		write("  - id: ", yamlfile.Scalar(string(m.ID)), "\n    kind: ", string(m.Kind), "\n")
+		if m.Name != "" {
+			write("    name: ", yamlfile.Scalar(m.Name), "\n")
+		}
+		if m.Status != graph.Active {
+			write("    status: ", string(m.Status), "\n")
+		}
+		write("    roles: [", rolesOf(m.Account), "]\n    keys:", listStart(len(m.Keys)))
+		for _, key := range m.Keys {
+			write("      - ", keyItem(key), "\n")
+		}
+	}
 }
 
-func keyNode(key graph.Key) *yaml.Node {
-	fields := [][]*yaml.Node{pair("key", key.Public)}
+// listStart follows the key of a list that has one item to a line.
+func listStart(items int) string {
+	if items == 0 {
+		return " []\n"
+	}
+	return "\n"
+}
+
+func rolesOf(account graph.Account) string {
+	roles := make([]string, len(account.Roles))
+	for i, role := range account.Roles {
+		roles[i] = yamlfile.Scalar(role)
+		if until, ends := account.Until[role]; ends {
+			roles[i] = fmt.Sprintf("{role: %s, until: %q}", roles[i], until.Format(time.RFC3339))
+		}
+	}
+	return strings.Join(roles, ", ")
+}
+
+func keyItem(key graph.Key) string {
+	terms := ""
 	if !key.Expires.IsZero() {
-		fields = append(fields, pair("expires", key.Expires.Format(time.RFC3339)))
+		terms = fmt.Sprintf("\n        expires: %q", key.Expires.Format(time.RFC3339))
 	}
 	if key.EntriesOnly {
-		fields = append(fields, []*yaml.Node{yamlfile.Text("entries_only"), {Kind: yaml.ScalarNode, Value: "true"}})
+		terms += "\n        entries_only: true"
 	}
-	if len(fields) == 1 {
-		return yamlfile.Text(key.Public)
+	if terms == "" {
+		return yamlfile.Scalar(key.Public)
 	}
-	return mapping(fields...)
+	return "key: " + yamlfile.Scalar(key.Public) + terms
 }
 
 func pair(key, value string) []*yaml.Node {

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/front/govfile"
 	"github.com/zqk-governance/kgov/internal/kgovtest"
@@ -34,7 +37,8 @@ func dump(w *kgovtest.World) string {
 func TestADumpChangesNothing(t *testing.T) {
 	const permit = `permit (principal, action == Action::"x", resource);`
 	var more [][]statement.Change
-	for i, odd := range []string{"", " ", "\n", "\n\n", "\t", "no", "null", "010", "a: b # c", "\u202e\x1b", "é😀", "\r\n", "\u0085\u2028", "---\n...", "'\""} {
+	for i, odd := range []string{"", " ", "\n", "\n\n", "\t", "no", "null", "010", "a: b # c", "\u202e\x1b", "é😀", "\r\n", "\u0085\u2028", "---\n...", "'\"",
+		"Ana Díaz", "a ", "a  b", "True", "a\u3164", "a, [b]", `a\n`, "\a\x7f\u00a0\U000e0041"} {
 		for n := range 10 { // enough to fill more than one chunk
 			id := fmt.Sprint(i, "-", n)
 			more = append(more,
@@ -42,7 +46,12 @@ func TestADumpChangesNothing(t *testing.T) {
 				kgovtest.Policy(statement.PolicyID("POL-"+id), permit+"/*"+odd+"*/"+[]string{"", "\n", "\n\n", " "}[n%4]))
 		}
 	}
-	w := kgovtest.New(t, append(more, kgovtest.Agent("roles", "1", "1.5", "no", "null"))...)
+	end := time.Date(2099, 1, 31, 0, 0, 0, 0, time.UTC)
+	more = append(more, kgovtest.Agent("roles", "1", "1.5", "no", "null"), []statement.Change{
+		{Op: statement.GrantRole, Account: "ACC-roles", Role: "on", Expires: end},
+		{Op: statement.AddKey, Account: "ACC-roles", Key: strings.TrimSpace(string(ssh.MarshalAuthorizedKey(kgovtest.Key("spare").PublicKey()))) + " a: #b", Expires: end, EntriesOnly: true},
+	})
+	w := kgovtest.New(t, more...)
 	dumped := dump(w)
 	assert.NotContains(t, dumped, "\u202e")
 	assert.Empty(t, diff(w, dumped, true).Changes())

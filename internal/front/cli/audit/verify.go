@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/cli/collector"
 	"github.com/zqk-governance/kgov/internal/front/cli/input"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
@@ -57,7 +58,7 @@ func replay(s *session.Session, task string, notes witness.Notes, run func(kerne
 		options.Checkpoints = append(options.Checkpoints, n.Checkpoint)
 	}
 	defer s.CatchInterrupt()()
-	paceCollector(s.Ctx) // which ends with the catch above
+	collector.Keep(s.Ctx, replayPace) // which ends with the catch above
 	var stop func()
 	options.Progress, stop = s.Progress(task)
 	defer stop()

@@ -1,10 +1,9 @@
 package kgovd
 
 import (
-	"os"
-	"runtime"
-	"runtime/debug"
-	"runtime/metrics"
+	"math"
+
+	"github.com/zqk-governance/kgov/internal/front/cli/collector"
 )
 
 const (
@@ -15,14 +14,6 @@ const (
 	runtimesLeastHeap = 4 << 20
 )
 
-// spaceOutCollections sets the collector's pace, now and after each collection.
-func spaceOutCollections() {
-	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
-		return
-	}
-	sizes := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
-	metrics.Read(sizes)
-	live := max(sizes[0].Value.Uint64()+sizes[1].Value.Uint64(), runtimesLeastHeap)
-	debug.SetGCPercent(max(100, int(100*leastHeap/live)-100))
-	runtime.AddCleanup(new([64]byte), func(struct{}) { spaceOutCollections() }, struct{}{})
+func serverPace(live int64) collector.Pace {
+	return collector.Pace{Percent: max(100, int(100*leastHeap/max(live, runtimesLeastHeap))-100), Limit: math.MaxInt64}
 }

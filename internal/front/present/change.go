@@ -2,9 +2,8 @@ package present
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -105,30 +104,24 @@ func policyRows(before, after []string) (rows []Row) {
 	return rows
 }
 
+// diffLines shows every line. If the two look alike, all shows as changed: they differ in what is not shown.
 func diffLines(before, after []string) (lines []Line) {
-	if len(before) == 0 || len(after) == 0 || slices.Equal(before, after) {
-		for _, line := range before {
-			lines = append(lines, Line{"- " + line, Removed})
-		}
-		for _, line := range after {
-			lines = append(lines, Line{"+ " + line, Added})
-		}
-		return lines
-	}
-	old := strings.Join(before, "\n") + "\n"
-	// The edits are of this very text, so they fit it.
-	unified, _ := udiff.ToUnifiedDiff("", "", old, udiff.Lines(old, strings.Join(after, "\n")+"\n"), len(before))
-	for _, hunk := range unified.Hunks {
-		for _, line := range hunk.Lines {
-			switch content := strings.TrimSuffix(line.Content, "\n"); line.Kind {
-			case udiff.Insert:
-				lines = append(lines, Line{"+ " + content, Added})
-			case udiff.Delete:
-				lines = append(lines, Line{"- " + content, Removed})
-			default:
-				lines = append(lines, Line{Text: "  " + content})
-			}
+	show := func(sign string, tone Tone, texts []string) {
+		for _, line := range texts {
+			lines = append(lines, Line{sign + " " + line, tone})
 		}
 	}
+	edits := []lcs.Diff{{End: len(before), ReplEnd: len(after)}}
+	if len(before) > 0 && len(after) > 0 && !slices.Equal(before, after) {
+		edits = editsBetween(before, after)
+	}
+	shown := 0
+	for _, edit := range edits {
+		show(" ", Plain, before[shown:edit.Start])
+		show("-", Removed, before[edit.Start:edit.End])
+		show("+", Added, after[edit.ReplStart:edit.ReplEnd])
+		shown = edit.End
+	}
+	show(" ", Plain, before[shown:])
 	return lines
 }

@@ -11,14 +11,10 @@ import (
 
 const contextLines = 3
 
-// unified yields the hunks of a unified diff. The search for common lines gives up
-// early on files that differ a lot, and then more shows as changed.
+// unified yields the hunks of a unified diff.
 func unified(old, next document) iter.Seq[sourceLine] {
 	before, after := slices.Collect(strings.Lines(old.text)), slices.Collect(strings.Lines(next.text))
-	edits := lcs.DiffLines(before, after)
-	if !accountsForAll(edits, before, after) {
-		edits = []lcs.Diff{{End: len(before), ReplEnd: len(after)}}
-	}
+	edits := editsBetween(before, after)
 	return func(yield func(sourceLine) bool) {
 		for rest := edits; len(rest) > 0; {
 			n := 1
@@ -31,6 +27,15 @@ func unified(old, next document) iter.Seq[sourceLine] {
 			rest = rest[n:]
 		}
 	}
+}
+
+// editsBetween gives up early on files that differ a lot, and then more shows as changed.
+func editsBetween(before, after []string) []lcs.Diff {
+	edits := lcs.DiffLines(before, after)
+	if !accountsForAll(edits, before, after) {
+		return []lcs.Diff{{End: len(before), ReplEnd: len(after)}}
+	}
+	return edits
 }
 
 // accountsForAll checks that the files agree outside the edits. An approval rests on

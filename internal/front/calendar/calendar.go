@@ -1,14 +1,14 @@
-// Package calendar reads the times that people give to a filter, and knows where days begin.
+// Package calendar reads the times that people write, and knows where days begin.
 package calendar
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
-	"github.com/zqk-governance/kgov/internal/front/govfile"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 )
 
@@ -50,15 +50,16 @@ func (c Calendar) Span(s string) (first, last time.Time, err error) {
 	if s == "" {
 		return first, last, nil
 	}
-	if moment, isAge := c.ago(s); isAge {
+	if days, rest, ok := parseLength(s); ok && (rest > 0 || strings.HasSuffix(s, "d")) {
+		moment := c.Now.AddDate(0, 0, -days).Add(-rest)
 		return moment, moment, nil
 	}
-	first, err = govfile.ParseTime(s)
+	first, err = ParseTime(s)
 	if err != nil {
 		return first, last, fault.As(kernel.ErrMalformed, "or give an age, such as 90m, 24h or 7d", err)
 	}
 	next := first.Add(time.Second)
-	if govfile.IsDate(s) {
+	if isDate(s) {
 		first, next = c.StartOfDay(first, 0), c.StartOfDay(first, 1)
 	}
 	// West of UTC, the last day of 9999 ends in a year that JSON cannot write.
@@ -68,12 +69,27 @@ func (c Calendar) Span(s string) (first, last time.Time, err error) {
 	return first, next.Add(-time.Nanosecond), nil
 }
 
-func (c Calendar) ago(s string) (moment time.Time, isAge bool) {
-	if days, err := strconv.ParseUint(strings.TrimSuffix(s, "d"), 10, 16); err == nil && strings.HasSuffix(s, "d") {
-		return c.Now.AddDate(0, 0, -int(days)), true
+// ParseEnd reads a time to come: a date, a time, or how long from now.
+func ParseEnd(now time.Time, s string) (time.Time, error) {
+	now = now.UTC().Truncate(time.Second)
+	end, err := ParseTime(s)
+	if days, rest, ok := parseLength(s); ok {
+		end, err = now.AddDate(0, 0, days).Add(rest.Round(time.Second)), nil
 	}
-	age, err := time.ParseDuration(s)
-	return c.Now.Add(-age), err == nil && age > 0
+	if err == nil && !end.After(now) {
+		err = fmt.Errorf("%q is not in the future", s)
+	}
+	return end, fault.WithHint(err, "give a time to come, or a length such as 90m, 24h or 7d")
+}
+
+// parseLength reads whole days, such as 7d, or a duration such as 90m.
+func parseLength(s string) (days int, rest time.Duration, ok bool) {
+	if digits, inDays := strings.CutSuffix(s, "d"); inDays {
+		n, err := strconv.ParseUint(digits, 10, 16)
+		return int(n), 0, err == nil
+	}
+	rest, err := time.ParseDuration(s)
+	return 0, rest, err == nil
 }
 
 // StartOfDay returns the first instant in the calendar's zone of the day that comes some

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/calendar"
 	"github.com/zqk-governance/kgov/internal/rules/policy"
 	"github.com/zqk-governance/kgov/internal/yamlfile"
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -160,7 +161,7 @@ func readTime(value yamlfile.Value) time.Time {
 	if value.Node == nil {
 		return time.Time{}
 	}
-	moment, err := ParseTime(value.Text())
+	moment, err := calendar.ParseTime(value.Text())
 	if err == nil && moment.IsZero() {
 		err = errors.New("that time has long passed")
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/calendar"
 	"github.com/zqk-governance/kgov/internal/front/cli/complete"
-	"github.com/zqk-governance/kgov/internal/front/cli/input"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
@@ -57,7 +57,7 @@ func grantCommand(s *session.Session) *cobra.Command {
 			grant := statement.Change{Op: statement.GrantRole, Account: statement.AccountID(args[0]), Role: args[1]}
 			// An empty value, as from an unset variable, must not mean for ever.
 			if command.Flags().Changed("until") {
-				grant.Expires, err = input.ParseEnd(k, until)
+				grant.Expires, err = calendar.ParseEnd(k.Now(), until)
 			}
 			if err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/calendar"
 	"github.com/zqk-governance/kgov/internal/front/cli/complete"
 	"github.com/zqk-governance/kgov/internal/front/cli/input"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
@@ -99,7 +100,7 @@ func keyAddCommand(s *session.Session) *cobra.Command {
 		Run: s.WithClient(func(k *kernel.Client, args []string) (err error) {
 			terms := statement.Change{Account: statement.AccountID(args[0]), EntriesOnly: entriesOnly}
 			if expires != "" {
-				terms.Expires, err = input.ParseEnd(k, expires)
+				terms.Expires, err = calendar.ParseEnd(k.Now(), expires)
 				if err != nil {
 					return err
 				}
@@ -158,7 +159,7 @@ func keyListCommand(s *session.Session) *cobra.Command {
 				keys = output.Each(account.Keys)
 			}
 			if expiring != "" {
-				by, err := input.ParseEnd(k, expiring)
+				by, err := calendar.ParseEnd(k.Now(), expiring)
 				if err != nil {
 					return err
 				}

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/zqk-governance/kgov/internal/front/cli/input"
+	"github.com/zqk-governance/kgov/internal/front/calendar"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -24,7 +25,7 @@ func replayCommand(s *session.Session) *cobra.Command {
 decided with and without it, on today's accounts. Writes nothing.`,
 		Example: "kgov policy replay governance.yaml\nkgov policy replay deploy.cedar --id POL-deploy --since 720h",
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
-			from, err := input.ParseMoment(k, since)
+			from, _, err := calendar.Calendar{Now: k.Now(), Zone: time.UTC}.Span(since)
 			if err != nil {
 				return err
 			}

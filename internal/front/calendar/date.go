@@ -1,4 +1,4 @@
-package govfile
+package calendar
 
 import (
 	"fmt"
@@ -25,7 +25,7 @@ func ParseTime(s string) (time.Time, error) {
 	case len(days) > 1:
 		return time.Time{}, fault.WithHint(fmt.Errorf("%q is not a date with one meaning: it may be %s or %s", s, days[0].Format("2 January"), days[1].Format("2 January")),
 			"write "+days[0].Format(time.DateOnly)+" or "+days[1].Format(time.DateOnly))
-	case IsDate(s):
+	case isDate(s):
 		return days[0], nil
 	}
 	clock = strings.NewReplacer(" ", "", "UTC", "Z", "GMT", "Z").Replace(strings.ToUpper(clock))
@@ -37,8 +37,8 @@ func ParseTime(s string) (time.Time, error) {
 	return time.Time{}, fault.WithHint(fmt.Errorf("%q is not a date, or a time with its zone", s), dateHint)
 }
 
-// IsDate reports whether what ParseTime accepts names a day, and no time in it.
-func IsDate(s string) bool {
+// isDate reports whether what ParseTime accepts names a day, and no time in it.
+func isDate(s string) bool {
 	_, clock := splitClock(strings.TrimSpace(s))
 	return strings.Trim(clock, "0:.") == "" // spreadsheets add a midnight to every date
 }

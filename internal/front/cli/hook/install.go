@@ -160,21 +160,7 @@ func enrol(s *session.Session, k *kernel.Client, client hook.Client, flags insta
 	if err != nil && earlier.Agent != next.Agent && !flags.noStarter {
 		changes = append(changes, statement.Change{Op: statement.PutPolicy, Policy: starter.ID(next.Agent), Cedar: starter.Policy(next.Agent)})
 	}
-	plan, err := propose.Plan(s, k, changes)
-	if err != nil || len(plan.Diffs) == 0 {
-		return next, err
-	}
-	s.Err.Fields(present.Plan(plan, changes))
-	if err := propose.ConfirmAtTerminal(s, "Sign this?"); err != nil {
-		return next, err
-	}
-	proposal := statement.Proposal{Changes: changes, Reason: "govern " + client.Title + " through its hooks", Base: plan.Base}
-	decision, err := propose.SendAsPerson(s, k, statement.Body{Change: &proposal})
-	if err != nil || decision.Allowed() {
-		return next, err
-	}
-	decision.Next += "; the hook is NOT installed until this command is run again after that"
-	return next, propose.ReportChange(s, decision, nil)
+	return next, propose.Enrolment(s, k, changes, "govern "+client.Title+" through its hooks", "the hook is NOT installed until this command is run again after that")
 }
 
 func uninstallCommand(s *session.Session) *cobra.Command {

@@ -127,3 +127,22 @@ func ReportChange(s *session.Session, decision kernel.Decision, err error) error
 	})
 	return cmp.Or(err, exit.For(decision))
 }
+
+// Enrolment shows and signs the changes that a command needs before it can go on. If they have to
+// wait for other admins, it reports that with the words of then, and returns the exit code.
+func Enrolment(s *session.Session, k *kernel.Client, changes []statement.Change, reason, then string) error {
+	plan, err := Plan(s, k, changes)
+	if err != nil || len(plan.Diffs) == 0 {
+		return err
+	}
+	s.Err.Fields(present.Plan(plan, changes))
+	if err := ConfirmAtTerminal(s, "Sign this?"); err != nil {
+		return err
+	}
+	decision, err := SendAsPerson(s, k, statement.Body{Change: &statement.Proposal{Changes: changes, Reason: reason, Base: plan.Base}})
+	if err != nil || decision.Allowed() {
+		return err
+	}
+	decision.Next += "; " + then
+	return ReportChange(s, decision, nil)
+}

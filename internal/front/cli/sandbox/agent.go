@@ -14,7 +14,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/hook"
-	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/validation"
@@ -98,22 +97,8 @@ func enrol(s *session.Session, k *kernel.Client, id statement.AccountID) (*valid
 	if err != nil {
 		return nil, err
 	}
-	plan, err := propose.Plan(s, k, changes)
-	if err != nil {
-		return nil, err
-	}
 	s.Err.Sayf("the sandbox needs the agent %s, whose key stays outside it", id)
-	s.Err.Fields(present.Plan(plan, changes))
-	if err := propose.ConfirmAtTerminal(s, "Sign this?"); err != nil {
-		return nil, err
-	}
-	proposal := statement.Proposal{Changes: changes, Reason: "run an agent in the sandbox", Base: plan.Base}
-	decision, err := propose.SendAsPerson(s, k, statement.Body{Change: &proposal})
-	if err != nil || decision.Allowed() {
-		return key, err
-	}
-	decision.Next += "; then run this again"
-	return nil, propose.ReportChange(s, decision, nil)
+	return key, propose.Enrolment(s, k, changes, "run an agent in the sandbox", "then run this again")
 }
 
 // withHook returns what to start, so that a client that has kgov's hook out here has it in there.

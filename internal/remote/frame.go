@@ -32,16 +32,16 @@ type Note struct {
 	Body []byte
 }
 
-// A link is a connection that carries frames. One goroutine reads, and any may write.
-type link struct {
+// A wire is a connection that carries frames. One goroutine reads, and any may write.
+type wire struct {
 	net.Conn
 	reader  *bufio.Reader
 	writing sync.Mutex
 }
 
-func newLink(conn net.Conn) *link { return &link{Conn: conn, reader: bufio.NewReader(conn)} }
+func newWire(conn net.Conn) *wire { return &wire{Conn: conn, reader: bufio.NewReader(conn)} }
 
-func (l *link) send(name string, body []byte) error {
+func (l *wire) send(name string, body []byte) error {
 	header := binary.BigEndian.AppendUint32([]byte{byte(len(name))}, uint32(len(body)))
 	l.writing.Lock()
 	defer l.writing.Unlock()
@@ -49,7 +49,7 @@ func (l *link) send(name string, body []byte) error {
 	return err
 }
 
-func (l *link) readHeader() (name string, size int64, err error) {
+func (l *wire) readHeader() (name string, size int64, err error) {
 	var header [headerBytes]byte
 	if _, err := io.ReadFull(l.reader, header[:]); err != nil {
 		return "", 0, err
@@ -60,7 +60,7 @@ func (l *link) readHeader() (name string, size int64, err error) {
 }
 
 // readBody takes memory only as the bytes arrive.
-func (l *link) readBody(size int64) ([]byte, error) {
+func (l *wire) readBody(size int64) ([]byte, error) {
 	var body bytes.Buffer
 	_, err := io.CopyN(&body, l.reader, size)
 	return body.Bytes(), err

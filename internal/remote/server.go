@@ -41,7 +41,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	s.large = make(chan struct{}, 1)
 	Accept(ctx, listener, MaxConnections, s.converse, func(conn net.Conn) {
 		full := fault.New(storage.ErrBusy, "try again, with fewer commands at once", "kgov is serving %d connections already", MaxConnections)
-		_ = newLink(conn).send(refusalFrame, Encode(nil, full))
+		_ = newWire(conn).send(refusalFrame, Encode(nil, full))
 	})
 }
 
@@ -80,7 +80,7 @@ func Accept(ctx context.Context, listener net.Listener, most int, serve func(con
 
 // A Caller is the other end of a call that is under way.
 type Caller struct {
-	link  *link
+	wire  *wire
 	notes chan Note
 	// over is closed as the answer is about to be sent.
 	over chan struct{}
@@ -95,7 +95,7 @@ func CallerOf(ctx context.Context) *Caller { return ctx.Value(callerKey{}).(*Cal
 func (c *Caller) Notes() <-chan Note { return c.notes }
 
 // Tell sends a note, and waits while the caller is not reading.
-func (c *Caller) Tell(name string, body []byte) error { return c.link.send(name, body) }
+func (c *Caller) Tell(name string, body []byte) error { return c.wire.send(name, body) }
 
 func (c *Caller) waiting() bool {
 	if c == nil {
@@ -116,7 +116,7 @@ func (s *Server) converse(ctx context.Context, conn net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer func() { _ = conn.Close() }()
-	l := newLink(conn)
+	l := newWire(conn)
 	var caller *Caller
 	for {
 		name, size, err := l.readHeader()
@@ -147,7 +147,7 @@ func (s *Server) converse(ctx context.Context, conn net.Conn) {
 }
 
 func (c *Caller) takeNote(name string, size int64) bool {
-	body, err := c.link.readBody(size)
+	body, err := c.wire.readBody(size)
 	if err != nil {
 		return false
 	}
@@ -161,7 +161,7 @@ func (c *Caller) takeNote(name string, size int64) bool {
 
 // readCall reads the body of a call that is known and within its limit. Call done when
 // the body is no longer needed.
-func (s *Server) readCall(ctx context.Context, l *link, name string, size int64) (_ Handler, body []byte, done func(), err error) {
+func (s *Server) readCall(ctx context.Context, l *wire, name string, size int64) (_ Handler, body []byte, done func(), err error) {
 	i := slices.IndexFunc(s.Handlers, func(h Handler) bool { return h.Name == name })
 	if i < 0 {
 		return Handler{}, nil, nil, fault.New(kernel.ErrMalformed, "use the same release of kgov at both ends", "there is no method %q", name)

@@ -19,7 +19,7 @@ type Socket struct {
 	Hint string
 
 	mutex sync.Mutex
-	idle  []*link
+	idle  []*wire
 }
 
 // Call implements Transport. The end of ctx ends the call at the server too.
@@ -49,7 +49,7 @@ func (s *Socket) Close() {
 	s.idle = nil
 }
 
-func (s *Socket) take(ctx context.Context) (*link, error) {
+func (s *Socket) take(ctx context.Context) (*wire, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -64,14 +64,14 @@ func (s *Socket) take(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, s.lost(err)
 	}
-	return newLink(conn), nil
+	return newWire(conn), nil
 }
 
 func (s *Socket) lost(err error) error {
 	return fault.WithHint(fault.Wrapf(err, "talking to kgov at %s", s.Path), s.Hint)
 }
 
-func (s *Socket) exchange(ctx context.Context, l *link, method string, body []byte, hear func(Note)) (answer []byte, reusable bool, err error) {
+func (s *Socket) exchange(ctx context.Context, l *wire, method string, body []byte, hear func(Note)) (answer []byte, reusable bool, err error) {
 	if err := checkSize(method, int64(len(body)), LargeBody); err != nil {
 		return nil, true, err
 	}
@@ -86,7 +86,7 @@ func (s *Socket) exchange(ctx context.Context, l *link, method string, body []by
 	return last.Body, reusable, nil
 }
 
-func (l *link) readAnswer(hear func(Note)) (Note, error) {
+func (l *wire) readAnswer(hear func(Note)) (Note, error) {
 	for {
 		name, size, err := l.readHeader()
 		if err == nil {

@@ -19,11 +19,11 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-// ErrInconsistent means that the log does not extend what a witness has cosigned.
-var ErrInconsistent = errors.New("the log contradicts its witness")
+// errInconsistent means that the log does not extend what a witness has cosigned.
+var errInconsistent = errors.New("the log contradicts its witness")
 
-// ErrUnknownLog means that a witness has not been told of the log, or of its key.
-var ErrUnknownLog = errors.New("the witness does not know the log")
+// errUnknownLog means that a witness has not been told of the log, or of its key.
+var errUnknownLog = errors.New("the witness does not know the log")
 
 // The HTTP statuses of the protocol. kgov does not link net/http.
 const (
@@ -101,7 +101,7 @@ func (w Witness) add(ctx context.Context, old uint64, proof tlog.TreeProof, n No
 	case statusUnprocessable:
 		return Note{}, forked(old)
 	case statusForbidden, statusNotFound:
-		return Note{}, fault.New(ErrUnknownLog, "", "it does not know this log, or its key: %s", answered(status, answer))
+		return Note{}, fault.New(errUnknownLog, "", "it does not know this log, or its key: %s", answered(status, answer))
 	}
 	return Note{}, fault.WithHint(errors.New(answered(status, answer)), "check its URL, and try again")
 }
@@ -113,7 +113,7 @@ func answered(status int, answer []byte) string {
 const inconsistentHint = "keep the store and its notes as evidence, and run `kgov audit verify --witness-key KEY`; a restore that lost records has the same effect"
 
 func forked(size uint64) error {
-	return fault.New(ErrInconsistent, inconsistentHint, "the log's first %d records are not those that it cosigned: history was rewritten", size)
+	return fault.New(errInconsistent, inconsistentHint, "the log's first %d records are not those that it cosigned: history was rewritten", size)
 }
 
 // withCosignatures returns a note with those lines of an answer that are worth keeping.

@@ -18,7 +18,7 @@ const maxTries = 5
 // The store is not held while the witness is asked.
 func (l Log) Cosign(ctx context.Context, w Witness, signer *Signer, checkpoint statement.Checkpoint) (Note, error) {
 	n, err := l.cosign(ctx, w, signer, checkpoint)
-	if errors.Is(err, ErrUnknownLog) {
+	if errors.Is(err, errUnknownLog) {
 		err = fault.WithHint(err, "its operator adds the origin "+signer.Name()+" with the key "+signer.Key)
 	}
 	if err != nil {
@@ -67,7 +67,7 @@ func (l Log) reaching(ctx context.Context, checkpoint statement.Checkpoint, size
 	}
 	latest, err := l.Checkpoint(ctx)
 	if err == nil && latest.Size < size {
-		err = fault.New(ErrInconsistent, inconsistentHint, "it has cosigned %s, and the log has only %d: that was cut short or rolled back", text.Count(size, "record"), latest.Size)
+		err = fault.New(errInconsistent, inconsistentHint, "it has cosigned %s, and the log has only %d: that was cut short or rolled back", text.Count(size, "record"), latest.Size)
 	}
 	return latest, err
 }

@@ -104,14 +104,14 @@ func (k *Keeper) tell(i int, n Note, vouch Vouch, err error) {
 		standing.Last, standing.Inconsistent = vouch, false
 	} else {
 		standing.Failures++
-		standing.Inconsistent = standing.Inconsistent || errors.Is(err, ErrInconsistent)
+		standing.Inconsistent = standing.Inconsistent || errors.Is(err, errInconsistent)
 	}
 	k.mutex.Unlock()
 
 	url := k.witnesses[i].URL
 	switch {
-	case errors.Is(err, ErrInconsistent):
-		k.logger.Error(ErrInconsistent.Error(), "witness", url, "error", err.Error(), "next", fault.Hint(err))
+	case errors.Is(err, errInconsistent):
+		k.logger.Error(errInconsistent.Error(), "witness", url, "error", err.Error(), "next", fault.Hint(err))
 	case err != nil:
 		k.logger.Warn("not cosigned", "witness", url, "error", err.Error(), "next", fault.Hint(err))
 	case news:

@@ -133,7 +133,7 @@ func (l Log) last(w Witness, store statement.Digest) (Note, error) {
 	case err != nil:
 		return Note{}, err
 	case notes[0].Store != store:
-		return Note{}, fault.New(ErrInconsistent, "if this store replaced that one on purpose, move "+l.fileOf(w)+" away", "it last cosigned another store at this path, %s", notes[0].Store)
+		return Note{}, fault.New(errInconsistent, "if this store replaced that one on purpose, move "+l.fileOf(w)+" away", "it last cosigned another store at this path, %s", notes[0].Store)
 	}
 	return notes[0], nil
 }

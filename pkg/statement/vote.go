@@ -127,3 +127,8 @@ const (
 
 // Open reports whether the ticket can still be voted on or used.
 func (s TicketStatus) Open() bool { return s == Pending || s == Approved }
+
+// TicketStatuses lists every status that a ticket can have.
+func TicketStatuses() []TicketStatus {
+	return []TicketStatus{Pending, Approved, Used, Rejected, Withdrawn, Expired}
+}

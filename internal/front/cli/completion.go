@@ -5,7 +5,6 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/front/cli/complete"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
-	"github.com/zqk-governance/kgov/internal/front/cli/ticket"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -16,7 +15,7 @@ func completeFlags(s *session.Session, command *cobra.Command) {
 	for name, completer := range map[string]complete.Completer{
 		"as": complete.Accounts, "account": complete.Accounts, "for": complete.Accounts, "role": complete.Roles,
 		"ticket": complete.Tickets, "entry": complete.Entries, "id": complete.Policies,
-		"status": complete.Words(append([]statement.TicketStatus{"open"}, ticket.Statuses...)...), "edge": complete.Words(graph.EdgeTypes()...),
+		"status": complete.Words(append(statement.TicketStatuses(), "open")...), "edge": complete.Words(graph.EdgeTypes()...),
 		"format": complete.Words("table", "json", "yaml"), "mode": complete.Words("bootstrap", "compact"), "codec": complete.Words("vqx", "json"),
 		"kind": complete.Words(statement.Kinds()...), "decision": complete.Words(statement.Verdicts()...), "policy": complete.Policies,
 	} {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/broker"
@@ -87,22 +86,19 @@ type unsetVariables struct {
 // unset names what a command asks for and will not get. A client gives its servers few of
 // its own variables, so that is the rule and not the exception.
 func (s *server) unset(names []string) unsetVariables {
-	v := unsetVariables{Unset: names}
-	if _, inside := s.outside.(*broker.Client); inside && len(names) > 0 {
-		v.WhereToSet = "the sandbox's broker lacks " + text.Clip(strings.Join(names, ", "), maxProse) + ", so the command does too. " +
-			"Your person can set that where they start `kgov sandbox`"
-		return v
+	if len(names) == 0 {
+		return unsetVariables{}
 	}
-	if len(v.Unset) > 0 {
-		v.WhereToSet = "kgov's MCP server lacks " + text.Clip(strings.Join(v.Unset, ", "), maxProse) + ", so the command does too. " +
-			`Your person can set that under "env" for the server kgov in the MCP client's configuration, and restart it`
+	who, where := "kgov's MCP server", `under "env" for the server kgov in the MCP client's configuration, and restart it`
+	if _, inside := s.outside.(*broker.Client); inside {
+		who, where = "the sandbox's broker", "where they start `kgov sandbox`"
 	}
-	return v
+	return unsetVariables{names, who + " lacks " + text.Clip(text.Join(names), maxProse) + ", so the command does too. Your person can set that " + where}
 }
 
 func (s *server) runEntry(ctx context.Context, in entryInput) (runResult, error) {
 	words := boundary.Words{Entry: in.Entry, Args: in.Args, Reason: in.Reason, For: s.person, Params: in.Params}
-	return s.run(ctx, fmt.Sprintf("%q %q %q", in.Entry, in.Args, in.Params), in.Wait, s.describe(ctx, words))
+	return s.run(ctx, fmt.Sprintf("%q %q %q", in.Entry, in.Args, in.Params), in.Wait, words)
 }
 
 func (s *server) runCommand(ctx context.Context, in commandInput) (runResult, error) {
@@ -110,16 +106,7 @@ func (s *server) runCommand(ctx context.Context, in commandInput) (runResult, er
 	if err != nil {
 		return runResult{}, err
 	}
-	return s.run(ctx, fmt.Sprintf("%q %#v %q", in.Command, in.setting, in.Params), in.Wait, s.describe(ctx, words))
-}
-
-// describe returns what prepares a run of these words.
-func (s *server) describe(ctx context.Context, words boundary.Words) func(*run) error {
-	return func(r *run) (err error) {
-		r.words = words
-		r.Described, err = s.outside.Describe(ctx, words)
-		return err
-	}
+	return s.run(ctx, fmt.Sprintf("%q %#v %q", in.Command, in.setting, in.Params), in.Wait, words)
 }
 
 func (s *server) runTicket(ctx context.Context, in runTicketInput) (runResult, error) {
@@ -131,7 +118,7 @@ func (s *server) runTicket(ctx context.Context, in runTicketInput) (runResult, e
 	if !isSnapshot(request) {
 		return runResult{}, fault.New(kernel.ErrMalformed, "call "+toolFor(request)+" again, with the same arguments", "%s is not a ticket for a snapshot", ticket.ID)
 	}
-	return s.run(ctx, string(ticket.ID), in.Wait, s.describe(ctx, boundary.Words{Ticket: ticket.ID}))
+	return s.run(ctx, string(ticket.ID), in.Wait, boundary.Words{Ticket: ticket.ID})
 }
 
 func (in commandInput) words(person statement.AccountID) (boundary.Words, error) {
@@ -154,7 +141,7 @@ func (in commandInput) words(person statement.AccountID) (boundary.Words, error)
 
 // run lets the tray decide a request and start it, and waits a while for its end. The
 // command gets no input, since no approval would cover that.
-func (s *server) run(ctx context.Context, asked string, wait waitSeconds, prepare func(*run) error) (runResult, error) {
+func (s *server) run(ctx context.Context, asked string, wait waitSeconds, words boundary.Words) (runResult, error) {
 	deadline := wait.deadline()
 	if earlier := s.adopt(asked); earlier != nil {
 		result, err := s.await(ctx, earlier, deadline)
@@ -162,8 +149,8 @@ func (s *server) run(ctx context.Context, asked string, wait waitSeconds, prepar
 		return result, err
 	}
 	j, err := s.runs.Start(ctx, time.Until(deadline), func() (*run, error) {
-		r := &run{asked: asked, left: ctx.Done(), started: make(chan struct{})}
-		return r, prepare(r)
+		described, err := s.outside.Describe(ctx, words)
+		return &run{words: words, Described: described, asked: asked, left: ctx.Done(), started: make(chan struct{})}, err
 	}, s.work)
 	if errors.Is(err, jobs.ErrFull) {
 		return runResult{}, fault.New(kernel.ErrRefused, "list_runs shows them: wait for one with run_wait, or end it with run_stop, then call again",

@@ -109,11 +109,10 @@ func add[In, Out any](s *server, protocol *sdk.Server, call func(context.Context
 
 func schemaOf[T any]() *jsonschema.Schema {
 	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[statement.Verdict](): oneOf(statement.Allow, statement.NeedsApproval, statement.NotYet, statement.Deny),
-		reflect.TypeFor[statement.TicketStatus](): oneOf(
-			statement.Pending, statement.Approved, statement.Used, statement.Rejected, statement.Withdrawn, statement.Expired),
-		reflect.TypeFor[vqx.Mode]():    oneOf(vqx.Bootstrap, vqx.Compact),
-		reflect.TypeFor[waitSeconds](): {Type: "integer", Minimum: new(1.0), Maximum: new(float64(maxWaitSeconds))},
+		reflect.TypeFor[statement.Verdict]():      oneOf(statement.Allow, statement.NeedsApproval, statement.NotYet, statement.Deny),
+		reflect.TypeFor[statement.TicketStatus](): oneOf(statement.TicketStatuses()...),
+		reflect.TypeFor[vqx.Mode]():               oneOf(vqx.Bootstrap, vqx.Compact),
+		reflect.TypeFor[waitSeconds]():            {Type: "integer", Minimum: new(1.0), Maximum: new(float64(maxWaitSeconds))},
 	}})
 	if err != nil {
 		panic(err) // the types are this package's own

@@ -33,7 +33,7 @@ func (r Review) before() (lines []Line) {
 		for _, vote := range earlier.Votes {
 			line := lapsed(voteLine(vote), vote)
 			line.Text = "  " + line.Text
-			lines = append(append(lines, line), Quotation(vote.Comment)...)
+			lines = append(append(lines, line), quotation(vote.Comment)...)
 		}
 	}
 	if len(r.History) == maxHistory && r.History[maxHistory-1].Previous != "" {

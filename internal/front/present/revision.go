@@ -51,7 +51,7 @@ func Revisions(revisions []kernel.Revision) (lines []Line) {
 			lines = append(lines, Line{Text: line, Tone: Strong})
 		}
 		lines = append(lines, Line{Text: "  " + Authorship(revision)})
-		lines = append(lines, Quotation(revision.Reason)...)
+		lines = append(lines, quotation(revision.Reason)...)
 	}
 	return lines
 }

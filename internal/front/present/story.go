@@ -151,7 +151,7 @@ func (s Story) voteLines() []Line {
 	lines := Votes(s.Votes)
 	for _, vote := range s.ChangedVotes {
 		line := fmt.Sprintf("%s approved%s at %s (record %d), and changed that vote after this run", vote.Account, briefTerms(vote.Lasting), Time(vote.At), vote.Record)
-		lines = append(append(lines, Line{Text: line, Tone: Added}), Quotation(vote.Comment)...)
+		lines = append(append(lines, Line{Text: line, Tone: Added}), quotation(vote.Comment)...)
 	}
 	return lines
 }

@@ -16,7 +16,7 @@ func Votes(votes []kernel.Vote) (lines []Line) {
 	for _, vote := range votes {
 		line := voteLine(vote)
 		line.Text += fmt.Sprintf(" at %s (record %d, key %s)", Time(vote.At), vote.Record, vote.Key)
-		lines = append(append(lines, lapsed(line, vote)), Quotation(vote.Comment)...)
+		lines = append(append(lines, lapsed(line, vote)), quotation(vote.Comment)...)
 	}
 	return lines
 }
@@ -38,8 +38,8 @@ func lapsed(line Line, vote kernel.Vote) Line {
 	return line
 }
 
-// Quotation is someone's words among kgov's own, marked so that they cannot pass for those.
-func Quotation(words string) (lines []Line) {
+// quotation is someone's words among kgov's own, marked so that they cannot pass for those.
+func quotation(words string) (lines []Line) {
 	for _, line := range text.ProseLines(words) {
 		lines = append(lines, Line{line, Quoted})
 	}
@@ -74,7 +74,7 @@ func earlierVotes(ctx context.Context, k *kernel.Client, ticket kernel.Ticket) (
 func earlierLines(votes []kernel.Vote) (lines []Line) {
 	for _, vote := range votes {
 		line := Line{Text: fmt.Sprintf("%s at %s (record %d)", voteLine(vote).Text, Time(vote.At), vote.Record)}
-		lines = append(append(lines, line), Quotation(vote.Comment)...)
+		lines = append(append(lines, line), quotation(vote.Comment)...)
 	}
 	return lines
 }

@@ -199,9 +199,9 @@ func (s *Server) replyOf(result any, err error) reply {
 	}
 	_, ofAFile := errors.AsType[*fs.PathError](err)
 	switch {
-	case isAny(err, storage.ErrBusy, storage.ErrClosed, context.Canceled):
+	case fault.IsAny(err, storage.ErrBusy, storage.ErrClosed, context.Canceled):
 		return refusal(http.StatusServiceUnavailable, fault.New(storage.ErrBusy, "try again", "the server is busy, or is stopping"))
-	case ofAFile || isAny(err, errPanic, storage.ErrDamaged, storage.ErrNoStore, storage.ErrNewerFormat, storage.ErrOlderFormat) ||
+	case ofAFile || fault.IsAny(err, errPanic, storage.ErrDamaged, storage.ErrNoStore, storage.ErrNewerFormat, storage.ErrOlderFormat) ||
 		strings.Contains(err.Error(), s.kernel.Workspace().DB):
 		s.log.Error("a call failed", "cause", err.Error())
 		told := errors.New("the server failed")
@@ -211,28 +211,19 @@ func (s *Server) replyOf(result any, err error) reply {
 		}
 		return refusal(http.StatusInternalServerError, fault.WithHint(told, "its log has the cause"))
 	}
-	return reply{statusOf(err), remote.Encode(result, err, s.options.Kinds...)}
+	return reply{statusOf(err), remote.Encode(result, err)}
 }
 
 func statusOf(err error) int {
 	switch {
-	case isAny(err, kernel.ErrRefused, kernel.ErrInvalid):
+	case fault.IsAny(err, kernel.ErrRefused, kernel.ErrInvalid):
 		return http.StatusForbidden
-	case isAny(err, kernel.ErrNotFound, kernel.ErrNotStored):
+	case fault.IsAny(err, kernel.ErrNotFound, kernel.ErrNotStored):
 		return http.StatusNotFound
-	case isAny(err, kernel.ErrDuplicate, kernel.ErrUnchanged):
+	case fault.IsAny(err, kernel.ErrDuplicate, kernel.ErrUnchanged):
 		return http.StatusConflict
-	case isAny(err, kernel.ErrMalformed, validation.ErrKey):
+	case fault.IsAny(err, kernel.ErrMalformed, validation.ErrKey):
 		return http.StatusBadRequest
 	}
 	return http.StatusUnprocessableEntity
-}
-
-func isAny(err error, kinds ...error) bool {
-	for _, kind := range kinds {
-		if errors.Is(err, kind) {
-			return true
-		}
-	}
-	return false
 }

@@ -16,8 +16,8 @@ import (
 
 // The limits. docs/team.md states them.
 const (
-	// DefaultRate is the calls a second of one account, which may come two seconds' worth at once.
-	DefaultRate = 2000
+	// defaultRate is the calls a second of one account, which may come two seconds' worth at once.
+	defaultRate = 2000
 	// MaxCalls bounds one account's calls that are under way, waits included.
 	MaxCalls = 2048
 	// StrangerRate is the requests a second from one address that have no good token.
@@ -40,8 +40,8 @@ const (
 	idleTime    = 2 * time.Minute
 	// holdTime ends a wait before a proxy would take it for dead.
 	holdTime = 50 * time.Second
-	// StopTime is how long calls have to end when the server stops.
-	StopTime = 20 * time.Second
+	// stopTime is how long calls have to end when the server stops.
+	stopTime = 20 * time.Second
 
 	addressesKept = 1 << 16
 )

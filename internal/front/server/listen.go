@@ -106,7 +106,7 @@ func (l *Listener) names() []string {
 }
 
 // Serve answers until ctx ends. It then takes no new calls, tells those who wait to come
-// back, and gives the rest StopTime to end. Call it once.
+// back, and gives the rest stopTime to end. Call it once.
 func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 	defer s.stop()
 	own := listener.names()
@@ -120,9 +120,9 @@ func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 	return s.run(ctx, s, accepted)
 }
 
-// ServeMonitoring is Serve for Monitoring, in plain HTTP.
+// ServeMonitoring is Serve for health and metrics alone, in plain HTTP.
 func (s *Server) ServeMonitoring(ctx context.Context, listener net.Listener) error {
-	return s.run(ctx, s.Monitoring(), newConnections(listener, new(metrics), maxMonitoring))
+	return s.run(ctx, s.monitoring(), newConnections(listener, new(metrics), maxMonitoring))
 }
 
 func (s *Server) run(ctx context.Context, handler http.Handler, listener net.Listener) error {
@@ -145,7 +145,7 @@ func (s *Server) run(ctx context.Context, handler http.Handler, listener net.Lis
 	s.stop()
 	// What is still going after a moment is a stream or a wait, which only ends when it is told to.
 	defer time.AfterFunc(2*time.Second, endCalls).Stop()
-	bounded, cancel := context.WithTimeout(context.Background(), StopTime)
+	bounded, cancel := context.WithTimeout(context.Background(), stopTime)
 	defer cancel()
 	if err := errors.Join(server.Shutdown(bounded), back.await(bounded)); errors.Is(err, context.DeadlineExceeded) {
 		s.log.Warn("calls were cut off")

@@ -78,7 +78,7 @@ func (e *exposition) family(name, kind, help string) {
 	e.linef("# HELP %s %s\n# TYPE %s %s", name, help, name, kind)
 }
 
-func (e *exposition) single(name, kind, help string, value any) {
+func (e *exposition) single(name, kind, help string, value int64) {
 	e.family(name, kind, help)
 	e.linef("%s %d", name, value)
 }
@@ -137,21 +137,21 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var e exposition
 	s.metrics.write(&e)
 	writeWitnesses(&e, s.options.Witnesses.Standings())
-	e.single("go_goroutines", "gauge", "Goroutines that exist.", runtime.NumGoroutine())
+	e.single("go_goroutines", "gauge", "Goroutines that exist.", int64(runtime.NumGoroutine()))
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
-	readable := 0
+	var readable int64
 	if checkpoint, err := s.kernel.Checkpoint(ctx); err == nil {
 		readable = 1
-		e.single("kgov_log_records", "gauge", "Records in the log.", checkpoint.Size)
+		e.single("kgov_log_records", "gauge", "Records in the log.", int64(checkpoint.Size))
 	}
 	e.single("kgov_store_readable", "gauge", "1 if the store can be read.", readable)
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = w.Write(e.Bytes())
 }
 
-// Monitoring serves only health and metrics, for an address that just the operators reach.
-func (s *Server) Monitoring() http.Handler {
+// monitoring serves only health and metrics, for an address that just the operators reach.
+func (s *Server) monitoring() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", s.serveMetrics)
 	mux.HandleFunc("GET /healthz", s.serveHealth)

@@ -22,8 +22,8 @@ const apiDescription = "Every call is a POST of one JSON value. To log in, call 
 	"each ended by a newline, with `ssh-keygen -Y sign -n kgov-login`; and call login. To write, call prepare, check the statement, " +
 	"sign it with `ssh-keygen -Y sign -n kgov`, and call submit. A person reads everything, and an agent only its own affairs."
 
-// OpenAPI describes the server's methods, from the same table that serves them.
-func (s *Server) OpenAPI() []byte {
+// openAPI describes the server's methods, from the same table that serves them.
+func (s *Server) openAPI() []byte {
 	s.described.Do(func() { s.description = s.describe() })
 	return s.description
 }

@@ -34,11 +34,10 @@ type Options struct {
 	// More returns further methods, for an active account that has logged in. It is called
 	// again when the account changes, and must return the same names for every account.
 	More func(caller graph.Account) []remote.Handler
-	// Kinds are the kinds of error that those methods add.
-	Kinds []remote.Kind
+
 	// Logger gets no token, signature, body or path.
 	Logger *slog.Logger
-	// Rate is the calls a second that one account may make; DefaultRate if zero.
+	// Rate is the calls a second that one account may make; defaultRate if zero.
 	Rate int
 	// Witnesses, if not nil, adds how they have answered to the metrics.
 	Witnesses *witness.Keeper
@@ -78,7 +77,7 @@ type Server struct {
 
 // New returns a server of a store's file.
 func New(k *kernel.Kernel, options Options) *Server {
-	options.Rate = cmp.Or(options.Rate, DefaultRate)
+	options.Rate = cmp.Or(options.Rate, defaultRate)
 	s := &Server{
 		kernel: k, options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		stamps: newStamps(newSecret(), k.Now), bulk: make(chan struct{}, bulkCalls),
@@ -132,7 +131,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.serveHealth(w, r)
 	case path == "/openapi.json":
 		w.Header().Set("Content-Type", overhttp.ContentType)
-		_, _ = w.Write(s.OpenAPI())
+		_, _ = w.Write(s.openAPI())
 	case path == "/metrics" && s.onlyLocal(r):
 		s.serveMetrics(w, r)
 	case path == "/metrics":

@@ -158,11 +158,7 @@ func (t *Team) turnAway(w http.ResponseWriter, r *http.Request, err error) {
 	case http.StatusInternalServerError:
 		err = fault.WithHint(errors.New("the server failed"), "try again; its log says why")
 	}
-	t.sendOutside(w, status, view{"turned-away", noticeOf(err)})
-}
-
-func (t *Team) sendOutside(w http.ResponseWriter, status int, body view) {
-	t.plain.send(w, status, view{template: "outside"}, body, view{template: "bottom"})
+	t.plain.outside(w, status, view{"turned-away", noticeOf(err)})
 }
 
 // inside lets through only the requests of a person whose key and account still stand.

@@ -62,7 +62,7 @@ func (t *Team) welcome(v visit) error {
 	}
 	account := inviting.Body.Invitation.Account
 	handle := base64.RawURLEncoding.EncodeToString(newHandle(account))
-	t.sendOutside(v.writer, http.StatusOK, view{"welcome", welcomeView{account, inviting.SignedBy, t.plain.project, v.PostFormValue("code"), handle}})
+	t.plain.outside(v.writer, http.StatusOK, view{"welcome", welcomeView{account, inviting.SignedBy, t.plain.project, v.PostFormValue("code"), handle}})
 	return nil
 }
 
@@ -86,7 +86,7 @@ func (t *Team) askForProof(v visit) error {
 	proof := newPrompt("/invite-proof", "Sign with the new passkey", unsigned, validation.StatementNamespace)
 	proof.Credential = v.PostFormValue("credential")
 	proof.Hidden = map[string]string{"key": v.PostFormValue("key"), "proposal": base64.RawURLEncoding.EncodeToString(unsigned)}
-	t.sendOutside(v.writer, http.StatusOK, view{"proof", proof})
+	t.plain.outside(v.writer, http.StatusOK, view{"proof", proof})
 	return nil
 }
 
@@ -125,6 +125,6 @@ func (t *Team) proposePasskey(v visit) error {
 		return err
 	}
 	t.logger.Info("inbox: passkey proposed", "key", signed.Key(), "ticket", decision.Ticket, "address", addressOf(v.Request))
-	t.sendOutside(v.writer, http.StatusOK, view{"proposed", proposedView{decision.Ticket, signed.Key()}})
+	t.plain.outside(v.writer, http.StatusOK, view{"proposed", proposedView{decision.Ticket, signed.Key()}})
 	return nil
 }

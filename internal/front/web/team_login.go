@@ -42,7 +42,7 @@ func (t *Team) askToLogIn(w http.ResponseWriter, status int, next string, n *not
 		page.Prompt = newPrompt("/login", "Log in with a passkey", []byte(challenge), validation.InboxNamespace)
 		page.Prompt.Hidden = map[string]string{"challenge": challenge, "next": localPage(next)}
 	}
-	t.sendOutside(w, status, view{"login", page})
+	t.plain.outside(w, status, view{"login", page})
 }
 
 func (t *Team) loginByPasskey(v visit) error {
@@ -125,7 +125,7 @@ func (t *Team) passkeysOf(ctx context.Context, handle []byte) (keys []validation
 // openLink is the page that a link opens. The code is in the fragment, which reaches no
 // log or preview, and nothing is spent until the person presses the button.
 func (t *Team) openLink(v visit) error {
-	t.sendOutside(v.writer, http.StatusOK, view{"link", v.URL.Path})
+	t.plain.outside(v.writer, http.StatusOK, view{"link", v.URL.Path})
 	return nil
 }
 

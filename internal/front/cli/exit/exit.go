@@ -18,7 +18,7 @@ const (
 	Denied        = 77
 )
 
-// An Code ends the command with a code, when all has been said already.
+// A Code ends the command with a code, when all has been said already.
 type Code int
 
 func (e Code) Error() string { return fmt.Sprintf("exit %d", int(e)) }

@@ -70,7 +70,7 @@ of --key, or else for the guest.`,
 			if err != nil {
 				return err
 			}
-			checked := NewChecked(request, decision)
+			checked := newChecked(request, decision)
 			return cmp.Or(s.Emit(checked, func() {
 				Explain(s, decision)
 				if c := request.Command; c != nil {
@@ -112,8 +112,8 @@ func (p CheckedPart) String() string {
 	return fmt.Sprintf("%s: %s; effects: %s", text.Words(p.Words), verdict, cmp.Or(text.Join(p.Effects), "none"))
 }
 
-// NewChecked joins a request and its decision.
-func NewChecked(request kernel.Request, decision kernel.Decision) Checked {
+// newChecked joins a request and its decision.
+func newChecked(request kernel.Request, decision kernel.Decision) Checked {
 	checked := Checked{Decision: decision}
 	if c := request.Command; c != nil {
 		checked.Reach, checked.Effects = c.Reach, append([]statement.Effect{}, c.Effects...)

@@ -147,7 +147,7 @@ func dryRun(s *session.Session, k *kernel.Client, request kernel.Request) error 
 		Root        string          `json:"project_root"`
 		Pins        []statement.Pin `json:"pins"`
 		Checked
-	}{true, request.Resource, command.Path, command.Argv(), text.Words(command.Words()), command.Root, command.AllPins(), NewChecked(request, decision)}
+	}{true, request.Resource, command.Path, command.Argv(), text.Words(command.Words()), command.Root, command.AllPins(), newChecked(request, decision)}
 	return cmp.Or(s.Emit(result, func() {
 		s.Out.Fields(present.Request(&request, nil))
 		Explain(s, decision)

@@ -50,11 +50,6 @@ they do not fit, they go through $PAGER, or else less.`,
 		waitCommand(s), runCommand(s))
 }
 
-// Statuses are those that a list of tickets can be narrowed to.
-var Statuses = []statement.TicketStatus{
-	statement.Pending, statement.Approved, statement.Used, statement.Rejected, statement.Withdrawn, statement.Expired,
-}
-
 type listedTicket struct {
 	present.Listed
 	Summary string `json:"summary"`
@@ -80,8 +75,8 @@ func listCommand(s *session.Session) *cobra.Command {
 			filter := kernel.TicketFilter{Open: status == "open", Requester: statement.AccountID(requester), Before: page.Before}
 			if status != "" && !filter.Open {
 				filter.Status = statement.TicketStatus(status)
-				if !slices.Contains(Statuses, filter.Status) {
-					return exit.Usagef("--status must be open or one of %s, not %q", text.Join(Statuses), status)
+				if !slices.Contains(statement.TicketStatuses(), filter.Status) {
+					return exit.Usagef("--status must be open or one of %s, not %q", text.Join(statement.TicketStatuses()), status)
 				}
 			}
 			if err := s.CheckAccountFilter(k, filter.Requester); err != nil {
@@ -101,7 +96,7 @@ func listCommand(s *session.Session) *cobra.Command {
 			}))
 		}),
 	})
-	command.Flags().StringVar(&status, "status", "", "only those with this `STATUS`: open, "+text.Join(Statuses))
+	command.Flags().StringVar(&status, "status", "", "only those with this `STATUS`: open, "+text.Join(statement.TicketStatuses()))
 	command.Flags().StringVar(&requester, "account", "", "only those that this `ACC-ID` opened")
 	times.AddFlags(command)
 	output.PagingFlags(command, &page)

@@ -16,7 +16,7 @@ func TestTheProgramThatIsPinnedIsTheOneThatWindowsWouldStart(t *testing.T) {
 	for _, name := range []string{"gradlew", "gradlew.bat", "tool.exe", "tool.cmd", "tool.exe.com", "script", "v1.2.exe"} {
 		require.NoError(t, os.WriteFile(filepath.Join(root, name), nil, 0o600))
 	}
-	r := &resolver{Workspace: workspace.Workspace{Root: root, Roots: []string{root}}, ctx: t.Context(), dir: root}
+	r := &resolver{routes: map[string]followed{}, Workspace: workspace.Workspace{Root: root, Roots: []string{root}}, ctx: t.Context(), dir: root}
 	located := func(system, program string) string {
 		p, err := r.locateProgram(program, programExtensions(system, ".COM;EXE;;.BAT;.CMD"))
 		require.NoError(t, err)

@@ -63,6 +63,20 @@ func MkdirAll(path string) error {
 	return nil
 }
 
+// RemoveAll is os.RemoveAll that also removes read-only folders, which tools make in their caches.
+func RemoveAll(folder string) error {
+	if os.RemoveAll(folder) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(folder)
+}
+
 // copyAccess gives a new file the mode, group and owner of the first of the models
 // that exists, so that those who share that one can use this one.
 func copyAccess(file *os.File, models ...string) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -37,11 +36,10 @@ func (source Source) Find(root statement.Digest, name string) (item Item, found 
 			return Item{}, false, nil
 		}
 		items, err := source.List(item.Digest)
-		i, found := slices.BinarySearchFunc(items, part, func(item Item, name string) int { return strings.Compare(item.Name, name) })
-		if !found {
+		item = named(items, part)
+		if item.Name == "" {
 			return Item{}, false, err
 		}
-		item = items[i]
 	}
 	return item, true, nil
 }

@@ -5,7 +5,26 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/pkg/statement"
 )
+
+// maxChoices bounds the commas and the ** of a glob, which multiply its work.
+const maxChoices = 8
+
+// CheckGlob refuses a glob that is not valid, or has too many choices. Field is where an entry has it.
+func CheckGlob(field, glob string) error {
+	choices := strings.Count(glob, "**")
+	if strings.Contains(glob, "{") {
+		choices += strings.Count(glob, ",")
+	}
+	if glob == "" || !doublestar.ValidatePattern(glob) || choices > maxChoices {
+		return fault.New(statement.ErrMalformed, `globs use *, **, ?, [abc] and {a,b}, and \ makes the next character plain`,
+			"%s: %q is not a valid glob with at most %d choices", field, glob, maxChoices)
+	}
+	return nil
+}
 
 // A Remainder is what a glob still asks of the paths in a folder: globs with no braces,
 // in order. Two folders with equal remainders match the same names.

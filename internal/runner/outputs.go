@@ -35,8 +35,8 @@ type outputs struct {
 	waiting map[string]bool
 }
 
-func newOutputs(ctx context.Context, shelf string) (*outputs, error) {
-	folder, err := snapshot.Make(ctx, shelf, nil, filetree.Empty)
+func newOutputs(ctx context.Context, parent string) (*outputs, error) {
+	folder, err := snapshot.Make(ctx, parent, nil, filetree.Empty)
 	if err != nil {
 		return nil, err
 	}

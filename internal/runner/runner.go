@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/zqk-governance/kgov/internal/command/bind"
 	"github.com/zqk-governance/kgov/internal/command/confine"
+	"github.com/zqk-governance/kgov/internal/command/snapshot"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/internal/sandbox"
@@ -98,11 +98,6 @@ func New(ctx context.Context, store *kernel.Kernel, options Options) (*Runner, e
 	return r, nil
 }
 
-// shelf is where snapshots are made, and where `kgov db purge` finds what they leave.
-func (r *Runner) shelf() string {
-	return filepath.Join(bind.HostFolder(r.store.Workspace()), "snapshots")
-}
-
 // workspaceIn returns a workspace of the store in one of the runner's own folders.
 func (r *Runner) workspaceIn(root string) workspace.Workspace {
 	own := r.store.Workspace()
@@ -111,7 +106,7 @@ func (r *Runner) workspaceIn(root string) workspace.Workspace {
 
 // tryConfinement confines a shell as it would a command, and has that look.
 func (r *Runner) tryConfinement(ctx context.Context) error {
-	folder, err := newOutputs(ctx, r.shelf())
+	folder, err := newOutputs(ctx, snapshot.Parent(r.store.Workspace()))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/command/snapshot"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -96,7 +97,7 @@ func (r *Runner) prepare(ctx context.Context, caller statement.AccountID, next *
 	if next.secrets, err = all.of(next.request.Command.Entry); err != nil {
 		return err
 	}
-	if next.outputs, err = newOutputs(ctx, r.shelf()); err != nil {
+	if next.outputs, err = newOutputs(ctx, snapshot.Parent(r.store.Workspace())); err != nil {
 		return err
 	}
 	t := tray.Open(kernel.NewClient(next.store.Service, r.workspaceIn(next.outputs.folder.Root)))

@@ -1,11 +1,7 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,16 +11,11 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/filetree"
-	"github.com/zqk-governance/kgov/internal/gitconfig"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-const (
-	// maxGuards is far below the kernel's limit on mounts, and keeps a start under a second or so.
-	maxGuards = 10_000
-	// maxIndexBytes is the most that is read of git's index.
-	maxIndexBytes = 256 << 20
-)
+// maxGuards is far below the kernel's limit on mounts, and keeps a start under a second or so.
+const maxGuards = 10_000
 
 // covers is the plan of what is hidden or read-only, and the record of what runs by itself.
 type covers struct {
@@ -232,217 +223,11 @@ func (c *covers) coverWith(source, path string, stat *unix.Stat_t) {
 	}
 }
 
-// mayTrack looks for a path in git's index, where it follows its length or further
-// flags. Version 4 shortens paths, so it may have any.
-func mayTrack(index []byte, name string) bool {
-	if bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x04")) {
-		return true
-	}
-	for {
-		at := bytes.Index(index, []byte(name+"\x00"))
-		if at <= 0 {
-			return false
-		}
-		if index[at-1] == byte(len(name)) || index[at-1] == 0 {
-			return true
-		}
-		index = index[at+len(name):]
-	}
-}
-
-// isPublic reports whether something with a private name need not be covered. What is
-// in a public folder is judged file by file.
-func (c *covers) isPublic(s *search, f find, id identity, stat *unix.Stat_t) bool {
-	path := filepath.Join(s.top, f.path)
-	if !s.remembers(id) && isLibrary(s, f) {
-		return true
-	}
-	switch stat.Mode & unix.S_IFMT {
-	case unix.S_IFDIR:
-		index, name := c.indexOf(path)
-		return !s.remembers(id) && (bytes.Contains(index, []byte(name+"/")) || exists(path+"/pyvenv.cfg"))
-	case unix.S_IFLNK:
-		target, _ := os.Readlink(path)
-		real, inside := c.target(path)
-		return c.indexHas(path, []byte(target)) && (!inside || c.gitHas(real))
-	}
-	return c.gitHas(path) || strings.HasSuffix(path, ".pem") && onlyCertificates(readSmall(path))
-}
-
-// environmentParts are what a virtual environment has at its top.
-const environmentParts = "pyvenv.cfg bin lib lib64 include share .gitignore CACHEDIR.TAG"
-
-// isLibrary reports whether a find is private only by the name of a folder that is installed
-// code: a package's folder named credentials, or a virtual environment named .env.
-func isLibrary(s *search, f find) bool {
-	folder, name := filepath.Split(f.path)
-	if f.marks&isFolder == 0 && s.private.Match(s.as+folder, name) {
-		return false
-	}
-	start, installed := 0, false
-	for part := range strings.SplitSeq(f.path, "/") {
-		end := start + len(part)
-		if !installed && s.private.Match(s.as+f.path[:start], part) {
-			// The program can make any folder look like one, so what else is in there stays private.
-			next, _, _ := strings.Cut(strings.TrimPrefix(f.path[end:], "/"), "/")
-			installed = (next == "" || slices.Contains(strings.Fields(environmentParts), next)) && exists(filepath.Join(s.top, f.path[:end], "pyvenv.cfg"))
-			if !installed {
-				return false
-			}
-		}
-		installed = installed || part == "node_modules" || part == "site-packages"
-		start = end + 1
-	}
-	return installed
-}
-
-// onlyCertificates reports whether a text is a bundle of certificates, which are public.
-func onlyCertificates(text string) bool {
-	inside := false
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		switch {
-		case line == "-----BEGIN CERTIFICATE-----" || line == "-----END CERTIFICATE-----":
-			inside = !inside
-		case strings.HasPrefix(line, "-") || !inside && line != "" && line[0] != '#':
-			return false
-		}
-	}
-	return !inside && strings.Contains(text, "-----BEGIN CERTIFICATE-----")
-}
-
-// indexOf returns git's index of the nearest checkout, and the path as it has it.
-func (c *covers) indexOf(path string) (index []byte, name string) {
-	for folder := filepath.Dir(path); workspace.Within(c.layout.root, folder); folder = filepath.Dir(folder) {
-		index, known := c.indexes[folder]
-		if !known {
-			file := gitFolder(folder) + "/index"
-			if exists(file) && c.layout.inPlace(workspace.Resolve(file)) {
-				index, _ = readRegular(file, maxIndexBytes)
-			}
-			c.indexes[folder] = index
-		}
-		if index != nil {
-			return index, path[len(folder)+1:]
-		}
-	}
-	return nil, path
-}
-
-// gitHas reports whether `git show` would give a file's content anyway.
-func (c *covers) gitHas(path string) bool {
-	if !mayTrack(c.indexOf(path)) {
-		return false
-	}
-	content, ok := readReal(path, smallBytes)
-	return ok && len(content) > 0 && c.indexHas(path, content)
-}
-
-// indexHas looks for the content's object id. The program can write the index, but
-// cannot put an id there without knowing the content.
-func (c *covers) indexHas(path string, content []byte) bool {
-	index, _ := c.indexOf(path)
-	object := append([]byte("blob "+strconv.Itoa(len(content))+"\x00"), content...)
-	short, long := sha1.Sum(object), sha256.Sum256(object)
-	return bytes.Contains(index, short[:]) || bytes.Contains(index, long[:])
-}
-
-// guardGit keeps a repository in its place, and its config and hooks as they are.
-func (c *covers) guardGit(s *search, path string, stat *unix.Stat_t, private bool) {
-	folder, name := filepath.Dir(path), filepath.Base(path)
-	if name == ".git" && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-		c.guard(doPin, path)
-		return
-	}
-	for above := folder; above != s.top && strings.Contains(s.as+above[len(s.top):], ".git/"); above = filepath.Dir(above) {
-		c.guard(doPin, above)
-	}
-	c.freeze(path)
-	if !strings.HasPrefix(name, "config") {
-		return
-	}
-	if name == "config" && os.Mkdir(folder+"/hooks", 0o755) == nil { // or the program could make it
-		c.freeze(folder + "/hooks")
-	}
-	checkout := c.layout.root
-	if s.as == "" && filepath.Base(folder) == ".git" {
-		checkout = filepath.Dir(folder)
-	}
-	c.guardConfig(s, checkout, path, *stat, private)
-}
-
-// guardConfig takes the credentials out of a config and those that it includes, and freezes what they name.
-func (c *covers) guardConfig(s *search, checkout, path string, stat unix.Stat_t, private bool) {
-	real := workspace.Resolve(path)
-	if !c.layout.inPlace(real) || c.configs[real] {
-		return
-	}
-	c.configs[real] = true
-	text, readable := readReal(real, smallBytes)
-	settings := gitconfig.Parse(string(text))
-	plain := withoutCredentials(settings)
-	// A comment may hold a credential too.
-	secret := !readable || !slices.Equal(plain, settings) || bytes.ContainsAny(text, "#;")
-	if real != path && unix.Lstat(real, &stat) != nil {
-		return
-	}
-	name := filepath.Base(real)
-	switch {
-	case name != "config" && name != "config.worktree" || !strings.Contains(s.as+strings.TrimPrefix(real, s.top), ".git/"):
-		// The program can have a config name any private file, so no part of another is copied.
-		if private && holdsCredential(string(text)) && !c.gitHas(real) {
-			c.coverUnmatched(s, real, &stat)
-		}
-	case private && secret || slices.Contains(c.expected, identityOf(name, &stat)):
-		c.coverWith(c.addCopy(gitconfig.Format(plain)), real, &stat)
-	}
-	for _, setting := range settings {
-		switch {
-		case setting.Key() == "core.hookspath":
-			c.freezeNamed(c.layout.gitPath(checkout, setting.Value))
-		case setting.Includes():
-			included := c.layout.gitPath(filepath.Dir(path), setting.Value)
-			c.freezeNamed(included)
-			if unix.Stat(included, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
-				c.guardConfig(s, checkout, included, stat, private)
-			}
-		}
-	}
-}
-
 // addCopy returns the path of a new file for a cover to show.
 func (c *covers) addCopy(content string) string {
 	path := ownFolder + "/covers/config-" + strconv.Itoa(len(c.copies))
 	c.copies = append(c.copies, writeStep(path, content, 0o444))
 	return path
-}
-
-// freeze makes a name read-only and, if it is a link, what it leads to.
-func (c *covers) freeze(path string) {
-	c.guard(doFreeze, path)
-	real, ok := c.target(path)
-	if ok && filepath.Base(path) != ".git" {
-		c.guard(doFreeze, real)
-		c.named = append(c.named, real)
-	}
-}
-
-// freezeUserHooks is for a core.hooksPath in the user's own settings, or the system's, that leads into the workspace.
-func (c *covers) freezeUserHooks() {
-	l := c.layout
-	for _, setting := range slices.Concat(l.userGitConfig("/etc/gitconfig", 0), l.userGitSettings()) {
-		if setting.Key() == "core.hookspath" {
-			c.freezeNamed(l.gitPath(l.root, setting.Value))
-		}
-	}
-}
-
-func (c *covers) freezeNamed(path string) {
-	real := workspace.Resolve(path)
-	if c.layout.inPlace(real) && !slices.Contains(c.layout.places, real) {
-		c.guard(doFreeze, real)
-		c.named = append(c.named, real)
-	}
 }
 
 // steps puts each folder's guard before those in it, and leaves out what a cover hides.

@@ -42,17 +42,7 @@ func landlockVersion() uintptr {
 
 // scopeSockets forbids connecting to an abstract socket that was made outside.
 func scopeSockets() error {
-	handled := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}
-	rules, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
-	if errno != 0 {
-		return errno
-	}
-	defer closeFd(int(rules))
-	_, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, rules, 0, 0)
-	if errno != 0 {
-		return errno
-	}
-	return nil
+	return landlock(unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}, nil)
 }
 
 // fenceSockets forbids connecting to any socket that was made outside, but the broker's.
@@ -60,13 +50,17 @@ func scopeSockets() error {
 func fenceSockets() error {
 	// Landlock forbids moving a file to another folder unless a rule allows it.
 	const move, connect = unix.LANDLOCK_ACCESS_FS_REFER, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
-	handled := unix.LandlockRulesetAttr{Handled_access_fs: move | connect}
+	return landlock(unix.LandlockRulesetAttr{Handled_access_fs: move | connect}, map[string]uint64{"/": move, ownFolder: connect})
+}
+
+// landlock forbids what is handled, but for what is allowed under each path.
+func landlock(handled unix.LandlockRulesetAttr, allowed map[string]uint64) error {
 	rules, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
 	if errno != 0 {
 		return errno
 	}
 	defer closeFd(int(rules))
-	for path, access := range map[string]uint64{"/": move, ownFolder: connect} {
+	for path, access := range allowed {
 		fd, err := openPlain(unix.AT_FDCWD, path, unix.O_PATH)
 		if err != nil {
 			return err

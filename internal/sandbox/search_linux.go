@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/release"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -150,18 +151,7 @@ func (s *search) save() error {
 	for path, listing := range s.listings {
 		content = pack(content, path, listing)
 	}
-	draft, err := os.CreateTemp(filepath.Dir(s.file), "draft")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(binary.BigEndian.AppendUint32(content, crc32.ChecksumIEEE(content)))
-	err = errors.Join(err, draft.Close())
-	if err == nil {
-		err = os.Rename(draft.Name(), s.file)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
-	}
+	err := atomicfile.Write(s.file, 0o600, os.Rename, atomicfile.Bytes(binary.BigEndian.AppendUint32(content, crc32.ChecksumIEEE(content))))
 	s.dirty = err != nil
 	return err
 }

@@ -191,8 +191,8 @@ func (a *attempt) readStreams() error {
 	if err := a.streams.ReadStdin(a.ctx, a.options.Stdin, a.streams.Private || a.options.Input == InputAwaited); err != nil {
 		return err
 	}
-	if a.streams.Silent && a.options.Notice != nil {
-		a.options.Notice("standard input sent nothing for a second, so the command gets none; --stdin waits for it")
+	if a.streams.Silent {
+		a.notice("standard input sent nothing for a second, so the command gets none; --stdin waits for it")
 	}
 	if a.brokered {
 		return nil

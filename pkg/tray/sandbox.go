@@ -52,14 +52,14 @@ func (a *attempt) checkConfinable() error {
 	return fault.Wrap(a.CanConfine(), "the command was not started")
 }
 
-// mustBeStill reports whether the requester must be kept from swapping what is bound. A command
+// mustBeReadOnly reports whether the requester must be kept from swapping what is bound. A command
 // that is confined and needs no ticket may run any code.
-func (a *attempt) mustBeStill(byTicket bool) bool {
+func (a *attempt) mustBeReadOnly(byTicket bool) bool {
 	inPlace := a.request.Command.Entry.Run != statement.RunSnapshot
 	return a.brokered && inPlace && (byTicket || !a.confined) && a.resolved.UsesFiles()
 }
 
-func (a *attempt) needsHold(byTicket bool) bool { return a.held == nil && a.mustBeStill(byTicket) }
+func (a *attempt) needsHold(byTicket bool) bool { return a.held == nil && a.mustBeReadOnly(byTicket) }
 
 // turnTime bounds the wait for another command, which may be waiting for this one to read its output.
 const turnTime = 10 * time.Second
@@ -108,8 +108,8 @@ func (a *attempt) hold(toRun bool) error {
 // cover hides from the sandboxes the private files that a command has written, even one that was stopped.
 func (a *attempt) cover(written func(path string) bool) {
 	err := sandbox.Cover(context.WithoutCancel(a.ctx), confine.Root(a.workspace), filetree.Patterns(a.settings.Private), written)
-	if err != nil && a.options.Notice != nil {
-		a.options.Notice("a private file that the command wrote may have no cover until the sandbox is started again")
+	if err != nil {
+		a.notice("a private file that the command wrote may have no cover until the sandbox is started again")
 	}
 }
 
@@ -143,12 +143,8 @@ func (a *attempt) runConfined(command *statement.Command, options launch.Options
 	if filepath.IsAbs(command.Program) {
 		spec.Read = []string{command.Program}
 	}
-	notice := a.options.Notice
-	if notice == nil {
-		notice = func(string) {}
-	}
 	network := &proxy.Proxy{Store: a.store, Account: a.as, Signer: a.signer, Refused: func(target proxy.Target, decision kernel.Decision) {
-		notice(proxy.Describe(target, decision))
+		a.notice("%s", proxy.Describe(target, decision))
 	}}
 	var serving sync.WaitGroup
 	outcome, changes, err := launch.RunConfined(a.ctx, command, options, spec, func(box *sandbox.Sandbox) {
@@ -157,7 +153,7 @@ func (a *attempt) runConfined(command *statement.Command, options launch.Options
 	})
 	serving.Wait()
 	if len(changes) > 0 {
-		notice(confine.Changes(changes))
+		a.notice("%s", confine.Changes(changes))
 	}
 	return outcome, err
 }

@@ -94,10 +94,6 @@ func (t *Tray) storedFiles() filetree.Source {
 	return func(digest statement.Digest) ([]byte, error) { return t.store.StoredFile(t.ctx, digest) }
 }
 
-func (t *Tray) snapshotsFolder() string {
-	return filepath.Join(bind.HostFolder(t.workspace), "snapshots")
-}
-
 // A KeptFolder holds what a snapshot's run left behind.
 type KeptFolder snapshot.Kept
 
@@ -106,7 +102,7 @@ func (k KeptFolder) Remove() error { return snapshot.Kept(k).Remove() }
 
 // KeptFolders lists this user's, on this machine. Those in use are left out.
 func (t *Tray) KeptFolders(ctx context.Context) (folders []KeptFolder, err error) {
-	kept, err := snapshot.ListKept(ctx, t.snapshotsFolder())
+	kept, err := snapshot.ListKept(ctx, snapshot.Parent(t.workspace))
 	for _, folder := range kept {
 		folders = append(folders, KeptFolder(folder))
 	}
@@ -148,7 +144,7 @@ func (a *attempt) checkProgramShown() error {
 func (a *attempt) makeCopy(source filetree.Source, ticketed bool) error {
 	a.discardCopy()
 	asked := a.request.Command
-	folder, err := snapshot.Make(a.ctx, a.snapshotsFolder(), source, asked.Bound.Tree)
+	folder, err := snapshot.Make(a.ctx, snapshot.Parent(a.workspace), source, asked.Bound.Tree)
 	if err != nil {
 		return fault.Wrap(err, "making the snapshot")
 	}

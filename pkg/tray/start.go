@@ -48,7 +48,7 @@ func (a *attempt) runIfAllowed(decision kernel.Decision) (Result, error) {
 
 func (a *attempt) runInPlace(result *Result) error {
 	// The decision may not be the one that was foreseen.
-	if a.mustBeStill(result.Decision.Cause == statement.CauseTicket) {
+	if a.mustBeReadOnly(result.Decision.Cause == statement.CauseTicket) {
 		if err := a.hold(true); err != nil {
 			return err
 		}
@@ -146,8 +146,8 @@ func (a *attempt) pathFor(w workspace.Workspace, command *statement.Command, tic
 	self, _ := os.Executable()
 	for _, dir := range dropped {
 		// A kgov that is only being tried out would otherwise say so on every run.
-		if a.options.Notice != nil && workspace.Resolve(dir) != filepath.Dir(self) {
-			a.options.Notice("the programs in " + text.Word(dir) + " are not on its PATH: no approval covers a temporary folder")
+		if workspace.Resolve(dir) != filepath.Dir(self) {
+			a.notice("the programs in %s are not on its PATH: no approval covers a temporary folder", text.Word(dir))
 		}
 	}
 	return dirs

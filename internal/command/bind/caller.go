@@ -98,7 +98,7 @@ func (r *resolver) carriesLocal() bool {
 // CommandPath returns the folders of a command's PATH. A typed program of the
 // workspace keeps its own, if the caller had that: it finds its companions there.
 func CommandPath(w workspace.Workspace, command *statement.Command) []string {
-	dirs, own := SearchPath(w), filepath.Dir(command.Path)
+	dirs, own := searchPath(w), filepath.Dir(command.Path)
 	if command.Entry.Name == "" && strings.HasPrefix(command.Program, "./") &&
 		slices.ContainsFunc(absolutePathDirs(), func(dir string) bool { return workspace.Resolve(dir) == own }) {
 		return append([]string{own}, dirs...)

@@ -17,8 +17,6 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-const hostSuffix = workspace.HostSuffix
-
 // HostFolder returns where this user keeps what binding needs on this machine. It is
 // beside the store, and so as far out of the workspace's reach as that is.
 func HostFolder(w workspace.Workspace) string {

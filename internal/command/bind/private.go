@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -85,7 +86,7 @@ func (b Binder) IsPrivatePath(name string) bool {
 }
 
 // IsPrivateFile is IsPrivatePath for a stream that is a file which someone else opened.
-func (b Binder) IsPrivateFile(stream any) (private bool) {
+func (b Binder) IsPrivateFile(stream io.Reader) (private bool) {
 	file, isFile := stream.(*os.File)
 	if !isFile {
 		return false

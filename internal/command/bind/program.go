@@ -86,9 +86,9 @@ func programExtensions(system, list string) (extensions []string) {
 	return extensions
 }
 
-// SearchPath returns the folders of PATH, without those that are relative or that
+// searchPath returns the folders of PATH, without those that are relative or that
 // the workspace has a say in. Programs are found there, and commands are given it.
-func SearchPath(w workspace.Workspace) []string {
+func searchPath(w workspace.Workspace) []string {
 	return orSystemPath(slices.DeleteFunc(absolutePathDirs(), w.Touches))
 }
 
@@ -112,13 +112,13 @@ func absolutePathDirs() (dirs []string) {
 	return dirs
 }
 
-// lookPath finds a program on SearchPath, or returns "". Most are found on PATH as
+// lookPath finds a program on searchPath, or returns "". Most are found on PATH as
 // it is, which saves following the links of the folders that do not have them.
 func lookPath(w workspace.Workspace, name string) string {
 	if path := lookIn(w, absolutePathDirs(), name); path != "" {
 		return path
 	}
-	return lookIn(w, SearchPath(w), name)
+	return lookIn(w, searchPath(w), name)
 }
 
 func lookIn(w workspace.Workspace, dirs []string, name string) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/command/tree"
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 // A Bound is a command as a ticket binds it, with the content behind its digests.
@@ -110,7 +111,7 @@ func (b Binder) treeOptions(key []byte) tree.Options {
 	// A store inside its workspace changes with every request.
 	if name, err := filepath.Rel(w.Root, w.DB); err == nil && filepath.IsLocal(name) {
 		own := "/" + filetree.Literal(filepath.ToSlash(name))
-		for _, suffix := range []string{"", ".lock", ".turnstile", ".tray", ".local", hostSuffix + "-*"} {
+		for _, suffix := range []string{"", ".lock", ".turnstile", ".tray", ".local", workspace.HostSuffix + "-*"} {
 			options.Volatile = append(slices.Clip(options.Volatile), own+suffix)
 		}
 	}

@@ -17,12 +17,8 @@ import (
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
-const (
-	// maxVisits bounds the names that a command's folders and globs look through.
-	maxVisits = 5 * maxPinnedFiles
-	// maxChoices bounds the commas and the ** of a glob, which multiply its work.
-	maxChoices = 8
-)
+// maxVisits bounds the names that a command's folders and globs look through.
+const maxVisits = 5 * maxPinnedFiles
 
 // An emptiness says whether a pattern may match nothing.
 type emptiness bool
@@ -43,13 +39,8 @@ func (r *resolver) pinPattern(pattern string, empty emptiness) ([]statement.Pin,
 	// The text alone says what is a glob. If the files had a say, one named
 	// "*.sh" could take the place of all that the signer meant.
 	if strings.ContainsAny(pattern, filetree.GlobCharacters) {
-		choices := strings.Count(pattern, "**")
-		if strings.Contains(pattern, "{") {
-			choices += strings.Count(pattern, ",")
-		}
-		if !doublestar.ValidatePattern(pattern) || choices > maxChoices {
-			return nil, fault.New(statement.ErrMalformed, `globs use *, **, ?, [abc] and {a,b}, and \ makes the next character plain`,
-				"files: %q is not a valid glob with at most %d choices", pattern, maxChoices)
+		if err := filetree.CheckGlob("files", pattern); err != nil {
+			return nil, err
 		}
 		base, _ := doublestar.SplitPattern(pattern)
 		glob = pattern

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
@@ -69,7 +70,7 @@ func checkMistakes(w workspace.Workspace, entry statement.Entry, words Words) er
 	if entry.Signature != "" {
 		return nil // a file that is gone breaks the signature, and that denial is logged
 	}
-	needed := slices.DeleteFunc(slices.Clone(entry.Files), func(name string) bool { return strings.ContainsAny(name, `*?[{\`) })
+	needed := slices.DeleteFunc(slices.Clone(entry.Files), func(name string) bool { return strings.ContainsAny(name, filetree.GlobCharacters) })
 	needed = append(needed, entry.Dir)
 	if strings.Contains(entry.Program, "/") && !filepath.IsAbs(entry.Program) {
 		needed = append(needed, path.Join(entry.Dir, entry.Program))

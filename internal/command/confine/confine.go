@@ -4,7 +4,6 @@ package confine
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,18 +94,7 @@ func NewHome(homes string) (home string, remove func(), err error) {
 		return "", nil, err
 	}
 	once, err := os.MkdirTemp(homes, "once-")
-	return filepath.Join(once, "home"), func() { removeAll(once) }, err
-}
-
-// removeAll also removes read-only folders, which caches are fond of.
-func removeAll(folder string) {
-	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(folder)
+	return filepath.Join(once, "home"), func() { _ = atomicfile.RemoveAll(once) }, err
 }
 
 // Changes puts what a sandbox has changed into one line, or returns "".

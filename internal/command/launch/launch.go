@@ -23,7 +23,7 @@ const StopGrace = 3 * time.Second
 // The exit codes of commands that did not choose their own. One that a signal
 // ended has 128 plus the signal's number.
 const (
-	ExitTimedOut   = 124
+	exitTimedOut   = 124
 	ExitNotStarted = 127
 )
 
@@ -173,7 +173,7 @@ func supervise(ctx context.Context, child process, limit time.Duration, signals 
 				child.kill() // it was stopped, and what it started must not outlive it
 			}
 			if outcome.TimedOut {
-				outcome.ExitCode = ExitTimedOut
+				outcome.ExitCode = exitTimedOut
 			}
 			return outcome, err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 // Once ended runs have left this much, no new copy is made. kgov never drops
@@ -21,6 +22,11 @@ const (
 	maxKeptBytes = 1 << 30
 	maxKeptNames = 100_000
 )
+
+// Parent returns the folder in which a store's snapshots are made, and where `kgov db purge` finds what they leave.
+func Parent(w workspace.Workspace) string {
+	return filepath.Join(workspace.HostFolder(w.DB), "snapshots")
+}
 
 // A Kept is the folder of an ended run, with what it left there.
 type Kept struct {
@@ -127,5 +133,5 @@ func ListKept(ctx context.Context, parent string) (all []Kept, err error) {
 
 // Remove deletes the folder for good.
 func (k Kept) Remove() error {
-	return fault.WithHint(removeAll(k.Folder), "if a container wrote it as another user, remove it as that user")
+	return fault.WithHint(atomicfile.RemoveAll(k.Folder), "if a container wrote it as another user, remove it as that user")
 }

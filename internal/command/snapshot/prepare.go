@@ -21,9 +21,6 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-// maxChoices bounds the commas and the ** of a glob, which multiply its work.
-const maxChoices = 8
-
 // An output is a glob of paths from the root. It takes in all of a folder that it matches.
 type output string
 
@@ -32,15 +29,10 @@ func parseOutput(pattern string) (output, error) {
 	if path.IsAbs(glob) || glob == ".." || strings.HasPrefix(glob, "../") {
 		return "", fault.New(statement.ErrMalformed, "write it relative to the workspace root, and keep it inside", "outputs: %q is outside the workspace", pattern)
 	}
-	choices := strings.Count(glob, "**")
-	if strings.Contains(glob, "{") {
-		choices += strings.Count(glob, ",")
+	if pattern == "" {
+		glob = "" // and not the whole root
 	}
-	if pattern == "" || !doublestar.ValidatePattern(glob) || choices > maxChoices {
-		return "", fault.New(statement.ErrMalformed, `globs use *, **, ?, [abc] and {a,b}, and \ makes the next character plain`,
-			"outputs: %q is not a valid glob with at most %d choices", pattern, maxChoices)
-	}
-	return output(glob), nil
+	return output(glob), filetree.CheckGlob("outputs", glob)
 }
 
 func (o output) matches(name string) bool {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/command/tree"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/filetree"
@@ -145,21 +146,7 @@ func (c *Copy) checkLinks(p *plan) error {
 func (c *Copy) Discard() {
 	if !c.finished {
 		c.finished = true
-		_ = removeAll(c.Root) // what is still there is another user's, and counts as kept
+		_ = atomicfile.RemoveAll(c.Root) // what is still there is another user's, and counts as kept
 		c.run.end()
 	}
-}
-
-func removeAll(folder string) error {
-	if os.RemoveAll(folder) == nil {
-		return nil
-	}
-	// Some tools make their folders read-only.
-	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(folder)
 }

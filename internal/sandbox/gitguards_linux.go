@@ -1,0 +1,107 @@
+package sandbox
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/zqk-governance/kgov/internal/gitconfig"
+	"github.com/zqk-governance/kgov/pkg/workspace"
+)
+
+// This file keeps git's config and hooks as they are.
+
+// guardGit keeps a repository in its place, and its config and hooks as they are.
+func (c *covers) guardGit(s *search, path string, stat *unix.Stat_t, private bool) {
+	folder, name := filepath.Dir(path), filepath.Base(path)
+	if name == ".git" && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		c.guard(doPin, path)
+		return
+	}
+	for above := folder; above != s.top && strings.Contains(s.as+above[len(s.top):], ".git/"); above = filepath.Dir(above) {
+		c.guard(doPin, above)
+	}
+	c.freeze(path)
+	if !strings.HasPrefix(name, "config") {
+		return
+	}
+	if name == "config" && os.Mkdir(folder+"/hooks", 0o755) == nil { // or the program could make it
+		c.freeze(folder + "/hooks")
+	}
+	checkout := c.layout.root
+	if s.as == "" && filepath.Base(folder) == ".git" {
+		checkout = filepath.Dir(folder)
+	}
+	c.guardConfig(s, checkout, path, *stat, private)
+}
+
+// guardConfig takes the credentials out of a config and those that it includes, and freezes what they name.
+func (c *covers) guardConfig(s *search, checkout, path string, stat unix.Stat_t, private bool) {
+	real := workspace.Resolve(path)
+	if !c.layout.inPlace(real) || c.configs[real] {
+		return
+	}
+	c.configs[real] = true
+	text, readable := readReal(real, smallBytes)
+	settings := gitconfig.Parse(string(text))
+	plain := withoutCredentials(settings)
+	// A comment may hold a credential too.
+	secret := !readable || !slices.Equal(plain, settings) || bytes.ContainsAny(text, "#;")
+	if real != path && unix.Lstat(real, &stat) != nil {
+		return
+	}
+	name := filepath.Base(real)
+	switch {
+	case name != "config" && name != "config.worktree" || !strings.Contains(s.as+strings.TrimPrefix(real, s.top), ".git/"):
+		// The program can have a config name any private file, so no part of another is copied.
+		if private && holdsCredential(string(text)) && !c.gitHas(real) {
+			c.coverUnmatched(s, real, &stat)
+		}
+	case private && secret || slices.Contains(c.expected, identityOf(name, &stat)):
+		c.coverWith(c.addCopy(gitconfig.Format(plain)), real, &stat)
+	}
+	for _, setting := range settings {
+		switch {
+		case setting.Key() == "core.hookspath":
+			c.freezeNamed(c.layout.gitPath(checkout, setting.Value))
+		case setting.Includes():
+			included := c.layout.gitPath(filepath.Dir(path), setting.Value)
+			c.freezeNamed(included)
+			if unix.Stat(included, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+				c.guardConfig(s, checkout, included, stat, private)
+			}
+		}
+	}
+}
+
+// freeze makes a name read-only and, if it is a link, what it leads to.
+func (c *covers) freeze(path string) {
+	c.guard(doFreeze, path)
+	real, ok := c.target(path)
+	if ok && filepath.Base(path) != ".git" {
+		c.guard(doFreeze, real)
+		c.named = append(c.named, real)
+	}
+}
+
+// freezeUserHooks is for a core.hooksPath in the user's own settings, or the system's, that leads into the workspace.
+func (c *covers) freezeUserHooks() {
+	l := c.layout
+	for _, setting := range slices.Concat(l.userGitConfig("/etc/gitconfig", 0), l.userGitSettings()) {
+		if setting.Key() == "core.hookspath" {
+			c.freezeNamed(l.gitPath(l.root, setting.Value))
+		}
+	}
+}
+
+func (c *covers) freezeNamed(path string) {
+	real := workspace.Resolve(path)
+	if c.layout.inPlace(real) && !slices.Contains(c.layout.places, real) {
+		c.guard(doFreeze, real)
+		c.named = append(c.named, real)
+	}
+}

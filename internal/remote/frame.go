@@ -41,28 +41,28 @@ type wire struct {
 
 func newWire(conn net.Conn) *wire { return &wire{Conn: conn, reader: bufio.NewReader(conn)} }
 
-func (l *wire) send(name string, body []byte) error {
+func (w *wire) send(name string, body []byte) error {
 	header := binary.BigEndian.AppendUint32([]byte{byte(len(name))}, uint32(len(body)))
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	_, err := (&net.Buffers{append(header, name...), body}).WriteTo(l.Conn)
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	_, err := (&net.Buffers{append(header, name...), body}).WriteTo(w.Conn)
 	return err
 }
 
-func (l *wire) readHeader() (name string, size int64, err error) {
+func (w *wire) readHeader() (name string, size int64, err error) {
 	var header [headerBytes]byte
-	if _, err := io.ReadFull(l.reader, header[:]); err != nil {
+	if _, err := io.ReadFull(w.reader, header[:]); err != nil {
 		return "", 0, err
 	}
 	spelled := make([]byte, header[0])
-	_, err = io.ReadFull(l.reader, spelled)
+	_, err = io.ReadFull(w.reader, spelled)
 	return string(spelled), int64(binary.BigEndian.Uint32(header[1:])), err
 }
 
 // readBody takes memory only as the bytes arrive.
-func (l *wire) readBody(size int64) ([]byte, error) {
+func (w *wire) readBody(size int64) ([]byte, error) {
 	var body bytes.Buffer
-	_, err := io.CopyN(&body, l.reader, size)
+	_, err := io.CopyN(&body, w.reader, size)
 	return body.Bytes(), err
 }
 

@@ -116,10 +116,10 @@ func (s *Server) converse(ctx context.Context, conn net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer func() { _ = conn.Close() }()
-	l := newWire(conn)
+	w := newWire(conn)
 	var caller *Caller
 	for {
-		name, size, err := l.readHeader()
+		name, size, err := w.readHeader()
 		if err != nil {
 			return
 		}
@@ -130,18 +130,18 @@ func (s *Server) converse(ctx context.Context, conn net.Conn) {
 			continue
 		}
 		answering.Wait()
-		handler, body, done, err := s.readCall(ctx, l, name, size)
+		handler, body, done, err := s.readCall(ctx, w, name, size)
 		if err != nil {
-			_ = l.send(refusalFrame, Encode(nil, err))
+			_ = w.send(refusalFrame, Encode(nil, err))
 			return
 		}
-		current := &Caller{l, make(chan Note, unreadNotes), make(chan struct{})}
+		current := &Caller{w, make(chan Note, unreadNotes), make(chan struct{})}
 		caller = current
 		answering.Go(func() {
 			answer := s.answer(context.WithValue(ctx, callerKey{}, current), handler, body)
 			done()
 			close(current.over)
-			_ = l.send(answerFrame, answer)
+			_ = w.send(answerFrame, answer)
 		})
 	}
 }
@@ -161,7 +161,7 @@ func (c *Caller) takeNote(name string, size int64) bool {
 
 // readCall reads the body of a call that is known and within its limit. Call done when
 // the body is no longer needed.
-func (s *Server) readCall(ctx context.Context, l *wire, name string, size int64) (_ Handler, body []byte, done func(), err error) {
+func (s *Server) readCall(ctx context.Context, w *wire, name string, size int64) (_ Handler, body []byte, done func(), err error) {
 	i := slices.IndexFunc(s.Handlers, func(h Handler) bool { return h.Name == name })
 	if i < 0 {
 		return Handler{}, nil, nil, fault.New(kernel.ErrMalformed, "use the same release of kgov at both ends", "there is no method %q", name)
@@ -180,9 +180,9 @@ func (s *Server) readCall(ctx context.Context, l *wire, name string, size int64)
 			return Handler{}, nil, nil, ctx.Err()
 		}
 	}
-	_ = l.SetReadDeadline(time.Now().Add(sendingTime))
-	body, err = l.readBody(size)
-	_ = l.SetReadDeadline(time.Time{})
+	_ = w.SetReadDeadline(time.Now().Add(sendingTime))
+	body, err = w.readBody(size)
+	_ = w.SetReadDeadline(time.Time{})
 	if err != nil {
 		done()
 		return Handler{}, nil, nil, fault.New(kernel.ErrMalformed, "", "the call of %s was cut short", name)

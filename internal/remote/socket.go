@@ -24,17 +24,17 @@ type Socket struct {
 
 // Call implements Transport. The end of ctx ends the call at the server too.
 func (s *Socket) Call(ctx context.Context, method string, body []byte) ([]byte, error) {
-	l, err := s.take(ctx)
+	w, err := s.take(ctx)
 	if err != nil {
 		return nil, err
 	}
-	answer, reusable, err := s.exchange(ctx, l, method, body, func(Note) {})
+	answer, reusable, err := s.exchange(ctx, w, method, body, func(Note) {})
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if reusable && len(s.idle) < keptIdle {
-		s.idle = append(s.idle, l)
+		s.idle = append(s.idle, w)
 	} else {
-		_ = l.Close()
+		_ = w.Close()
 	}
 	return answer, err
 }
@@ -43,8 +43,8 @@ func (s *Socket) Call(ctx context.Context, method string, body []byte) ([]byte, 
 func (s *Socket) Close() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for _, l := range s.idle {
-		_ = l.Close()
+	for _, w := range s.idle {
+		_ = w.Close()
 	}
 	s.idle = nil
 }
@@ -56,9 +56,9 @@ func (s *Socket) take(ctx context.Context) (*wire, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if last := len(s.idle) - 1; last >= 0 {
-		l := s.idle[last]
+		w := s.idle[last]
 		s.idle = s.idle[:last]
-		return l, nil
+		return w, nil
 	}
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: s.Path, Net: "unix"})
 	if err != nil {
@@ -71,14 +71,14 @@ func (s *Socket) lost(err error) error {
 	return fault.WithHint(fault.Wrapf(err, "talking to kgov at %s", s.Path), s.Hint)
 }
 
-func (s *Socket) exchange(ctx context.Context, l *wire, method string, body []byte, hear func(Note)) (answer []byte, reusable bool, err error) {
+func (s *Socket) exchange(ctx context.Context, w *wire, method string, body []byte, hear func(Note)) (answer []byte, reusable bool, err error) {
 	if err := checkSize(method, int64(len(body)), LargeBody); err != nil {
 		return nil, true, err
 	}
-	stop := context.AfterFunc(ctx, func() { _ = l.Close() })
+	stop := context.AfterFunc(ctx, func() { _ = w.Close() })
 	// A server that refuses a call unread says why before it hangs up.
-	unsent := l.send(method, body)
-	last, err := l.readAnswer(hear)
+	unsent := w.send(method, body)
+	last, err := w.readAnswer(hear)
 	reusable = stop() && last.Name == answerFrame
 	if err != nil {
 		return nil, false, cmp.Or(ctx.Err(), s.lost(cmp.Or(unsent, err)))
@@ -86,16 +86,16 @@ func (s *Socket) exchange(ctx context.Context, l *wire, method string, body []by
 	return last.Body, reusable, nil
 }
 
-func (l *wire) readAnswer(hear func(Note)) (Note, error) {
+func (w *wire) readAnswer(hear func(Note)) (Note, error) {
 	for {
-		name, size, err := l.readHeader()
+		name, size, err := w.readHeader()
 		if err == nil {
 			err = checkSize("the answer", size, LargeBody)
 		}
 		if err != nil {
 			return Note{}, err
 		}
-		body, err := l.readBody(size)
+		body, err := w.readBody(size)
 		if err != nil || name == answerFrame || name == refusalFrame {
 			return Note{name, body}, err
 		}
@@ -113,13 +113,13 @@ type Dialogue struct {
 
 // Call implements Transport.
 func (d Dialogue) Call(ctx context.Context, method string, body []byte) ([]byte, error) {
-	l, err := d.Socket.take(ctx)
+	w, err := d.Socket.take(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// It is not used again, since a late note would be taken for a call.
-	defer func() { _ = l.Close() }()
-	tell := func(name string, body []byte) { _ = l.send(name, body) } // the answer, or its lack, says what happened
-	answer, _, err := d.Socket.exchange(ctx, l, method, body, func(note Note) { d.Hear(note, tell) })
+	defer func() { _ = w.Close() }()
+	tell := func(name string, body []byte) { _ = w.send(name, body) } // the answer, or its lack, says what happened
+	answer, _, err := d.Socket.exchange(ctx, w, method, body, func(note Note) { d.Hear(note, tell) })
 	return answer, err
 }

@@ -34,7 +34,6 @@ type Options struct {
 	// More returns further methods, for an active account that has logged in. It is called
 	// again when the account changes, and must return the same names for every account.
 	More func(caller graph.Account) []remote.Handler
-
 	// Logger gets no token, signature, body or path.
 	Logger *slog.Logger
 	// Rate is the calls a second that one account may make; defaultRate if zero.

@@ -35,7 +35,7 @@ type Group interface {
 	// Answer has a function answer the other servers' questions from now on. Call it once.
 	Answer(ctx context.Context, answer func(ctx context.Context, question []byte) []byte) error
 	// Ask puts a question to each other server that answers, and yields the answers as they
-	// come. It passes over a server that turns out to be gone. No server is asked twice.
+	// come. It passes over a server that turns out to be gone. No server answers it twice.
 	Ask(ctx context.Context, question []byte) iter.Seq2[[]byte, error]
 
 	// Begin notes a job that this server may start, and needs Answer to have been called. Unless

@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// A notification is a topic and its sender. It only wakes: everyone who waits for one also
-// looks by the clock, and believes only the tables.
+// A notification is a topic and its sender. Anyone can send one, and it can be lost, so whoever
+// waits for one also looks by the clock, and believes only the tables.
 const (
 	notifyQuery = `SELECT pg_notify('kgov', $1::text || ' ' || $2::text)`
 

@@ -85,7 +85,8 @@ func (p *pass) compareRecords(ctx context.Context) error {
 	}
 	return p.file.store.View(ctx, func(tx *storage.Tx) error {
 		for line := range audit.In(tx).Records(p.record) {
-			if own := sha256.Sum256(line); !bytes.Equal(hashes[0], own[:]) {
+			own := sha256.Sum256(line)
+			if !bytes.Equal(hashes[0], own[:]) {
 				return diverged("the database was edited: record %d is not as it was", p.record)
 			}
 			p.record, hashes = p.record+1, hashes[1:]

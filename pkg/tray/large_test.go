@@ -23,7 +23,7 @@ import (
 // largeTray has this many signed entries, from entry-0 on.
 func largeTray(t testing.TB, entries int) world {
 	w := newWorld(t)
-	overview, err := w.Kernel.Overview(t.Context())
+	overview, err := w.Overview(t.Context())
 	require.NoError(t, err)
 	manifest := []byte("version: 1\nentries:\n")
 	for i := range entries {

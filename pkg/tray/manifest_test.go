@@ -243,7 +243,7 @@ func TestSignKeepsACredentialOutOfTheLog(t *testing.T) {
 	_, _, err := w.tray.Sign(t.Context(), kgovtest.Key("ana"), entry, tray.FormatKgov)
 	require.ErrorIs(t, err, statement.ErrMalformed)
 	assert.ErrorContains(t, err, "looks like a password")
-	known, err := w.Kernel.EntryNamed(t.Context(), "login")
+	known, err := w.EntryNamed(t.Context(), "login")
 	require.NoError(t, err)
 	assert.Empty(t, known.Versions)
 

@@ -34,12 +34,14 @@ const (
 // NeedsPerson reports whether no signature can be made with nobody present.
 func (p Protection) NeedsPerson() bool { return p >= ByPassphrase }
 
-// A KeyFile is an ssh.Signer backed by a file. It asks for the passphrase at
-// most once, when it first signs, and is safe for concurrent use.
+// A KeyFile is an ssh.Signer backed by a file. It asks for the passphrase
+// only when it first signs, and is safe for concurrent use.
 type KeyFile struct {
 	Path       string
 	Public     PublicKey
 	Protection Protection
+	// Retries is how many more times it asks after a wrong passphrase. An empty one gives up.
+	Retries int
 
 	private    []byte
 	passphrase func() ([]byte, error)
@@ -51,6 +53,9 @@ type KeyFile struct {
 // public key, it signs through ssh-agent. With a nil passphrase function, a
 // protected key fails when it is to sign.
 func OpenKeyFile(path string, passphrase func() ([]byte, error)) (*KeyFile, error) {
+	if err := checkKeyPath(path); err != nil {
+		return nil, err
+	}
 	content, err := text.ReadFile(path, MaxKeyFileBytes)
 	if err != nil {
 		return nil, remedy.To(remedy.MakeKey).Errorf(ErrKey, "%w", err)
@@ -65,6 +70,19 @@ func OpenKeyFile(path string, passphrase func() ([]byte, error)) (*KeyFile, erro
 		return nil, fault.Wrapf(err, "key %s", path)
 	}
 	return f, nil
+}
+
+// checkKeyPath refuses a private key that was given in place of its file's name, as it is
+// or in base64. An error about that file would print the key.
+func checkKeyPath(path string) error {
+	const encodedBegin = "LS0tLS1CRUdJTi" // "-----BEGIN " in base64
+	switch {
+	case path == "":
+		return remedy.To(remedy.UseAccountKey).Errorf(ErrKey, "no key file is named")
+	case holdsPrivateKey([]byte(path)) || strings.Contains(path, encodedBegin):
+		return fault.New(ErrKey, "save the key in a file of mode 0600, and name that", "a key was given where its file's name belongs")
+	}
+	return nil
 }
 
 func (f *KeyFile) readPublic(content []byte) error {
@@ -90,6 +108,10 @@ func (f *KeyFile) readPrivate(content []byte) error {
 	}
 	if block != nil {
 		f.private = pem.EncodeToMemory(block)
+	}
+	if block == nil && bytes.Contains(content, []byte("-----BEGIN")) {
+		return fault.New(ErrKey, "save it with its own line breaks, and no indent; in a shell, put its variable in double quotes",
+			"the private key cannot be read: it is cut short, or its lines are joined or indented")
 	}
 	signer, err := ssh.ParsePrivateKey(f.private)
 	var locked *ssh.PassphraseMissingError
@@ -135,15 +157,20 @@ func (f *KeyFile) Unlock() error {
 	if f.passphrase == nil {
 		return fault.New(ErrKey, "load it with ssh-add and name its .pub file", "the key %s needs a passphrase", f.Path)
 	}
-	passphrase, err := f.passphrase()
-	if err != nil {
-		return err
+	for retries := f.Retries; ; retries-- {
+		passphrase, err := f.passphrase()
+		if err != nil {
+			return err
+		}
+		if len(passphrase) == 0 {
+			return f.useSigner(nil, x509.IncorrectPasswordError)
+		}
+		signer, err := ssh.ParsePrivateKeyWithPassphrase(f.private, passphrase)
+		clear(passphrase)
+		if retries <= 0 || !errors.Is(err, x509.IncorrectPasswordError) {
+			return f.useSigner(signer, err)
+		}
 	}
-	defer clear(passphrase)
-	if len(passphrase) == 0 {
-		return f.useSigner(nil, x509.IncorrectPasswordError)
-	}
-	return f.useSigner(ssh.ParsePrivateKeyWithPassphrase(f.private, passphrase))
 }
 
 // PublicKey implements ssh.Signer.

@@ -228,3 +228,15 @@ func TestGeneratedKeysAreOpenSSHKeys(t *testing.T) {
 	assert.ErrorIs(t, err, os.ErrExist)
 	assert.Equal(t, before, read(t, path))
 }
+
+func TestAKeyInPlaceOfItsNameIsNotEchoed(t *testing.T) {
+	private := read(t, kgovtest.New(t).KeyFile("ana"))
+	for _, given := range []string{private, "/shop/" + private, base64.StdEncoding.EncodeToString([]byte(private))} {
+		_, err := validation.OpenKeyFile(given, nil)
+		assert.EqualError(t, err, "a key was given where its file's name belongs")
+	}
+	_, err := validation.OpenKeyFile("", nil)
+	assert.EqualError(t, err, "no key file is named")
+	_, err = validation.OpenKeyFile(save(t, strings.ReplaceAll(private, "\n", " ")), nil)
+	assert.ErrorContains(t, err, "its lines are joined")
+}

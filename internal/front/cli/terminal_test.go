@@ -120,6 +120,13 @@ func TestInitAndReviewAtATerminal(t *testing.T) {
 
 	term = atTerminal(t, kgov("", "config", "set", "fallback", "deny"))
 	term.answer("Passphrase for", "guess\n")
+	term.answer("That was wrong. Passphrase for", "open sesame\n")
+	term.end(0)
+
+	term = atTerminal(t, kgov("", "config", "set", "fallback", "ask"))
+	for range 3 {
+		term.answer("Passphrase for", "guess\n")
+	}
 	assert.Contains(t, term.end(1), "wrong passphrase")
 }
 

@@ -38,10 +38,16 @@ func (s *Session) OpenKey(path string) (*validation.KeyFile, error) {
 		return key.(*validation.KeyFile), nil
 	}
 	warmUpSigning()
+	prompt := "Passphrase for " + path + ":"
 	key, err := validation.OpenKeyFile(path, func() ([]byte, error) {
-		return s.Secret("Passphrase for "+path+":", "load the key with ssh-add and name its .pub file, or run this at a terminal")
+		passphrase, err := s.Secret(prompt, "load the key with ssh-add and name its .pub file, or run this at a terminal")
+		if err == nil {
+			prompt = "That was wrong. Passphrase for " + path + ":"
+		}
+		return passphrase, err
 	})
 	if err == nil {
+		key.Retries = 2 // a slip should not cost someone the review that they have just read
 		s.keys.Store(path, key)
 	}
 	return key, err

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
@@ -48,6 +50,13 @@ func parseReceiver(given, origin string) (Receiver, error) {
 	address, err := url.Parse(given)
 	if err != nil || address.Hostname() == "" {
 		return Receiver{}, fault.WithHint(errors.New("that is not a URL"), forms)
+	}
+	if text.Escape(given) != given {
+		return Receiver{}, fault.WithHint(errors.New("the URL has a hidden character"), "type it again, or paste it as plain text")
+	}
+	// The first receiver would be sent the second one's URL, which is a credential.
+	if regexp.MustCompile(`[,;][\w+]+://`).MatchString(given) {
+		return Receiver{}, fault.WithHint(errors.New("that is several URLs"), "give each its own line, flag or word; in one URL, write a comma as %2C")
 	}
 	r := Receiver{format: webhook, url: address, origin: origin}
 	prefix, scheme, _ := strings.Cut(address.Scheme, "+")

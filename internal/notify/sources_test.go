@@ -50,6 +50,8 @@ func TestBadReceiversAreRefusedAndNotRepeated(t *testing.T) {
 			"URL 1 of --notify: that is not a URL":  {"--notify", url + "%zz"},
 			"scheme is unknown":                     {"--notify", "teams+" + url},
 			"does not end in a topic":               {"--notify", "ntfy+" + url + "/"},
+			"that is several URLs":                  {"--notify", url + ",slack+" + url},
+			"has a hidden character":                {"--notify", url + "\u200b"},
 			"repeats URL 1":                         {"--notify", url, "--notify", url},
 			"was given a URL":                       {"--notify-file", url},
 			"chmod 600":                             file(w.Home, "open", url, 0o644),

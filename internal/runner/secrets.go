@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -50,6 +52,8 @@ func parseSecrets(path string, saved []byte) (secrets, error) {
 	if err != nil {
 		return nil, unquoted(path, err, "this is not one valid YAML document in UTF-8: look for a tab, a no-break space, or a value that starts with punctuation")
 	}
+	decoded, _ := text.Decode(saved) // Parse decoded it too
+	typed, typedOnOneLine := string(decoded), oneLine(string(decoded))
 	all := secrets{}
 	// The file's own errors can quote it, so the first of ours is kept apart.
 	var mistake error
@@ -72,6 +76,11 @@ func parseSecrets(path string, saved []byte) (secrets, error) {
 				note(node, "the value is empty")
 			case len(value) > maxValueBytes || strings.ContainsRune(value, 0):
 				note(node, "the value has a NUL, or is over 64 KiB")
+			case node.Node.Style == 0 && (node.Node.LineComment != "" || node.Node.Anchor != ""):
+				note(node, "the value has no quotes, so YAML would drop its # or & part")
+			case node.Node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 && !strings.Contains(typed, value) &&
+				strings.Contains(oneLine(value), " ") && strings.Contains(typedOnOneLine, oneLine(value)):
+				note(node, "YAML would join the value's lines: write NAME: | and indent them under it")
 			}
 			all[entry][name] = value
 		}
@@ -84,6 +93,8 @@ func parseSecrets(path string, saved []byte) (secrets, error) {
 	}
 	return all, nil
 }
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 
 const secretsHint = "write each entry's name with a colon, and under it, indented with spaces, NAME: 'value', in those quotes"
 

@@ -29,3 +29,18 @@ func TestNoErrorQuotesTheSecrets(t *testing.T) {
 	_, err := parseSecrets("s.yaml", []byte("deploy:\n  A: b\n  A: c"))
 	assert.ErrorContains(t, err, "s.yaml:3: ")
 }
+
+func TestASecretThatYAMLWouldAlterIsRefused(t *testing.T) {
+	for value, complaint := range map[string]string{
+		"hunter2 #9": "would drop", "&hunter2 x": "would drop",
+		"hunter2\n    two": "would join", "'hunter2\n    two'": "would join", "\"hunter2\n    two\"": "would join",
+	} {
+		_, err := parseSecrets("s.yaml", []byte("deploy:\n  A: "+value+"\n"))
+		require.ErrorContains(t, err, complaint, value)
+		assert.Contains(t, err.Error(), "s.yaml:2: ")
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+	got, err := parseSecrets("s.yaml", []byte("deploy:\n  A: &a 'it''s a' # note\n  B: *a\n  C: \"one\\ntwo\"\n  D: a b#c\n"))
+	require.NoError(t, err)
+	assert.Equal(t, secrets{"deploy": {"A": "it's a", "B": "it's a", "C": "one\ntwo", "D": "a b#c"}}, got)
+}

@@ -103,3 +103,6 @@ const (
 	Removed    ChangeKind = "removed"
 	Unreadable ChangeKind = "unreadable"
 )
+
+// OwnHosts go round the proxy, to the sandbox's own loopback, where a test's servers listen.
+const OwnHosts = "localhost,127.0.0.1,::1"

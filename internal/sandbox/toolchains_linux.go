@@ -201,8 +201,7 @@ func (l *layout) environment(extra []string) (list []string) {
 		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 			all[name] = "http://" + ProxyAddress
 		}
-		// The loopback inside is the sandbox's own, where a test's servers listen.
-		all["NO_PROXY"], all["no_proxy"], all["NODE_USE_ENV_PROXY"] = "localhost,127.0.0.1,::1", "localhost,127.0.0.1,::1", "1"
+		all["NO_PROXY"], all["no_proxy"], all["NODE_USE_ENV_PROXY"] = OwnHosts, OwnHosts, "1"
 	}
 	for _, variable := range extra {
 		name, value, _ := strings.Cut(variable, "=")

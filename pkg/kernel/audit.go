@@ -121,6 +121,10 @@ func openCopy(path string, openStore func(string) (*storage.Store, error)) (*os.
 	// text does, even in UTF-16. A pipe cannot be read at an offset, and is text.
 	start := make([]byte, 8192)
 	n, _ := file.ReadAt(start, 0)
+	if bytes.HasPrefix(start, []byte("\x1f\x8b")) || bytes.HasPrefix(start, []byte("PK\x03\x04")) {
+		_ = file.Close()
+		return nil, nil, fault.New(ErrMalformed, "unpack it, and name the export or backup that it holds", "%s is a gzip or zip file", path)
+	}
 	if !bytes.Contains(start[:n], make([]byte, 4)) {
 		return file, nil, nil
 	}

@@ -1,12 +1,16 @@
 package sandbox
 
 import (
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/command/proxy"
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/sandbox"
 )
 
 // A client is what a coding agent needs to reach its model.
@@ -49,6 +53,18 @@ func (c client) modelService() (targets []proxy.Target) {
 	}
 	if target, err := proxy.ParseTarget(base.Host, map[string]uint16{"http": 80, "https": 443}[base.Scheme]); err == nil {
 		return []proxy.Target{target}
+	}
+	return nil
+}
+
+// checkReachable refuses a model service that the client would look for inside the sandbox,
+// where it would fail with no word from kgov.
+func (c client) checkReachable() error {
+	for _, target := range c.modelService() {
+		if slices.Contains(strings.Split(sandbox.OwnHosts, ","), target.Host) {
+			return fault.WithHint(fmt.Errorf("%s names %s, which in the sandbox is the sandbox itself", c.baseURL, target.Host),
+				"have that service listen on 127.0.0.2, name that address, and permit net.connect to it")
+		}
 	}
 	return nil
 }

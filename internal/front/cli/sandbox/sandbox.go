@@ -66,6 +66,9 @@ func start(s *session.Session, f flags, words []string) error {
 	if w.Registered().Root == "" {
 		return fault.New(workspace.ErrNone, "run this in the workspace, or add this folder with `kgov link`", "the store does not govern %s", w.Root)
 	}
+	if err := c.checkReachable(); err != nil {
+		return err
+	}
 	agent, err := findAgent(s, k, statement.AccountID(f.agent), c)
 	if err != nil {
 		return err

@@ -3,10 +3,12 @@ package session
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -68,6 +70,10 @@ func (s *Session) OpenWorkspace(w workspace.Workspace) (*kernel.Client, error) {
 	_ = s.Close() // only link has one open, and it has written nothing
 	older := kernel.OnMigration(s.migrationObserver())
 	if mayBeBackup(w) {
+		if looksLikeExport(w.DB) {
+			return nil, fault.New(kernel.ErrMalformed, "give it as the argument of `kgov audit verify`, `log`, `show`, `report` or `access`",
+				"%s is an export, and not a store", text.Word(w.DB))
+		}
 		older = kernel.WithoutMigration(surviveClosedPipe)
 	}
 	return s.keep(kernel.OpenWorkspace(w, older, kernel.WithDialer(dial, func() (ssh.Signer, error) { return s.loginKey(w) })))
@@ -75,6 +81,18 @@ func (s *Session) OpenWorkspace(w workspace.Workspace) (*kernel.Client, error) {
 
 // mayBeBackup goes by the fact that a backup has no workspace.
 func mayBeBackup(w workspace.Workspace) bool { return len(w.Registered().Roots) == 0 }
+
+// looksLikeExport keeps a file of JSON from being reported as a damaged store.
+func looksLikeExport(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	start := make([]byte, 2)
+	_, err = io.ReadFull(text.NewReader(file), start)
+	return err == nil && string(start) == `{"`
+}
 
 // Create makes a workspace's store, and keeps it as the session's. FirstFiles, if not
 // nil, has the files of the genesis's tree.
@@ -174,7 +192,8 @@ func (s *Session) migrationObserver() kernel.MigrationObserver {
 			s.Err.Say(present.Warning, fmt.Sprintf("note: the store was migrated, and record %d raises its rules; the old file is kept as %s", migration.Record, text.Line(migration.Kept)))
 			fields := present.Upgrade(migration.Upgrade)
 			if entries := s.entriesNeedingTickets(); len(entries) > 0 {
-				fields.Add("Entries affected", present.Warning, text.Join(entries), "they are trusted, but now need a ticket for each run; `kgov tray explain NAME` says why")
+				fields.Add("Entries affected", present.Warning, text.Join(entries), "their signatures no longer cover all that they run, so each run needs a ticket or a permit",
+					"sign or adopt each again; if `kgov tray explain NAME` gives the reach workspace, first add `run: sandbox` to it")
 			}
 			if len(fields) == 0 {
 				fields.Add("Affected", present.Plain, "no open ticket, and no entry of this workspace")

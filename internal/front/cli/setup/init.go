@@ -233,5 +233,5 @@ func describeInit(o *output.Output, r initResult) {
 	f.Add("First admin", present.Plain, string(r.Account))
 	f.Add("Key", present.Plain, text.Line(r.Key))
 	o.Out.Fields(f)
-	o.Err.Sayf("  next: `kgov tray add NAME -- PROGRAM ARGS` and `kgov tray sign NAME` let anyone run a command; `kgov agent add ACC-ID` enrols an agent")
+	o.Err.Sayf("  next: `kgov hook install CLIENT` governs a coding agent, `kgov agent add ACC-ID` enrols any other, and `kgov tray add NAME -- PROGRAM ARGS` names a command")
 }

@@ -79,6 +79,18 @@ func (s *Session) OpenWorkspace(w workspace.Workspace) (*kernel.Client, error) {
 	return s.keep(kernel.OpenWorkspace(w, older, kernel.WithDialer(dial, func() (ssh.Signer, error) { return s.loginKey(w) })))
 }
 
+// IsCopy reports whether a client reads a file that follows a database.
+func (s *Session) IsCopy(k *kernel.Client) (bool, error) {
+	if s.Inside() || k.Workspace().Server != "" {
+		return false, nil
+	}
+	file, err := s.Kernel()
+	if err != nil {
+		return false, err
+	}
+	return file.Follows(s.Ctx)
+}
+
 // mayBeBackup goes by the fact that a backup has no workspace.
 func mayBeBackup(w workspace.Workspace) bool { return len(w.Registered().Roots) == 0 }
 

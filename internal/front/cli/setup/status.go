@@ -52,7 +52,7 @@ func status(s *session.Session, k *kernel.Client) error {
 	if s.Inside() {
 		r.DB = "outside the sandbox"
 	}
-	r.Copy, err = isCopy(s, k)
+	r.Copy, err = s.IsCopy(k)
 	if err != nil {
 		return err
 	}
@@ -102,18 +102,6 @@ func status(s *session.Session, k *kernel.Client) error {
 			s.Err.Sayf("  next: `kgov ticket review`")
 		}
 	})
-}
-
-// isCopy reports whether a client reads a file that follows a database.
-func isCopy(s *session.Session, k *kernel.Client) (bool, error) {
-	if s.Inside() || k.Workspace().Server != "" {
-		return false, nil
-	}
-	file, err := s.Kernel()
-	if err != nil {
-		return false, err
-	}
-	return file.Follows(s.Ctx)
 }
 
 func countTickets(s *session.Session, k *kernel.Client, filter kernel.TicketFilter) (n int, err error) {

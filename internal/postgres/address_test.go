@@ -94,4 +94,24 @@ func TestADatabaseThatTrustsTheNetworkIsTold(t *testing.T) {
 	_, err = postgres.Open(t.Context(), strings.Replace(address, "hunter2", "hunter3", 1), "", quiet)
 	require.ErrorContains(t, err, "password authentication failed")
 	assert.NotContains(t, fmt.Sprintf("%+v", err), "hunter")
+
+	t.Run("at an address that the server does not use", func(t *testing.T) {
+		ipv6, err := net.Listen("tcp", "[::1]:0")
+		if err != nil {
+			t.Skip(err)
+		}
+		require.NoError(t, ipv6.Close())
+		rules += "host all all ::1/128 trust\nhost all all all scram-sha-256\n"
+		require.NoError(t, os.WriteFile(filepath.Join(schema.Cluster.Data(), "pg_hba.conf"), []byte(rules), 0o600))
+		require.NoError(t, schema.Cluster.RestartOnLoopback())
+		port := schema.Cluster.Port()
+		assert.Equal(t, "[::1]:"+port, unguarded("postgres://guarded:hunter2@127.0.0.1:"+port+"/postgres"))
+	})
+}
+
+func TestAWildcardStandsForEveryAddressOfTheMachine(t *testing.T) {
+	own := []string{"127.0.0.1", "192.0.2.7"}
+	for _, wildcard := range []string{"*", "0.0.0.0", `"::"`} {
+		assert.Equal(t, append([]string{"localhost"}, own...), postgres.HostsIn("localhost, "+wildcard, own))
+	}
 }

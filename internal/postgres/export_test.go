@@ -41,3 +41,6 @@ func Cut(ctx context.Context, of shared.Turn) {
 	defer t.mu.Unlock()
 	_ = t.conn.Conn().Close(ctx)
 }
+
+// HostsIn lets a wildcard be tested with no database that listens beyond loopback.
+var HostsIn = hostsIn

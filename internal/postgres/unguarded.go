@@ -20,15 +20,12 @@ import (
 // A try that is neither let in nor clearly kept out is an error.
 func (d *DB) Unguarded(ctx context.Context) (string, error) {
 	routes := routesOf(&d.config.ConnConfig.Config)
-	if slices.ContainsFunc(routes, onSocket) {
-		listening, err := d.listening(ctx)
-		if err != nil {
-			return "", err
-		}
-		routes = append(slices.DeleteFunc(routes, onSocket), listening...)
+	listening, err := d.listening(ctx, slices.ContainsFunc(routes, onSocket))
+	if err != nil {
+		return "", err
 	}
 	tried := map[string]bool{}
-	for _, route := range routes {
+	for _, route := range append(slices.DeleteFunc(routes, onSocket), listening...) {
 		// Each address is tried by itself, so that one's refusal does not speak for another.
 		hosts, err := d.config.ConnConfig.LookupFunc(ctx, route.Host)
 		if err != nil {
@@ -77,23 +74,58 @@ func keptOut(err error) bool {
 	return strings.Contains(err.Error(), "server refused TLS connection") || strings.Contains(err.Error(), "no GSSAPI provider registered")
 }
 
-// listening returns where a database that is reached by its socket takes TCP as well.
-func (d *DB) listening(ctx context.Context) (routes []*pgconn.FallbackConfig, err error) {
-	var hosts string
+// listening returns every place where a database on this machine takes TCP, since pg_hba.conf can
+// trust one address and not another. For a database elsewhere, it returns none.
+func (d *DB) listening(ctx context.Context, bySocket bool) (routes []*pgconn.FallbackConfig, err error) {
+	var setting string
 	var port uint16
-	err = d.call(ctx, d.side, briefTime, func(ctx context.Context) error {
-		return d.side.QueryRow(ctx, `SELECT current_setting('listen_addresses'), current_setting('port')::integer`).Scan(&hosts, &port)
+	var reachedAt net.IP // nil on a socket
+	err = d.call(ctx, d.log, briefTime, func(ctx context.Context) error {
+		return d.log.QueryRow(ctx, `SELECT current_setting('listen_addresses'), current_setting('port')::integer, inet_server_addr()`).Scan(&setting, &port, &reachedAt)
 	})
-	for _, host := range strings.FieldsFunc(hosts, func(r rune) bool { return strings.ContainsRune(`, "`, r) }) {
-		reached := []string{host}
+	if err != nil {
+		return nil, fault.WithHint(fault.Wrap(err, "asking where the database listens"), "start the server again once the database answers")
+	}
+	if setting == "" {
+		return nil, nil
+	}
+	own, err := ownAddresses()
+	if err != nil {
+		return nil, err
+	}
+	if !bySocket && reachedAt != nil && !reachedAt.IsLoopback() && !slices.Contains(own, reachedAt.String()) {
+		return nil, nil
+	}
+	for _, host := range hostsIn(setting, own) {
+		routes = append(routes, &pgconn.FallbackConfig{Host: host, Port: port})
+	}
+	return routes, nil
+}
+
+// hostsIn returns the hosts of a listen_addresses, with a machine's own addresses for a wildcard.
+func hostsIn(setting string, own []string) (hosts []string) {
+	for _, host := range strings.FieldsFunc(setting, func(r rune) bool { return strings.ContainsRune(`, "`, r) }) {
 		if host == "*" || net.ParseIP(host).IsUnspecified() {
-			reached = []string{"127.0.0.1", "::1"}
-		}
-		for _, host := range reached {
-			routes = append(routes, &pgconn.FallbackConfig{Host: host, Port: port})
+			hosts = append(hosts, own...)
+		} else {
+			hosts = append(hosts, host)
 		}
 	}
-	return routes, err
+	return hosts
+}
+
+// ownAddresses leaves out IPv6's link-local ones, which cannot be dialled without a zone.
+func ownAddresses() (own []string, err error) {
+	all, err := net.InterfaceAddrs()
+	if err != nil {
+		return nil, fault.WithHint(fault.Wrap(err, "listing this machine's addresses, to try the database at each"), "let the server list them; on Linux that takes AF_NETLINK")
+	}
+	for _, address := range all {
+		if network, ok := address.(*net.IPNet); ok && (network.IP.To4() != nil || !network.IP.IsLinkLocalUnicast()) {
+			own = append(own, network.IP.String())
+		}
+	}
+	return own, nil
 }
 
 func (d *DB) connectBare(ctx context.Context, host string, port uint16, security *tls.Config) error {

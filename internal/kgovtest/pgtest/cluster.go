@@ -68,6 +68,9 @@ func (c *Cluster) Data() string { return filepath.Join(c.Folder, "data") }
 // Socket is the path on which it listens.
 func (c *Cluster) Socket() string { return c.socketIn(c.Folder) }
 
+// Port is in its socket's name, and is where it listens after RestartOnLoopback.
+func (c *Cluster) Port() string { return c.port }
+
 func (c *Cluster) socketIn(folder string) string { return filepath.Join(folder, ".s.PGSQL."+c.port) }
 
 func (c *Cluster) command(program string, args ...string) *exec.Cmd {
@@ -145,7 +148,8 @@ func (c *Cluster) RestartOnLoopback() error {
 	if err != nil {
 		return err
 	}
-	c.host, c.port, err = net.SplitHostPort(free.Addr().String())
+	c.host = "127.0.0.1,::1" // it does without the second if IPv6 is off
+	_, c.port, err = net.SplitHostPort(free.Addr().String())
 	if err := errors.Join(err, free.Close()); err != nil {
 		return err
 	}

@@ -97,6 +97,15 @@ func TestNoRefusalNamesAFolderOfTheServer(t *testing.T) {
 	assert.Contains(t, s.log.String(), s.DB)
 }
 
+func TestAScriptThatNamesTheServersStoreIsToldSo(t *testing.T) {
+	s := newSite(t)
+	s.trust("cat "+s.DB, nil)
+	result, _, err := s.deploy(tray.RunOptions{})
+	require.ErrorContains(t, err, "it names kgov's own store, keys or hooks")
+	assert.Contains(t, kernel.Hint(err), "take that path out")
+	assert.False(t, result.Started)
+}
+
 func TestOnlySoManyRunAtOnceAndAreKept(t *testing.T) {
 	s := newSite(t)
 	s.trust(`echo ready; exec sleep 600`, nil)

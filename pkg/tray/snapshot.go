@@ -174,6 +174,10 @@ func checkCopy(asked, found *statement.Command, source filetree.Source) error {
 		what = "program and scripts"
 	case found.Reach != statement.ReachFiles && asked.Reach == statement.ReachFiles:
 		what = "reach"
+	case slices.Contains(found.Effects, statement.EffectGovernance) && !slices.Contains(asked.Effects, statement.EffectGovernance):
+		// Each machine knows only its own such places, so to ask again would change nothing.
+		return fault.New(kernel.ErrRefused, "take that path out of the command and its scripts",
+			"the command was not started: it names kgov's own store, keys or hooks on the machine that is to run it")
 	case !allIn(found.Effects, asked.Effects):
 		what = "effects (" + text.Join(found.Effects) + ")"
 	case found.CarriesLocal && !asked.CarriesLocal:

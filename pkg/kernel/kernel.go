@@ -34,6 +34,16 @@ func WithClock(now func() time.Time) Option {
 	return func(k *Kernel) { k.clock, k.file.clock = now, now }
 }
 
+// AboutToWrite is for a short program that reads a little and then writes. Its first read
+// takes the writer's lock, so that the file need not be opened twice.
+func AboutToWrite() Option {
+	return func(k *Kernel) {
+		if k.file.away == nil {
+			k.file.store.ExpectWrite()
+		}
+	}
+}
+
 func newKernel(store *storage.Store, options []Option) *Kernel {
 	f := newFile(store)
 	k := &Kernel{Client: NewClient(local{file: f}, workspace.Workspace{DB: store.Path()}), file: f}

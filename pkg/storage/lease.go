@@ -59,7 +59,7 @@ func (s *Store) enter(ctx context.Context, write bool) (*lease, error) {
 		return l, err
 	}
 	s.retire(nil)
-	l, err := s.openLease(ctx, write)
+	l, err := s.openLease(ctx, s.expectsWrite.Swap(false) || write)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/migrations"
@@ -40,10 +41,14 @@ type Store struct {
 	opening    chan struct{} // held by the goroutine that opens a lease
 	committing chan struct{} // held by the goroutine that commits for the rest
 
+	expectsWrite atomic.Bool
+
 	mu      sync.Mutex
 	current *lease
 	queue   []*write
 	closed  bool
+	// contended is set once a write has had to wait for another of this process.
+	contended bool
 }
 
 func newStore(path string, use use) *Store {
@@ -80,6 +85,9 @@ func open(path string, use use) (*Store, error) {
 	}
 	return newStore(resolved, use), nil
 }
+
+// ExpectWrite has the file opened for writing the next time that it is opened at all.
+func (s *Store) ExpectWrite() { s.expectsWrite.Store(true) }
 
 // Path returns the real path of the store's file.
 func (s *Store) Path() string { return s.path }

@@ -29,7 +29,9 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 	defer cancel()
 	w := &write{fn: fn, done: make(chan struct{})}
 	s.mu.Lock()
+	s.contended = s.contended || len(s.queue) > 0 || len(s.committing) > 0
 	s.queue = append(s.queue, w)
+	contended := s.contended
 	s.mu.Unlock()
 
 	var failure error
@@ -37,6 +39,9 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 	case <-w.done:
 		return w.err
 	case s.committing <- struct{}{}:
+		if contended {
+			runtime.Gosched() // so that writers that are about to queue share this commit
+		}
 		failure = s.commitQueue(ctx, w)
 	case <-ctx.Done():
 		failure = waitError(ctx, s.path)
@@ -68,8 +73,6 @@ func (s *Store) commitQueue(ctx context.Context, own *write) error {
 		return nil
 	default:
 	}
-	// Writers that are about to queue get the chance to share this commit.
-	runtime.Gosched()
 	l, err := s.enter(ctx, true)
 	if err != nil {
 		return err

@@ -38,6 +38,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/ui"
 	"github.com/zqk-governance/kgov/internal/front/cli/version"
 	"github.com/zqk-governance/kgov/internal/front/cli/vqx"
+	"github.com/zqk-governance/kgov/internal/front/cli/warm"
 	"github.com/zqk-governance/kgov/internal/front/cli/zqk"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -46,12 +47,13 @@ import (
 // its exit code.
 func Main() int {
 	first := strings.Join(os.Args[1:min(2, len(os.Args))], "")
-	warmUp(first)
+	warmUp(os.Args[1:])
 	s := session.New()
 	session.ReachServersBy(handover.Relay)
 	if code, ran := hook.RunAsInstalled(s, os.Args[1:]); ran {
 		return code
 	}
+	warm.Stack()
 	root := rootCommand(s, first)
 	if strings.HasPrefix(first, cobra.ShellCompRequestCmd) {
 		completeFlags(s, root)

@@ -16,6 +16,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
+	"github.com/zqk-governance/kgov/internal/front/cli/warm"
 	"github.com/zqk-governance/kgov/internal/front/hook"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/workspace"
@@ -105,10 +106,11 @@ type run struct {
 // within answers in time whatever the work is stuck on, since a client runs a call whose
 // hook times out. The work has a session of its own, so that ending waits for none of it.
 func (r *run) within(limit time.Duration, s *session.Session) reply {
+	warm.For(warm.Reading)
 	r.deadline = time.NewTimer(limit)
 	replies := make(chan reply, 1)
 	go func() {
-		growStack(0)
+		warm.Stack()
 		defer func() {
 			if cause := recover(); cause != nil {
 				replies <- failure(fault.WithHint(fmt.Errorf("kgov failed: %v", cause), "run `kgov audit verify`; if that passes, report this as a bug"))
@@ -153,7 +155,7 @@ func (r *run) answer(s *session.Session) reply {
 		return silence
 	}
 	if _, isRead := event.Call.Does.(toolcall.Read); !isRead && !s.Inside() {
-		session.WarmUpWriting()
+		s.ExpectWrite()
 	}
 	if event.Call.Tool != hook.ProbeTool {
 		event.Sender.NoteCall()
@@ -212,7 +214,6 @@ func (r *run) decide(s *session.Session, gate *toolcall.Gate, call toolcall.Call
 	}
 	gate.Slow = sync.OnceFunc(func() {
 		r.deadline.Reset(hook.BindWithin + gate.Wait())
-		s.Linger()
 	})
 	decision, err := gate.Decide(s.Ctx, call)
 	if err != nil || decision.Allowed() {
@@ -249,14 +250,4 @@ func (r *run) storeOf(s *session.Session, start toolcall.Start) (*kernel.Client,
 		s.Key = enrolment.Key
 	}
 	return s.OpenWorkspace(w)
-}
-
-// growStack gives a new goroutine at once the stack that a decision needs. Growing it
-// step by step, from deep inside the parsers, takes far longer.
-//
-//go:noinline
-func growStack(i int) byte {
-	var room [48 << 10]byte
-	room[i] = 1
-	return room[len(room)-1-i]
 }

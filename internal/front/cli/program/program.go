@@ -38,7 +38,7 @@ func Root(s *session.Session, name, short string) *cobra.Command {
 // Run runs the command line, ends the session, and returns the exit code.
 func Run(s *session.Session, root *cobra.Command) int {
 	command, err := root.ExecuteC()
-	err = fault.Combine(err, s.Close())
+	s.CloseBeforeExit()
 	code := report(s, command, err)
 	if err := s.Out.Flush(); err != nil {
 		return cmp.Or(code, report(s, command, fault.Wrap(err, "writing the result")))

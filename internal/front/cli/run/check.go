@@ -48,7 +48,7 @@ func CheckCommand(s *session.Session) *cobra.Command {
 and what follows -- are extra arguments. Without --as, it checks for the account
 of --key, or else for the guest.`,
 		Example: "kgov check --as ACC-bot report.read q3\nkgov check --as ACC-bot run deploy\nkgov check --as ACC-bot -- go test ./...",
-		Run: s.WithClient(func(k *kernel.Client, args []string) (err error) {
+		Run: s.Briefly(func(k *kernel.Client, args []string) (err error) {
 			request := kernel.Request{}
 			switch dash := command.ArgsLenAtDash(); {
 			case dash == 0 && len(args) > 0:

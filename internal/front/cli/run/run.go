@@ -37,7 +37,7 @@ func ExecCommand(s *session.Session) *cobra.Command {
 holds only for what the approvers read: its scripts, its input, and every file that
 could change what it does.`,
 		Example: "kgov exec --wait --reason 'hotfix' -- sh deploy.sh\nkgov exec --run snapshot --pin charts --secret HELM_TOKEN -- helm upgrade web charts/web",
-		Run: s.WithClient(func(k *kernel.Client, args []string) error {
+		Run: flags.WithClient(s, func(k *kernel.Client, args []string) error {
 			entry, err := extras.Entry(k.Workspace(), args)
 			if err != nil {
 				return err
@@ -49,6 +49,16 @@ could change what it does.`,
 	flags.AddTo(command)
 	extras.AddTo(command)
 	return command
+}
+
+// WithClient is the session's, for a command that calls Start.
+func (f *Flags) WithClient(s *session.Session, run func(*kernel.Client, []string) error) session.Action {
+	return func(args []string) error {
+		if !f.dryRun && !s.Prepare {
+			s.ExpectWrite()
+		}
+		return s.WithClient(run)(args)
+	}
 }
 
 // Start runs a command, and reports how it went. With --dry-run or --prepare it runs nothing.

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
@@ -37,7 +36,6 @@ func (s *Session) OpenKey(path string) (*validation.KeyFile, error) {
 	if key, ok := s.keys.Load(path); ok {
 		return key.(*validation.KeyFile), nil
 	}
-	warmUpSigning()
 	prompt := "Passphrase for " + path + ":"
 	key, err := validation.OpenKeyFile(path, func() ([]byte, error) {
 		passphrase, err := s.Secret(prompt, "load the key with ssh-add and name its .pub file, or run this at a terminal")
@@ -141,18 +139,4 @@ func (s *Session) Asker(k *kernel.Client) (statement.AccountID, error) {
 		return statement.Guest, nil
 	}
 	return s.WhoAmI(k)
-}
-
-// WarmUpWriting is warmUpSigning, and the same for the store's check of the signature.
-func WarmUpWriting() {
-	go func() {
-		key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-		ed25519.Verify(key.Public().(ed25519.PublicKey), nil, make([]byte, ed25519.SignatureSize))
-	}()
-}
-
-// warmUpSigning has the standard library build its signing tables on another
-// core, while this one reads the key. The result is thrown away.
-func warmUpSigning() {
-	go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 }

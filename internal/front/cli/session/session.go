@@ -30,10 +30,10 @@ type Session struct {
 	// Started is set once the command line has been accepted.
 	Started bool
 
-	// Brief is set for a run that holds the store for a moment only. It does without
-	// catching Ctrl-Z, which takes two threads, until it calls Linger.
+	// Brief is set for a run that mostly ends within milliseconds, and never reads the terminal.
 	Brief bool
 
+	willWrite  bool
 	opened     *kernel.Kernel
 	broker     *broker.Client
 	catchStops sync.Once

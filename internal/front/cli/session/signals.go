@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/zqk-governance/kgov/internal/front/cli/terminal"
 	"github.com/zqk-governance/kgov/pkg/storage"
@@ -31,12 +32,14 @@ func (s *Session) CatchInterrupt() func() {
 	}
 }
 
-// Linger says that a Brief run will take a while after all.
-func (s *Session) Linger() { s.letGoBeforeStopping() }
-
-// letGoBeforeStopping keeps Ctrl-Z from freezing the store for everyone else.
+// letGoBeforeStopping keeps Ctrl-Z from freezing the store for everyone else. Catching it
+// takes two threads, so a Brief run ignores it at first, and mostly ends before it needs them.
 func (s *Session) letGoBeforeStopping() {
-	s.catchStops.Do(func() { terminal.BeforeStopping(storage.Pause) })
+	var delay time.Duration
+	if s.Brief {
+		delay = 20 * time.Millisecond
+	}
+	s.catchStops.Do(func() { terminal.BeforeStopping(storage.Pause, delay) })
 }
 
 // surviveClosedPipe keeps `| head` from ending the process with a temporary store left behind.

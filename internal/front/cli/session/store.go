@@ -10,6 +10,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/filetree"
+	"github.com/zqk-governance/kgov/internal/front/cli/warm"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -76,7 +77,17 @@ func (s *Session) OpenWorkspace(w workspace.Workspace) (*kernel.Client, error) {
 		}
 		older = kernel.WithoutMigration(surviveClosedPipe)
 	}
-	return s.keep(kernel.OpenWorkspace(w, older, kernel.WithDialer(dial, func() (ssh.Signer, error) { return s.loginKey(w) })))
+	options := []kernel.Option{older, kernel.WithDialer(dial, func() (ssh.Signer, error) { return s.loginKey(w) })}
+	if s.willWrite {
+		options = append(options, kernel.AboutToWrite())
+	}
+	return s.keep(kernel.OpenWorkspace(w, options...))
+}
+
+// ExpectWrite says, before the store is opened, that this run will sign and log something.
+func (s *Session) ExpectWrite() {
+	warm.For(warm.Writing)
+	s.willWrite = true
 }
 
 // IsCopy reports whether a client reads a file that follows a database.
@@ -131,9 +142,7 @@ func (s *Session) OpenCopy(name string, options kernel.AuditOptions) (_ *kernel.
 }
 
 func (s *Session) keep(k *kernel.Kernel, err error) (*kernel.Client, error) {
-	if !s.Brief {
-		s.letGoBeforeStopping()
-	}
+	s.letGoBeforeStopping()
 	s.opened = k
 	if err != nil {
 		return nil, err
@@ -182,6 +191,14 @@ func (s *Session) WithClient(run func(k *kernel.Client, args []string) error) Ac
 			return err
 		}
 		return run(k, args)
+	}
+}
+
+// Briefly is WithClient for a Brief run.
+func (s *Session) Briefly(run func(k *kernel.Client, args []string) error) Action {
+	return func(args []string) error {
+		s.Brief = true
+		return s.WithClient(run)(args)
 	}
 }
 

@@ -19,19 +19,11 @@ func (t *Terminal) Progress(task string) (report func(done, total uint64), stop 
 func (t *Terminal) ProgressOf(task, unit string) (report func(done, total uint64), stop func()) {
 	var done, total atomic.Uint64
 	finished, quiet := make(chan struct{}), make(chan struct{})
-	go func() {
+	start := time.Now()
+	showing := time.AfterFunc(time.Second, func() {
 		defer close(quiet)
-		start, pause := time.Now(), time.Second
 		for {
-			select {
-			case <-finished:
-				if t.Err.IsTerminal && pause < time.Second {
-					fmt.Fprint(os.Stderr, "\r\x1b[K")
-				}
-				return
-			case <-time.After(pause):
-			}
-			line := task
+			line, pause := task, 5*time.Second
 			if n, of := done.Load(), total.Load(); of > 0 {
 				line += fmt.Sprintf(": %d of %d %s", n, max(n, of), unit)
 			} else if n > 0 {
@@ -42,19 +34,28 @@ func (t *Terminal) ProgressOf(task, unit string) (report func(done, total uint64
 				pause = 200 * time.Millisecond
 				line = "\r\x1b[K" + line
 			} else {
-				pause = 5 * time.Second
 				line += "\n"
 			}
 			fmt.Fprint(os.Stderr, line)
+			select {
+			case <-finished:
+				if t.Err.IsTerminal {
+					fmt.Fprint(os.Stderr, "\r\x1b[K")
+				}
+				return
+			case <-time.After(pause):
+			}
 		}
-	}()
+	})
 	report = func(n, of uint64) {
 		done.Store(n)
 		total.Store(of)
 	}
 	stop = func() {
-		close(finished)
-		<-quiet
+		if !showing.Stop() {
+			close(finished)
+			<-quiet
+		}
 	}
 	return report, stop
 }

@@ -2,5 +2,7 @@
 
 package terminal
 
+import "time"
+
 // BeforeStopping does nothing on this system.
-func BeforeStopping(func() (resume func())) {}
+func BeforeStopping(func() (resume func()), time.Duration) {}

@@ -7,17 +7,26 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 )
 
 // BeforeStopping has pause called whenever the terminal is about to stop the process:
 // at Ctrl-Z, or when a background job uses it. What pause returns is called when the
-// process goes on.
-func BeforeStopping(pause func() (resume func())) {
+// process goes on. With a delay, the process cannot be stopped that way until it has passed.
+func BeforeStopping(pause func() (resume func()), delay time.Duration) {
 	caught := slices.DeleteFunc([]os.Signal{syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU},
 		func(s os.Signal) bool { return !stops(s.(syscall.Signal)) })
-	if len(caught) == 0 {
-		return
+	switch {
+	case len(caught) == 0:
+	case delay == 0:
+		pauseAt(caught, pause)
+	default:
+		signal.Ignore(caught...)
+		time.AfterFunc(delay, func() { pauseAt(caught, pause) })
 	}
+}
+
+func pauseAt(caught []os.Signal, pause func() (resume func())) {
 	stopping, continued := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(stopping, caught...)
 	go func() {

@@ -19,7 +19,7 @@ func runCommand(s *session.Session) *cobra.Command {
 approved, the same command runs once. No signature covers extra ARGS.`,
 		Example:  "kgov tray run test\nkgov tray run deploy --wait --reason 'release 1.4'",
 		Complete: []complete.Completer{complete.Entries},
-		Run: s.WithClient(func(k *kernel.Client, args []string) error {
+		Run: flags.WithClient(s, func(k *kernel.Client, args []string) error {
 			return run.Start(s, k, flags, boundary.Words{Entry: args[0], Args: args[1:]})
 		}),
 	}))

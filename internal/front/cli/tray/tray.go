@@ -55,7 +55,7 @@ func Command(s *session.Session) *cobra.Command {
 			Use: "verify [NAME]", Short: "Check signed_by against the graph",
 			Long:    "Exits 77 if the named entry is not trusted; with no name, if any is invalid or revoked.",
 			Example: "kgov tray verify\nkgov tray verify deploy", Complete: named,
-			Run: s.WithClient(func(k *kernel.Client, args []string) error { return verifyEntries(s, k, args) }),
+			Run: s.Briefly(func(k *kernel.Client, args []string) error { return verifyEntries(s, k, args) }),
 		}))
 }
 

@@ -55,7 +55,7 @@ func TestALostStoreComesBackFromEachKindOfCopy(t *testing.T) {
 func TestAStoreIsRebuiltFromItsOwnLog(t *testing.T) {
 	w := newShop(t, 1)
 	records, sound := recordsOf(t, w.Kernel), readFile(t, w.DB)
-	for _, row := range []string{"#settings", "#peaks"} {
+	for _, row := range []string{"#settings", "{peaks"} {
 		damaged := spoil(t, sound, row)
 		replaceStore(t, w, damaged)
 		w.Kgov(1, "bot", "request", "read", "report")
@@ -122,7 +122,7 @@ func TestARefusedRestoreChangesNothing(t *testing.T) {
 	}{
 		"a shorter log":             {sound, short, pinning(), kernel.ErrWouldLose},
 		"another store":             {sound, foreign, pinning(), kernel.ErrWouldLose},
-		"another over a damaged":    {spoil(t, sound, "#peaks"), foreign, pinning(), kernel.ErrWouldLose},
+		"another over a damaged":    {spoil(t, sound, "{peaks"), foreign, pinning(), kernel.ErrWouldLose},
 		"an altered export":         {sound, save(t, spoil(t, exported, "payroll")), pinning(), kernel.ErrTampered},
 		"an export cut short":       {sound, save(t, exported[:len(exported)/2]), pinning(), kernel.ErrTampered},
 		"an empty file":             {sound, save(t, nil), pinning(), kernel.ErrTampered},

@@ -4,15 +4,19 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
-// blockSize is how many records are indexed side by side. Indexing by term alone
-// would rewrite a page for every account in a commit.
+// blockSize is how many records are filed in the indexes at once. Filing each by itself would
+// rewrite a page for every term in a commit. Until its block is full, a record is unfiled.
 const blockSize = 512
+
+const termSeparator = "\x00"
 
 func minute(t time.Time) uint64 { return uint64(max(0, t.Unix()/60)) }
 
@@ -23,22 +27,61 @@ func readSpan(value []byte) (first, last uint64) {
 	return binary.BigEndian.Uint64(value), binary.BigEndian.Uint64(value[8:])
 }
 
-// Index files a record under its time and its terms, such as an account's id.
+// Index makes the last record one that is found by its time and its terms, such as an account's id.
 func (l Log) Index(position uint64, at time.Time, terms []string) {
-	for _, term := range terms {
-		key := blockRows + number(position/blockSize) + term
-		offsets, known := l.tree.Get(key)
-		if !known {
-			l.tree.Put(termRows+term+"\x00"+number(^(position/blockSize)), nil)
+	l.tree.Put(unfiledRows+number(^position), []byte(number(minute(at))+strings.Join(terms, termSeparator)))
+	if (position+1)%blockSize == 0 {
+		l.fileBlock(position / blockSize)
+	}
+}
+
+// An unfiled record is one of the last block, with what it is to be filed under.
+type unfiled struct {
+	position, minute uint64
+	terms            []string
+}
+
+// unfiledBefore yields the unfiled records before a position, newest first.
+func (l Log) unfiledBefore(position uint64) iter.Seq[unfiled] {
+	return func(yield func(unfiled) bool) {
+		if position == 0 {
+			return
 		}
-		l.tree.Put(key, binary.BigEndian.AppendUint16(append(make([]byte, 0, len(offsets)+2), offsets...), uint16(position%blockSize)))
+		for key, value := range l.tree.Scan(unfiledRows, number(^(position - 1))) {
+			if len(key) != 8 || len(value) < 8 {
+				storage.Abort("an index of its log cannot be read")
+			}
+			if !yield(unfiled{^binary.BigEndian.Uint64([]byte(key)), binary.BigEndian.Uint64(value), strings.Split(string(value[8:]), termSeparator)}) {
+				return
+			}
+		}
+	}
+}
+
+func (l Log) fileBlock(block uint64) {
+	offsets, spans := map[string][]byte{}, map[uint64][2]uint64{}
+	for _, record := range slices.Backward(slices.Collect(l.unfiledBefore(math.MaxUint64))) {
+		l.tree.Delete(unfiledRows + number(^record.position))
+		for _, term := range record.terms {
+			offsets[term] = binary.BigEndian.AppendUint16(offsets[term], uint16(record.position%blockSize))
+		}
+		span, known := spans[record.minute]
+		if !known {
+			span[0] = record.position
+		}
+		spans[record.minute] = [2]uint64{span[0], record.position}
+	}
+	for term, found := range offsets {
+		l.tree.Put(termRows+term+termSeparator+number(^block), nil)
+		l.tree.Put(blockRows+number(block)+term, found)
 	}
 	// The log's time can be reset, so a minute keeps a span of positions and not a start.
-	key, first := minuteRows+number(minute(at)), position
-	if value, ok := l.tree.Get(key); ok {
-		first, _ = readSpan(value)
+	for minute, span := range spans {
+		if earlier, ok := l.tree.Get(minuteRows + number(minute)); ok {
+			span[0], _ = readSpan(earlier)
+		}
+		l.tree.Put(minuteRows+number(minute), []byte(number(span[0])+number(span[1])))
 	}
-	l.tree.Put(key, []byte(number(first)+number(position)))
 }
 
 // Span returns the positions [from, to) outside which no record has a time from
@@ -55,6 +98,11 @@ func (l Log) Span(since, until time.Time) (from, to uint64) {
 		first, last := readSpan(value)
 		from, to = min(from, first), max(to, last+1)
 	}
+	for record := range l.unfiledBefore(math.MaxUint64) {
+		if record.minute >= minute(since) && (until.IsZero() || record.minute <= minute(until)) {
+			from, to = min(from, record.position), max(to, record.position+1)
+		}
+	}
 	return min(from, to), to
 }
 
@@ -62,6 +110,16 @@ func (l Log) Span(since, until time.Time) (from, to uint64) {
 // first. The indexes take turns to skip ahead, so the rarest sets the cost.
 func (l Log) Positions(from, to uint64, terms []string) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
+		for record := range l.unfiledBefore(to) {
+			if record.position < from {
+				return
+			}
+			to = record.position
+			lacksOne := slices.ContainsFunc(terms, func(term string) bool { return !slices.Contains(record.terms, term) })
+			if !lacksOne && !yield(record.position) {
+				return
+			}
+		}
 		for to > from {
 			candidate, agreed := to-1, 0
 			for i := 0; agreed < len(terms); i++ {
@@ -84,7 +142,7 @@ func (l Log) Positions(from, to uint64, terms []string) iter.Seq[uint64] {
 
 // latest returns the highest position with a term, up to and including limit.
 func (l Log) latest(term string, limit uint64) (uint64, bool) {
-	for key := range l.tree.Scan(termRows+term+"\x00", number(^(limit / blockSize))) {
+	for key := range l.tree.Scan(termRows+term+termSeparator, number(^(limit / blockSize))) {
 		if len(key) != 8 {
 			storage.Abort("an index of its log cannot be read")
 		}

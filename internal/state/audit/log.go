@@ -16,15 +16,19 @@ import (
 	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
-// The keys of the tree table. The records table has recordRows alone.
+// The keys of the tree table. The records table has recordRows alone. Those from the last hash
+// row on are what every append writes, and they lie together so that it rewrites few pages.
 const (
-	peaksRow   = "#peaks" // the log's size, then the roots of its full subtrees
-	recordRows = "r"      // position
-	tipRow     = "#tip"   // the version of the rules, and the log's time
-	hashRows   = "z"      // size; holds the root at that size, then tlog's stored hashes for its last record
-	termRows   = "i"      // term, NUL, inverted block: the blocks in which a term occurs
-	blockRows  = "j"      // block, term; holds the term's offsets in the block, 2 bytes each
-	minuteRows = "m"      // minute since 1970; holds its first and last position
+	recordRows  = "r"      // position
+	termRows    = "i"      // term, NUL, inverted block: the blocks in which a term occurs
+	blockRows   = "j"      // block, term; holds the term's offsets in the block, 2 bytes each
+	minuteRows  = "m"      // minute since 1970; holds its first and last position
+	hashRows    = "z"      // size; holds the root at that size, then tlog's stored hashes for its last record
+	peaksRow    = "{peaks" // the log's size, then the roots of its full subtrees
+	tipRow      = "{tip"   // the version of the rules, and the log's time
+	unfiledRows = "|"      // inverted position, in a block that is not full; holds its minute, then its terms
+
+	format1PeaksRow = "#peaks"
 )
 
 // A Log is the log as one transaction sees it.
@@ -75,6 +79,9 @@ func (t *tree) root() tlog.Hash {
 
 func (l Log) peaksRow() (size uint64, peaks []byte) {
 	value, ok := l.tree.Get(peaksRow)
+	if !ok {
+		value, ok = l.tree.Get(format1PeaksRow)
+	}
 	if !ok {
 		return 0, nil
 	}

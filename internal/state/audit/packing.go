@@ -46,7 +46,7 @@ func (l Log) Packing() func(table storage.TableName, key string) storage.Packing
 			return storage.Packing{Group: rows, Bytes: recordPack}
 		case table == storage.Records:
 			return storage.Packing{}
-		case rows == termRows, rows == blockRows && n < size/blockSize, rows == minuteRows && n < minute(now):
+		case rows == termRows, rows == blockRows, rows == minuteRows && n < minute(now):
 			return storage.Packing{Group: rows, Bytes: indexPack}
 		}
 		return storage.Packing{Drop: old && Recomputable(table, key)}

@@ -98,6 +98,7 @@ func replayAside(depth depth, options AuditOptions, run func(*replay) error, fol
 	r := new(replay)
 	draft, err := withScratch(func(draft *storage.Draft) error {
 		r = newReplay(draft, depth, options)
+		r.open = openForAudit
 		return run(r)
 	}, folders...)
 	if err != nil {
@@ -207,7 +208,7 @@ func (r *replay) compare(ctx context.Context, store *storage.Store) error {
 					if behind {
 						return nil
 					}
-					if err := r.foldAll(derived, openRecords(tail)); err != nil {
+					if err := r.foldAll(derived, r.open(tail)); err != nil {
 						return err
 					}
 					if audit.In(stored).Head() != audit.In(derived).Head() {

@@ -36,6 +36,7 @@ type replay struct {
 	*file
 	kernel  *Kernel
 	depth   depth
+	open    opener
 	options AuditOptions
 	total   uint64 // for progress, if known
 	report  Report
@@ -43,14 +44,14 @@ type replay struct {
 
 func newReplay(draft *storage.Draft, depth depth, options AuditOptions, kernelOptions ...Option) *replay {
 	k := newKernel(draft.Store, kernelOptions)
-	return &replay{file: k.file, kernel: k, depth: depth, options: options}
+	return &replay{file: k.file, kernel: k, depth: depth, open: openRecords, options: options}
 }
 
 // run folds all that a source has. On error, the records before it are in.
 func (r *replay) run(ctx context.Context, next source) error {
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
-	batches := openAhead(reading, next)
+	batches := openAhead(reading, next, r.open)
 	for more := true; more; {
 		var failure error
 		err := r.store.Update(ctx, func(tx *storage.Tx) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -92,13 +93,34 @@ type opened struct {
 	err    error
 }
 
-func openRecords(lines [][]byte) []opened {
+// An opener opens records, and checks their signatures.
+type opener func(lines [][]byte) []opened
+
+// openRecords is the opener for records that are to become a store's.
+func openRecords(lines [][]byte) []opened { return openWith(signature.Open, lines) }
+
+// openForAudit is the quicker opener, for records that are only examined.
+func openForAudit(lines [][]byte) []opened {
+	const together = 64 // more are no quicker
+	records := make([]opened, 0, len(lines))
+	for some := range slices.Chunk(lines, together) {
+		var batch signature.Batch
+		checked := openWith(batch.Open, some)
+		if !batch.Holds() {
+			checked = openRecords(some)
+		}
+		records = append(records, checked...)
+	}
+	return records
+}
+
+func openWith(open func(statement.Envelope) (*signature.Signed, error), lines [][]byte) []opened {
 	records := make([]opened, len(lines))
 	for i, line := range lines {
 		o := opened{line: line}
 		o.record, o.err = statement.ParseRecord(line)
 		if o.err == nil && o.record.Observation == nil {
-			o.signed, o.err = signature.Open(o.record.Envelope)
+			o.signed, o.err = open(o.record.Envelope)
 		}
 		records[i] = o
 	}
@@ -114,7 +136,7 @@ type batch struct {
 
 // openAhead checks signatures on every core, a few batches ahead of the fold,
 // and delivers the batches in order. It stops when ctx ends.
-func openAhead(ctx context.Context, next source) <-chan *batch {
+func openAhead(ctx context.Context, next source, open opener) <-chan *batch {
 	batches := make(chan *batch, 4*runtime.GOMAXPROCS(0))
 	go func() {
 		defer close(batches)
@@ -126,7 +148,7 @@ func openAhead(ctx context.Context, next source) <-chan *batch {
 			b := &batch{ready: make(chan struct{}), err: err}
 			go func() {
 				defer close(b.ready)
-				b.records = openRecords(lines)
+				b.records = open(lines)
 			}()
 			select {
 			case batches <- b:

@@ -50,7 +50,12 @@ func (s *Signed) Signature() string { return string(sshsig.Armor(s.signature)) }
 
 // Open checks an envelope's shape and signature, on the bytes as received. It
 // needs no store, so its cost is paid outside any lock.
-func Open(envelope statement.Envelope) (*Signed, error) {
+func Open(envelope statement.Envelope) (*Signed, error) { return open(envelope, verify) }
+
+// A verifier checks a signature that no browser made.
+type verifier func(signature *sshsig.Signature, message []byte, namespace string) error
+
+func open(envelope statement.Envelope, verify verifier) (*Signed, error) {
 	unsigned := []byte(envelope.Statement)
 	parsed, err := statement.Parse(unsigned)
 	if err != nil {

@@ -119,7 +119,7 @@ func (f *file) append(tx *storage.Tx, record statement.Record, signed *signature
 		if err != nil {
 			return err
 		}
-		if signed != nil {
+		if signed != nil && signed.Statement().Body.Vote != nil {
 			if err := checkReadable(f.viewIn(tx), signed.Statement().Body.Vote); err != nil {
 				return err
 			}

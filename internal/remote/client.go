@@ -53,8 +53,8 @@ func (c client) WaitForRecord(ctx context.Context, position uint64) (uint64, err
 	return waitForRecord.Call(ctx, c.transport, position)
 }
 
-func (c client) MissingFiles(ctx context.Context, subject statement.Subject) ([]statement.Digest, error) {
-	return missingFiles.Call(ctx, c.transport, subject)
+func (c client) MissingFiles(ctx context.Context, subject statement.Subject, inHand ...[]byte) ([]statement.Digest, error) {
+	return missingFiles.Call(ctx, c.transport, missingFilesInput{subject, inHand})
 }
 
 func (c client) StoreFiles(ctx context.Context, as statement.AccountID, contents [][]byte) error {

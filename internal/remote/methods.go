@@ -20,7 +20,7 @@ const (
 	submitSigned   Method[statement.Entry, None]                                            = "submit_signed"
 	check          Method[checkInput, kernel.Decision]                                      = CheckName
 	waitForRecord  Method[uint64, uint64]                                                   = "wait_for_record"
-	missingFiles   Method[statement.Subject, []statement.Digest]                            = "missing_files"
+	missingFiles   Method[missingFilesInput, []statement.Digest]                            = "missing_files"
 	storeFiles     Method[storeFilesInput, None]                                            = "store_files"
 	readFiles      Method[[]statement.Digest, map[statement.Digest][]byte]                  = "read_files"
 	overview       Method[None, kernel.Overview]                                            = "overview"
@@ -56,6 +56,10 @@ type (
 	checkInput struct {
 		As      statement.AccountID `json:"as"`
 		Request kernel.Request      `json:"request"`
+	}
+	missingFilesInput struct {
+		Subject statement.Subject `json:"subject"`
+		InHand  [][]byte          `json:"in_hand,omitempty"`
 	}
 	storeFilesInput struct {
 		As       statement.AccountID `json:"as"`
@@ -98,7 +102,9 @@ func Handlers(s kernel.Service) []Handler {
 			return s.Check(ctx, in.As, in.Request)
 		}),
 		waitForRecord.Handle(SmallBody, s.WaitForRecord),
-		missingFiles.Handle(LargeBody, s.MissingFiles),
+		missingFiles.Handle(LargeBody, func(ctx context.Context, in missingFilesInput) ([]statement.Digest, error) {
+			return s.MissingFiles(ctx, in.Subject, in.InHand...)
+		}),
 		storeFiles.Handle(LargeBody, func(ctx context.Context, in storeFilesInput) (None, error) {
 			return None{}, s.StoreFiles(ctx, in.As, in.Contents)
 		}),

@@ -140,15 +140,36 @@ func TestTheSmallestChangesComeFirstWithinTheBudget(t *testing.T) {
 	assert.Equal(t, slices.Sorted(maps.Keys(contents))[:33], sent)
 }
 
-// A counter is a Service that counts the calls which ask for missing files.
+// A counter is a Service that counts the calls which ask for missing files, and which store them.
 type counter struct {
 	kernel.Service
-	calls int
+	calls, commits int
 }
 
-func (c *counter) MissingFiles(ctx context.Context, subject statement.Subject) ([]statement.Digest, error) {
+func (c *counter) MissingFiles(ctx context.Context, subject statement.Subject, inHand ...[]byte) ([]statement.Digest, error) {
 	c.calls++
-	return c.Service.MissingFiles(ctx, subject)
+	return c.Service.MissingFiles(ctx, subject, inHand...)
+}
+
+func (c *counter) StoreFiles(ctx context.Context, as statement.AccountID, contents [][]byte) error {
+	c.commits++
+	return c.Service.StoreFiles(ctx, as, contents)
+}
+
+func TestTheLevelsOfASmallTreeShareACommit(t *testing.T) {
+	w, d := kgovtest.New(t), disk{}
+	counted, request := &counter{Service: w.Service}, shipping(d.tree(shop))
+	subject, root := subjectOf("bot", request), request.Command.Bound.Tree
+	missing, err := w.MissingFiles(t.Context(), subject, d[root])
+	require.NoError(t, err)
+	assert.Len(t, missing, 3, "the root's folders")
+	assert.ErrorIs(t, second(w.StoredFile(t.Context(), root)), kernel.ErrNotStored, "what is in hand is not kept")
+
+	for range 2 {
+		require.NoError(t, kernel.NewClient(counted, w.Workspace()).Supply(t.Context(), subject, d.read))
+		assert.Equal(t, 1, counted.commits)
+	}
+	assert.Equal(t, statement.Approved, w.Approve(w.Ask("bot", request).Ticket, "ana").Status)
 }
 
 func wideTree(n int) files {

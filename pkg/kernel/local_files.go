@@ -19,15 +19,19 @@ const (
 	bytesPerCall = 16 << 20
 )
 
-func (l local) MissingFiles(ctx context.Context, subject statement.Subject) (missing []statement.Digest, err error) {
-	if err := subject.Check(); err != nil {
+func (l local) MissingFiles(ctx context.Context, subject statement.Subject, inHand ...[]byte) (missing []statement.Digest, err error) {
+	if err := fault.Combine(subject.Check(), checkBatch(inHand)); err != nil {
 		return nil, err
+	}
+	contents := map[statement.Digest][]byte{}
+	for _, content := range inHand {
+		contents[statement.DigestOf(content)] = content
 	}
 	err = l.read(ctx, subject.Account, func(v view) (err error) {
 		// An agent is asked for what others have stored too, so the answer tells it nothing of theirs.
 		ownOnly := !l.mayRead(v, everyone)
 		base, open := l.baseFor(v, subject)
-		missing, err = v.missingFiles(subject, base, func(digest statement.Digest, file stored.Entry) bool {
+		missing, err = v.missingFiles(subject, base, contents, func(digest statement.Digest, file stored.Entry) bool {
 			return (!ownOnly || file.HeldBy(l.caller)) && (open || !v.files().Fading(digest, v.Now))
 		})
 		return err
@@ -66,20 +70,30 @@ func (v view) baseOf(ticket graph.Ticket) (*statement.Subject, statement.Digest)
 	return &subject, subject.Request.Command.Bound.Tree
 }
 
-// missingFiles returns what the approvers need, other than the stored files that count.
-func (v view) missingFiles(subject statement.Subject, base statement.Digest, counts func(statement.Digest, stored.Entry) bool) (missing []statement.Digest, err error) {
+// missingFiles returns what the approvers need, other than the files in hand and the stored
+// ones that count.
+func (v view) missingFiles(subject statement.Subject, base statement.Digest, inHand map[statement.Digest][]byte, counts func(statement.Digest, stored.Entry) bool) (missing []statement.Digest, err error) {
 	files := v.files()
-	entryOf := func(digest statement.Digest) (stored.Entry, bool) {
+	sizeOf := func(digest statement.Digest) (int64, bool) {
+		if content, ok := inHand[digest]; ok {
+			return int64(len(content)), true
+		}
 		entry, ok := files.Entry(digest)
-		return entry, ok && counts(digest, entry)
+		return entry.Size, ok && counts(digest, entry)
 	}
-	source := func(digest statement.Digest) ([]byte, error) {
-		if _, ok := entryOf(digest); !ok {
-			return nil, ErrNotStored
+	read := func(digest statement.Digest) ([]byte, error) {
+		if content, ok := inHand[digest]; ok {
+			return content, nil
 		}
 		return files.Read(digest)
 	}
-	needs, err := filetree.NeedsOf(subject, source, base, files.Read)
+	source := func(digest statement.Digest) ([]byte, error) {
+		if _, ok := sizeOf(digest); !ok {
+			return nil, ErrNotStored
+		}
+		return read(digest)
+	}
+	needs, err := filetree.NeedsOf(subject, source, base, read)
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +101,10 @@ func (v view) missingFiles(subject statement.Subject, base statement.Digest, cou
 		needs.Shown = nil
 	}
 	for _, need := range slices.Concat(needs.Whole, needs.Shown) {
-		entry, ok := entryOf(need.Digest)
+		size, ok := sizeOf(need.Digest)
 		if !ok {
 			missing = append(missing, need.Digest)
-		} else if err := need.Check(entry.Size); err != nil {
+		} else if err := need.Check(size); err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +121,7 @@ func checkReadable(v view, vote *statement.Vote) error {
 	}
 	ticket, _ := v.Graph.Ticket(vote.Ticket)
 	_, base := v.baseOf(ticket)
-	missing, err := v.missingFiles(vote.Subject, base, anyFile)
+	missing, err := v.missingFiles(vote.Subject, base, nil, anyFile)
 	if err != nil {
 		return fault.New(ErrRefused, "reject it", "the ticket %s cannot be read, so it cannot be approved: %v", ticket.ID.Short(), err.Error())
 	}
@@ -151,14 +165,21 @@ func (f *file) storeFor(ctx context.Context, as statement.AccountID, files []sto
 	})
 }
 
-func hashAll(contents [][]byte) ([]stored.File, error) {
+func checkBatch(contents [][]byte) error {
 	size := 0
 	for _, content := range contents {
 		size += len(content)
 	}
 	if size > filetree.MaxStoredBytes || len(contents) > filesPerCall {
-		return nil, fault.New(ErrMalformed, "store fewer at a time; no one file can be larger",
+		return fault.New(ErrMalformed, "store fewer at a time; no one file can be larger",
 			"%d bytes in %d files are too much to store at once; the limits are %d and %d", size, len(contents), filetree.MaxStoredBytes, filesPerCall)
+	}
+	return nil
+}
+
+func hashAll(contents [][]byte) ([]stored.File, error) {
+	if err := checkBatch(contents); err != nil {
+		return nil, err
 	}
 	files := make([]stored.File, len(contents))
 	for i, content := range contents {

@@ -38,9 +38,10 @@ type Service interface {
 	WaitForRecord(ctx context.Context, position uint64) (size uint64, err error)
 
 	// MissingFiles returns some of the stored files that the subject's approvers need
-	// and the store lacks. A listing names further files, so store these and ask
-	// again until there are none. [Client.Supply] does that.
-	MissingFiles(ctx context.Context, subject statement.Subject) ([]statement.Digest, error)
+	// and the store lacks. A listing names further files, so ask again until there
+	// are none, having stored these or with their contents in hand. What is in hand
+	// counts as stored for this call only. [Client.Supply] does all that.
+	MissingFiles(ctx context.Context, subject statement.Subject, inHand ...[]byte) ([]statement.Digest, error)
 	// StoreFiles stores each content under its SHA-256, all of them or none, and
 	// charges the account for those that it had not stored before.
 	StoreFiles(ctx context.Context, as statement.AccountID, contents [][]byte) error

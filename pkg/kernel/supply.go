@@ -8,6 +8,10 @@ import (
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
+// bytesInHand bounds the files that Supply sends again with each question, so that the levels
+// of a tree can share a commit. More than that takes longer to send than to commit.
+const bytesInHand = 256 << 10
+
 // Supply stores what a subject's approvers need and the store lacks, charged to the
 // subject's account. It calls content for each of those files. Call it before asking:
 // a ticket whose files are missing cannot be approved.
@@ -15,9 +19,12 @@ func (c *Client) Supply(ctx context.Context, subject statement.Subject, content 
 	batch := fileBatch{store: func(contents [][]byte) error { return c.StoreFiles(ctx, subject.Account, contents) }}
 	sent := map[statement.Digest]bool{}
 	for {
-		missing, err := c.MissingFiles(ctx, subject)
-		if err != nil || len(missing) == 0 {
+		missing, err := c.MissingFiles(ctx, subject, batch.contents...)
+		if err != nil {
 			return err
+		}
+		if len(missing) == 0 {
+			return batch.flush()
 		}
 		for _, digest := range missing {
 			if sent[digest] {
@@ -34,6 +41,9 @@ func (c *Client) Supply(ctx context.Context, subject statement.Subject, content 
 			if err := batch.add(file); err != nil {
 				return err
 			}
+		}
+		if batch.size <= bytesInHand {
+			continue
 		}
 		if err := batch.flush(); err != nil {
 			return err

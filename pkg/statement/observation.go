@@ -100,8 +100,8 @@ func (o *Observation) Check() (Kind, error) {
 			return "", remedy.To(remedy.NameProject).Errorf(ErrMalformed, "the project has no name")
 		}
 		founding := Proposal{Changes: o.Genesis.Changes}
-		if o.Genesis.Tree != "" && o.Genesis.Tree.Check() != nil {
-			return "", o.Genesis.Tree.Check()
+		if err := o.Genesis.Tree.Check(); err != nil && o.Genesis.Tree != "" {
+			return "", err
 		}
 		return KindGenesis, firstError(checkText("the project's name", o.Genesis.Project, MaxIDBytes), founding.Check())
 	case o.Guest != nil:

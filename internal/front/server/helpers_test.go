@@ -136,7 +136,7 @@ func (w *team) calls() map[string]string {
 		"prepare": kernel.Draft{As: bot, Body: statement.Body{Request: &publish}}, "submit": w.envelope("bot", publish),
 		"submit_as_guest": publish, "submit_finish": statement.Finish{Start: start.Record, By: bot}, "submit_signed": signedEntry,
 		"check": m{"as": bot, "request": publish}, "wait_for_record": 0, "wait_for_ticket": start.Ticket, "log_lines": 0,
-		"missing_files": statement.Subject{Account: bot, Request: &publish}, "store_files": m{"as": bot, "contents": [][]byte{file}},
+		"missing_files": m{"subject": statement.Subject{Account: bot, Request: &publish}, "in_hand": [][]byte{file}}, "store_files": m{"as": bot, "contents": [][]byte{file}},
 		"read_files": []statement.Digest{statement.DigestOf(file)}, "overview": m{},
 		"governance": kernel.Selection{AllAccounts: true, AllPolicies: true}, "holder": fingerprint, "authenticate": fingerprint,
 		"trust": entry, "entry_named": "hello", "plan": m{"changes": changes, "options": m{}},

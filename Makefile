@@ -6,7 +6,7 @@ SYSTEM   = $(shell $(GO) env GOOS)
 BUILD    = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w $(if $(filter linux,$(SYSTEM)),-R 0x200000) -X github.com/zqk-governance/kgov/internal/release.name=$(VERSION)'
 TARGETS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 
-.PHONY: build install demo test soak agents bench docs dist clean
+.PHONY: build install demo test soak agents bench docs fixtures dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -51,6 +51,12 @@ bench: build
 docs:
 	$(GO) test ./internal/front/cli -run TestReference -update
 	$(GO) test ./internal/front/server -run PublishedDescription -update
+
+# Only until a format and its rules are released. From then on, a failing fixture means that the code is wrong.
+fixtures:
+	$(GO) test -count=1 ./fixtures/rules-2/testdata/generate
+	$(GO) test -count=1 ./fixtures -run WriteStores -write
+	$(GO) test -count=1 ./fixtures
 
 dist: $(TARGETS:%=dist-%)
 	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS

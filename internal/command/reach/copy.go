@@ -134,10 +134,10 @@ func copyRemotely(c *call) {
 
 // hostOf returns the start of [USER@]HOST:PATH, or of a URL after its scheme, with none of the path.
 func hostOf(remote string) string {
-	if scheme, address, isURL := strings.Cut(remote, "://"); isURL && among(scheme, "rsync scp") {
-		remote = address
+	host, address, _ := strings.Cut(remote, ":")
+	if among(strings.ToLower(host), "rsync scp") && strings.HasPrefix(address, "//") {
+		host, _, _ = strings.Cut(address[2:], "/")
 	}
-	host, _, _ := strings.Cut(remote, "/")
 	return host
 }
 

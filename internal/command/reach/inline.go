@@ -161,7 +161,12 @@ func plainAwk(script string) bool {
 		return false
 	}
 	// Only in a print do > and | lead elsewhere.
-	for _, rest := range strings.Split(script, "print")[1:] {
+	pieces := strings.Split(script, "print")
+	lastSlash, lastRedirection := strings.LastIndex(script, "/"), strings.LastIndexAny(script, ">|")
+	end := len(pieces[0])
+	for _, rest := range pieces[1:] {
+		start := end + len("print")
+		end = start + len(rest)
 		quoted := false
 		for i := 0; i < len(rest) && (quoted || rest[i] != ';' && rest[i] != '}'); i++ {
 			switch {
@@ -169,9 +174,9 @@ func plainAwk(script string) bool {
 				i++
 			case rest[i] == '"':
 				quoted = !quoted
-			case !quoted && rest[i] == '/' && strings.Contains(rest[i+1:], "/") && strings.ContainsAny(rest[i:], ">|"):
+			case !quoted && rest[i] == '/' && start+i < min(lastSlash, lastRedirection):
 				return false // a pattern could hold what seems to end the print
-			case !quoted && rest[i] == '#' && strings.ContainsAny(rest[i:], ">|"):
+			case !quoted && rest[i] == '#' && start+i < lastRedirection:
 				return false // and so could a comment after a comma
 			case !quoted && (rest[i] == '>' || rest[i] == '|'):
 				return false

@@ -376,13 +376,18 @@ func BenchmarkAnalyse(b *testing.B) {
 func TestCornersOfTheManuals(t *testing.T) {
 	root := scratch(t)
 	for line, want := range map[string]statement.Effect{
-		`find . -exec cat + -name .env -name \;`:          statement.EffectPrivate,
-		`find -L build -delete`:                           statement.EffectUnknown,
-		`find build -follow -exec rm {} +`:                statement.EffectUnknown,
-		`find . -mtime $TOKEN`:                            statement.EffectUnknown,
-		"awk 'BEGIN { print 1, # ;\n 2 > \"lib.sh\" }'":   statement.EffectUnknown,
-		`awk 1 /inet/tcp/0/a.test/80`:                     statement.EffectNetwork,
-		`rsync -a --delete host:empty/ /home/ann/.local/`: statement.EffectGovernance,
+		`find . -exec cat + -name .env -name \;`:              statement.EffectPrivate,
+		`yes | find . -ok cat {} + -name .env -name \;`:       statement.EffectPrivate,
+		`find . -exec echo "$TOKEN" -delete -exec true \;`:    statement.EffectUnknown,
+		`find -L build -name '*.txt' | xargs cat`:             statement.EffectUnknown,
+		"awk 'BEGIN { print 1, # print ;\n 2 > \"lib.sh\" }'": statement.EffectUnknown,
+		`awk 'BEGIN { print /print;/ > "lib.sh" }'`:           statement.EffectUnknown,
+		`find -L build -delete`:                               statement.EffectUnknown,
+		`find build -follow -exec rm {} +`:                    statement.EffectUnknown,
+		`find . -mtime $TOKEN`:                                statement.EffectUnknown,
+		"awk 'BEGIN { print 1, # ;\n 2 > \"lib.sh\" }'":       statement.EffectUnknown,
+		`awk 1 /inet/tcp/0/a.test/80`:                         statement.EffectNetwork,
+		`rsync -a --delete host:empty/ /home/ann/.local/`:     statement.EffectGovernance,
 	} {
 		c := command(root, "bash", "-c", line)
 		c.Guarded = []Guard{{Path: "/home/ann/.local/state/kgov"}}
@@ -390,6 +395,7 @@ func TestCornersOfTheManuals(t *testing.T) {
 	}
 	for _, line := range []string{
 		`find . -perm -o+w`, `awk 'BEGIN { bindtextdomain("sub") }'`, `rsync a.txt rsync://localhost/files`, `rsync a.txt localhost:/srv/a@b`, `scp a.txt scp://ann@localhost/a`,
+		`rsync a.txt localhost:a@b`, `scp a.txt ann@localhost:a@b`, `rsync a.txt RSYNC://localhost/files`,
 	} {
 		assert.Equal(t, statement.ReachWorkspace, analyse(t, command(root, "bash", "-c", line)).Reach, line)
 	}

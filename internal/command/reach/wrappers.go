@@ -100,7 +100,7 @@ func find(c *call) {
 		c.read(c.scope.dir, p)
 	}
 	found := c.filesIn(paths, c.foundNames(args))
-	prints := !slices.ContainsFunc(args, func(w word) bool { return w.in("-exec* -ok* -printf -ls") })
+	prints := !followsLinks && !slices.ContainsFunc(args, func(w word) bool { return w.in("-exec* -ok* -printf -ls") })
 	for len(args) > 0 && c.spend(1) {
 		arg := args[0]
 		args = args[1:]
@@ -127,7 +127,10 @@ func find(c *call) {
 			if arg.in("-ok*") {
 				c.readInput()
 			}
-			end := endOfCommand(args)
+			end := endOfCommand(arg, args)
+			if mayEndSooner(args[:end]) {
+				c.doubt("a word that is only known at run time may end the command of find")
+			}
 			words, s := slices.Clone(args[:end]), c.clone(c.scope)
 			replace(words, "{}", word{text: "./", like: found})
 			if strings.HasSuffix(arg.text, "dir") {
@@ -145,14 +148,21 @@ func find(c *call) {
 	}
 }
 
-// endOfCommand returns where that of find -exec ends. A + is an argument like any other unless it follows {}.
-func endOfCommand(args []word) int {
+// endOfCommand returns where that of find -exec ends. A + is an argument like any other
+// unless it follows {}, and for -ok even then.
+func endOfCommand(action word, args []word) int {
 	for i, arg := range args {
-		if arg.is(";") || arg.is("+") && i > 0 && args[i-1].is("{}") {
+		if arg.is(";") || arg.is("+") && action.in("-exec*") && i > 0 && args[i-1].is("{}") {
 			return i
 		}
 	}
 	return len(args)
+}
+
+// mayEndSooner reports whether an action of find's own follows a word that could be a semicolon.
+func mayEndSooner(command []word) bool {
+	first := slices.IndexFunc(command, func(w word) bool { return !w.known() })
+	return first >= 0 && slices.ContainsFunc(command[first:], func(w word) bool { return w.in("-delete -exec* -ok -okdir -fprint* -fls") })
 }
 
 // foundNames returns a pattern for the names that an expression of find picks. Of

@@ -29,8 +29,8 @@ func Parse(text string) (settings []Setting) {
 		header, isHeader := strings.CutPrefix(text, "[")
 		if isHeader {
 			header, text = readValue(header, ']')
-			section, subsection, _ := strings.Cut(header, " ")
-			current = Setting{Section: strings.ToLower(section), Subsection: subsection}
+			end := strings.IndexAny(header+" ", " \t")
+			current = Setting{Section: strings.ToLower(header[:end]), Subsection: strings.TrimLeft(header[end:], " \t")}
 			continue
 		}
 		end := strings.IndexAny(text, "=\n#;")

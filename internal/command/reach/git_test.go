@@ -184,14 +184,22 @@ func TestGitsSettingsOutsideAreTrustedUnlessTheyLeadIn(t *testing.T) {
 	for config, leadsIn := range map[string]bool{
 		"[core]\nhooksPath = ~/hooks\neditor = code --wait\nexcludesFile = ~/.ignore\nsshCommand = ssh -i ~/.ssh/work\n[safe]\ndirectory = " + root: false,
 		"[alias]\nship = !./deploy.sh\n[credential]\nhelper = !/usr/bin/gh auth git-credential\n[url \"git@a.test:\"]\ninsteadOf = https://a.test/": false,
+		"[credential]\nhelper = !$HOME/bin/token get 2>/dev/null\n[filter \"lfs\"]\nclean = git-lfs clean -- %f":                                    false,
 
-		"[Core] hooksPath = \".hooks\" # mine":          true,
-		"[core]\nhooksPath = not-there-yet":             true,
-		"[core]\nhooksPath = ~/project/.hooks":          true,
-		"[includeIf \"gitdir:~/\"]\npath = work.inc":    true,
-		"[include]\npath = " + root + "/a.txt":          true,
-		"[core]\nfsmonitor = .git/hooks/query-watchman": true,
-		"[credential]\nhelper = \"!sh ./token.sh\"":     true,
+		"[Core] hooksPath = \".hooks\" # mine":              true,
+		"[credential]\nhelper = !sh a.txt":                  true,
+		"[core]\nsshCommand = ssh -Fa.txt":                  true,
+		"[credential]\nhelper = !$PWD/token.sh":             true,
+		"[credential]\nhelper = !$HOME/project/token.sh":    true,
+		"[filter \"x\"]\nclean = /usr/bin/python3 -m strip": true,
+		"[trailer \"x\"]\ncmd = ./sign-off":                 true,
+		"[includeIf\t\"gitdir:~/\"]\npath = work.inc":       true,
+		"[core]\nhooksPath = not-there-yet":                 true,
+		"[core]\nhooksPath = ~/project/.hooks":              true,
+		"[includeIf \"gitdir:~/\"]\npath = work.inc":        true,
+		"[include]\npath = " + root + "/a.txt":              true,
+		"[core]\nfsmonitor = .git/hooks/query-watchman":     true,
+		"[credential]\nhelper = \"!sh ./token.sh\"":         true,
 	} {
 		write(t, home, ".gitconfig", config)
 		assert.Equal(t, leadsIn, analyse(t, push).Reach == statement.ReachWorkspace, config)

@@ -3,7 +3,6 @@ package reach
 import (
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/filetree"
@@ -15,6 +14,9 @@ import (
 
 // gitPathKeys name a file or a folder that git uses. A relative one starts in the working tree.
 const gitPathKeys = "core.hookspath core.attributesfile core.excludesfile commit.template"
+
+// gitCommandNames are those of the settings, in any section, that hold a command.
+const gitCommandNames = "*command *cmd *program *helper *editor *pager fsmonitor askpass gitproxy external textconv driver clean smudge process uploadpack receivepack"
 
 // checkUserSettings widens if the user's settings for git, or the system's, lead into the workspace.
 func (c *call) checkUserSettings(repo repository) {
@@ -49,39 +51,58 @@ func (c *call) checkUserFile(repo repository, home, file string, depth int) {
 		return
 	}
 	content, _ := repo.disk.read(slashed(workspace.Resolve(native(file))), filetree.MaxShownBytes) // what cannot be read, git cannot obey
-	inHome := func(name string) string {
-		if strings.HasPrefix(name, "~/") {
-			return slashed(home) + name[1:]
-		}
-		return name
-	}
 	for _, s := range gitconfig.Parse(string(content)) {
 		switch {
 		case s.Includes():
 			if depth < gitconfig.MaxIncludes && c.spend(100) {
-				c.checkUserFile(repo, home, join(path.Dir(file), inHome(s.Value)), depth+1)
+				c.checkUserFile(repo, home, join(path.Dir(file), inHome(home, s.Value)), depth+1)
 			}
-		case slices.ContainsFunc(pathsIn(s), func(name string) bool { return c.controls(join(repo.top, inHome(name))) }):
+		case c.leadsIn(repo, home, s):
 			c.widen("git's settings outside lead into the workspace, by %.40s.%.40s", s.Section, s.Name)
 			if s.Key() == "core.hookspath" {
-				c.loadHooks(repo, inHome(s.Value))
+				c.loadHooks(repo, inHome(home, s.Value))
 			}
 		}
 	}
 }
 
-// pathsIn returns what a setting names: its value, or the words of a command that look like paths.
-func pathsIn(s gitconfig.Setting) []string {
+// leadsIn reports whether a setting names something that the workspace has a say in.
+func (c *call) leadsIn(repo repository, home string, s gitconfig.Setting) bool {
 	switch {
 	case s.Value == "":
-		return nil
+		return false
 	case among(s.Key(), gitPathKeys):
-		return []string{s.Value}
-	case !among(s.Name, "*command *program *helper *editor *pager fsmonitor askpass gitproxy external textconv driver clean smudge process uploadpack receivepack") && s.Section != "pager":
-		return nil
+		return c.controls(join(repo.top, inHome(home, s.Value)))
+	case !among(s.Name, gitCommandNames) && s.Section != "pager":
+		return false
 	}
-	words := strings.FieldsFunc(s.Value, func(r rune) bool { return strings.ContainsRune(" \t!=;&|\"'", r) })
-	return slices.DeleteFunc(words, func(w string) bool { return !strings.Contains(w, "/") || strings.ContainsAny(w, ":$") })
+	command := strings.NewReplacer("$HOME/", "~/", "${HOME}/", "~/").Replace(s.Value)
+	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n!=;&|<>\"'", r) })
+	for i, w := range words {
+		if len(w) > 2 && w[0] == '-' && w[1] != '-' {
+			w = w[2:] // a value that is joined to its option
+		}
+		switch {
+		case strings.Contains(w, ":"):
+		case strings.Contains(w, "/"):
+			// A variable makes the path seem relative, so it counts: it may lead anywhere.
+			if c.controls(join(repo.top, inHome(home, w))) {
+				return true
+			}
+		case i > 0 && c.disk.exists(repo.top+"/"+w):
+			return true // the command starts in the working tree
+		case i > 0 && among(words[i], "-m* -c") && among(path.Base(words[i-1]), "python*"):
+			return true // and Python then looks there first for modules
+		}
+	}
+	return false
+}
+
+func inHome(home, name string) string {
+	if strings.HasPrefix(name, "~/") {
+		return slashed(home) + name[1:]
+	}
+	return name
 }
 
 // controls reports whether the workspace has a say in where a path leads, by any link outside it too.

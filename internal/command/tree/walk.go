@@ -239,11 +239,17 @@ func (p *place) isEditorLock(name string) bool {
 		return false
 	}
 	owner, err := p.target(name)
-	if err != nil || strings.ContainsAny(owner, `/\`) {
+	if err != nil || !namesAProcess(owner) {
 		return false
 	}
 	_, err = p.status(owner)
 	return errors.Is(err, fs.ErrNotExist)
+}
+
+// namesAProcess reports whether a text is like USER@HOST.PID:BOOT. Any other could name a file that a command makes.
+func namesAProcess(text string) bool {
+	process := text[strings.LastIndex(text, ".")+1:]
+	return strings.Contains(text, "@") && !strings.ContainsAny(text, `/\`) && process != "" && strings.Trim(process, "0123456789:-") == ""
 }
 
 func (w *walk) visit(p *place, entries []entry, group *sync.WaitGroup) {

@@ -55,7 +55,7 @@ func parseReceiver(given, origin string) (Receiver, error) {
 		return Receiver{}, fault.WithHint(errors.New("the URL has a hidden character"), "type it again, or paste it as plain text")
 	}
 	// The first receiver would be sent the second one's URL, which is a credential.
-	if regexp.MustCompile(`[,;][\w+]+://`).MatchString(given) {
+	if regexp.MustCompile(`[,;|\s][\w+]+://`).MatchString(given) {
 		return Receiver{}, fault.WithHint(errors.New("that is several URLs"), "give each its own line, flag or word; in one URL, write a comma as %2C")
 	}
 	r := Receiver{format: webhook, url: address, origin: origin}

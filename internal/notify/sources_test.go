@@ -51,6 +51,8 @@ func TestBadReceiversAreRefusedAndNotRepeated(t *testing.T) {
 			"scheme is unknown":                     {"--notify", "teams+" + url},
 			"does not end in a topic":               {"--notify", "ntfy+" + url + "/"},
 			"that is several URLs":                  {"--notify", url + ",slack+" + url},
+			"--notify: that is several URLs":        {"--notify", url + "/a, slack+" + url},
+			"1 of --notify: that is several URLs":   {"--notify", url + "/a slack+" + url},
 			"has a hidden character":                {"--notify", url + "\u200b"},
 			"repeats URL 1":                         {"--notify", url, "--notify", url},
 			"was given a URL":                       {"--notify-file", url},

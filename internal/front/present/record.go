@@ -110,6 +110,26 @@ func Upgrade(u statement.Upgrade) (f Fields) {
 	return f
 }
 
+// Lapsed names the entries that a migration finds to be trusted no longer.
+func Lapsed(entries []statement.Entry) (f Fields) {
+	if len(entries) == 0 {
+		return nil
+	}
+	var names, private []string
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+		if slices.ContainsFunc(entry.Pins, func(pin statement.Pin) bool { return pin.Keyed }) {
+			private = append(private, entry.Name)
+		}
+	}
+	lines := []string{text.Join(names), "their pins are not those that were signed or adopted; read each, and sign or adopt it again"}
+	if len(private) > 0 {
+		lines = append(lines, text.Join(private)+": a private file's pin is now keyed; the log may have the old one, so change a secret that could be guessed")
+	}
+	f.Add("Entries not trusted", Warning, lines...)
+	return f
+}
+
 // Summary says in one short line what a log entry is about.
 func Summary(e kernel.LogEntry) string {
 	if request := e.Request(); request != nil {

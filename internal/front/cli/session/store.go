@@ -224,6 +224,7 @@ func (s *Session) migrationObserver() kernel.MigrationObserver {
 				fields.Add("Entries affected", present.Warning, text.Join(entries), "their signatures no longer cover all that they run, so each run needs a ticket or a permit",
 					"sign or adopt each again; if `kgov tray explain NAME` gives the reach workspace, first add `run: sandbox` to it")
 			}
+			fields = append(fields, present.Lapsed(tray.Open(s.opened).Lapsed(s.Ctx))...)
 			if len(fields) == 0 {
 				fields.Add("Affected", present.Plain, "no open ticket, and no entry of this workspace")
 			}

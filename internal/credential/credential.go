@@ -67,6 +67,18 @@ func InEntry(entry statement.Entry) error {
 	return cmp.Or(refuse("the program's name", inText(entry.Program)), inArguments(entry.Program, entry.Argv, 0), inValues("variable", entry.Env))
 }
 
+// InAdoptions is InEntry for each entry that a change set adopts.
+func InAdoptions(changes []statement.Change) error {
+	for i := range changes {
+		if entry := changes[i].Entry; entry != nil {
+			if err := InEntry(*entry); err != nil {
+				return fault.Wrapf(err, "the entry %s", entry.Name)
+			}
+		}
+	}
+	return nil
+}
+
 // inArguments looks at the arguments from an index on. Each may be the value of the one before.
 func inArguments(program string, arguments []string, from int) error {
 	tool := toolAfter(noTool, path.Base(program))

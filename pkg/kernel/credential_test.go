@@ -72,9 +72,29 @@ func TestWhatIsVouchedForMayLookLikeACredential(t *testing.T) {
 	entry := statement.Entry{Name: "scan", Program: "grep", Argv: []string{token}, Env: map[string]string{"API_TOKEN": token}}
 	assert.True(t, w.Ask("bot", running(signed(t, "ana", entry))).Allowed())
 	require.ErrorIs(t, second(w.Authorize(t.Context(), key("bot"), running(entry))), kernel.ErrMalformed)
-	w.Change(statement.Change{Op: statement.AdoptEntry, Entry: &entry})
+	adoption := statement.Proposal{Changes: []statement.Change{{Op: statement.AdoptEntry, Entry: &entry}}, NotSecret: true}
+	require.NoError(t, second(w.Send(t.Context(), key("ana"), statement.Body{Change: &adoption})))
 	assert.True(t, w.Ask("bot", running(entry)).Allowed())
 
 	assert.Contains(t, w.Kgov(1, "bot", "request", "a", "r", "--param", "key="+token).Stderr, "--not-secret")
 	w.Kgov(0, "bot", "request", "a", "r", "--param", "key="+token, "--not-secret")
+}
+
+func TestAnAdoptionKeepsACredentialOutOfTheLog(t *testing.T) {
+	w := kgovtest.New(t)
+	ctx, before := t.Context(), w.LogSize()
+	changes := []statement.Change{
+		{Op: statement.AdoptEntry, Entry: &statement.Entry{Name: "plain", Program: "true"}},
+		{Op: statement.AdoptEntry, Entry: &statement.Entry{Name: "login", Program: "gh", Argv: []string{token}}},
+	}
+	genesis := statement.Genesis{Project: "shop", Changes: append(kgovtest.Human("ana", statement.RoleAdmin), changes...)}
+	for _, err := range []error{
+		second(w.Propose(ctx, key("ana"), "", changes...)),
+		second(w.Submit(ctx, unprepared(w, statement.Body{Change: &statement.Proposal{Changes: changes}}))),
+		second(kernel.Create(ctx, w.DB+"-new", genesis)),
+	} {
+		refused(t, err, kernel.ErrMalformed, "the entry login: argument 1")
+		assert.NotContains(t, err.Error(), token[4:])
+	}
+	assert.Equal(t, before, w.LogSize())
 }

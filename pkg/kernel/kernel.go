@@ -8,6 +8,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/atomicfile"
+	"github.com/zqk-governance/kgov/internal/credential"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -89,6 +90,9 @@ func Open(path string, options ...Option) (*Kernel, error) {
 // and never in place of another. The kernel's workspace is the one that is
 // registered for the store, whether before this call or after it.
 func Create(ctx context.Context, path string, genesis statement.Genesis, options ...Option) (*Kernel, error) {
+	if err := credential.InAdoptions(genesis.Changes); err != nil {
+		return nil, err
+	}
 	draft, err := newDraftFor(path)
 	if err != nil {
 		return nil, err

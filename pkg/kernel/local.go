@@ -76,7 +76,7 @@ func (l local) Submit(ctx context.Context, envelope statement.Envelope) (Decisio
 	if err := l.checkRoute(signed.Statement().Body.Request); err != nil {
 		return Decision{}, err
 	}
-	if err := l.screen(ctx, requestIn(signed.Statement().Body)); err != nil {
+	if err := l.screenBody(ctx, signed.Statement().Body); err != nil {
 		return Decision{}, err
 	}
 	envelope.Signature = signed.Signature()

@@ -27,10 +27,13 @@ func (f *file) screen(ctx context.Context, request *Request) error {
 	})
 }
 
-// requestIn returns the request that a body makes or speaks of, or nil.
-func requestIn(body statement.Body) *Request {
-	if body.Ingest != nil {
-		return body.Ingest.About
+// screenBody is screen for the request that a body makes or speaks of, and for the entries that it adopts.
+func (f *file) screenBody(ctx context.Context, body statement.Body) error {
+	switch {
+	case body.Ingest != nil:
+		return f.screen(ctx, body.Ingest.About)
+	case body.Change != nil && !body.Change.NotSecret:
+		return credential.InAdoptions(body.Change.Changes)
 	}
-	return body.Request
+	return f.screen(ctx, body.Request)
 }

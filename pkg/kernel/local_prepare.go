@@ -32,7 +32,7 @@ func (l local) PrepareDraft(ctx context.Context, draft Draft) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.screen(ctx, requestIn(draft.Body)); err != nil {
+	if err := l.screenBody(ctx, draft.Body); err != nil {
 		return nil, err
 	}
 	id, err := uuid.NewV7()

@@ -163,6 +163,8 @@ type Proposal struct {
 	Base uint64 `json:"base,omitzero"`
 	// Stored are the pins of adopted entries that are stored for the admins to read.
 	Stored []Digest `json:"stored,omitempty"`
+	// NotSecret says that what looks like a credential in an adopted entry is none, and may be logged.
+	NotSecret bool `json:"not_secret,omitzero"`
 	// Invitation is set if a new passkey signed the proposal, in the inviter's name.
 	Invitation *Envelope `json:"invitation,omitzero"`
 }

@@ -163,6 +163,9 @@ func proposed(p *statement.Proposal, contents Contents) Fields {
 // grounds says why a change set was proposed.
 func grounds(p *statement.Proposal) (f Fields) {
 	f.addReason(p.Reason)
+	if p.NotSecret {
+		f.Add("Not secret", Warning, "the proposer says that nothing here is a credential")
+	}
 	if p.Invitation != nil {
 		f.Add("Invitation", Warning, "whoever opened the link made this key; check its fingerprint with the person who was invited")
 	}

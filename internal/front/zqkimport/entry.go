@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"slices"
 
+	"github.com/zqk-governance/kgov/internal/credential"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -90,6 +91,8 @@ func (im *Import) offer(c candidate, known kernel.NamedEntry, keyStands bool) bo
 		why = "auditor.pub, which signed it, is left out"
 	case !entry.PlainZQK():
 		why = "a ZQK signature covers only name and argv, and there is more to this entry"
+	case credential.InEntry(entry) != nil:
+		why = "it seems to hold a credential, which the log would keep; if it holds none, run `kgov tray adopt " + c.Name + " --not-secret`"
 	}
 	if why != "" {
 		im.leaveOut("entry "+c.Name, tray.ManifestPath, why)

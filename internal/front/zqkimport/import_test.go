@@ -347,3 +347,15 @@ func TestVotersAreToldWhenWarningsDoNotFit(t *testing.T) {
 	assert.Regexp(t, "^import from .zqk; NOT ALL of its 5000 warnings", many.Reason(""))
 	assert.Less(t, len(many.Reason("")), statement.MaxReasonBytes)
 }
+
+func TestAnEntryWithACredentialIsAdoptedOnlyOnPurpose(t *testing.T) {
+	w := sample(t)
+	w.addSigned(w.newAuditor(), "sync", `["sync","https://ann:hunter2-Xq@a.test/"]`, "")
+	assert.Contains(t, leftOut(w.dryRun())["entry sync"], "--not-secret")
+	w.doImport()
+	w.Kgov(1, "ana", "tray", "adopt", "sync", "--yes")
+	assert.NotContains(t, w.Kgov(0, "", "audit", "export").Stdout, "hunter2")
+
+	assert.Contains(t, w.Kgov(0, "", "tray", "adopt", "sync", "--not-secret", "--prepare", "--as", "ACC-ana").Stdout, "not_secret")
+	w.Kgov(0, "ana", "tray", "adopt", "sync", "--not-secret", "--yes")
+}

@@ -91,7 +91,7 @@ func newerRequest(r *statement.Request) bool {
 }
 
 func newerProposal(p *statement.Proposal) bool {
-	return p != nil && (len(p.Stored) > 0 || p.Invitation != nil || slices.ContainsFunc(p.Changes, newerChange))
+	return p != nil && (len(p.Stored) > 0 || p.NotSecret || p.Invitation != nil || slices.ContainsFunc(p.Changes, newerChange))
 }
 
 func newerChange(c statement.Change) bool {

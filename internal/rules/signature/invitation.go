@@ -32,7 +32,7 @@ func (s *Signed) openInvitation() error {
 	}
 	allowed := statement.Change{Op: statement.AddKey, Account: invitation.Account, Key: Key{s.signature.PublicKey, statement.PasskeyComment}.String()}
 	onlyThat := len(proposal.Changes) == 1 && proposal.Changes[0] == allowed && proposal.Reason == "" && len(proposal.Stored) == 0 &&
-		proposal.Base == 0 && s.statement.Shown == nil
+		proposal.Base == 0 && !proposal.NotSecret && s.statement.Shown == nil
 	if !onlyThat || s.origin != invitation.Origin {
 		return fault.New(ErrInvalid, "open the invitation's link in a browser",
 			"the invitation only lets a passkey propose itself for %s, at %s", invitation.Account, invitation.Origin)

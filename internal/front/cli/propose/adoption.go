@@ -12,20 +12,24 @@ import (
 
 // Adoption proposes that the admins trust an entry. It shows the files that the entry
 // pins, and stores them for the other admins to read.
-func Adoption(s *session.Session, k *kernel.Client, pinned statement.Entry, files filetree.Source) error {
+func Adoption(s *session.Session, k *kernel.Client, pinned statement.Entry, files filetree.Source, notSecret bool) error {
 	changes := []statement.Change{{Op: statement.AdoptEntry, Entry: &pinned}}
 	plan, err := Plan(s, k, changes)
 	if err != nil {
 		return err
 	}
-	if s.Prepare || len(plan.Diffs) == 0 {
-		return AfterReview(s, k, changes)
+	proposal := &statement.Proposal{Changes: changes, Reason: s.Reason, NotSecret: notSecret}
+	if len(plan.Diffs) == 0 {
+		return SendChanges(s, k, nil, 0)
+	}
+	if s.Prepare {
+		return PrintPrepared(s, k, statement.Body{Change: proposal})
 	}
 	Show(s, s.Err, slices.Concat(present.Plan(plan, changes), present.EntryFiles(pinned, files)))
 	if err := s.Confirm("Sign 1 change?"); err != nil {
 		return err
 	}
-	proposal := &statement.Proposal{Changes: changes, Reason: s.Reason, Base: plan.Base}
+	proposal.Base = plan.Base
 	budget := filetree.MaxChangedBytes
 	for _, pin := range pinned.Pins {
 		if content, err := files(pin.SHA256); err == nil && len(content) <= budget {

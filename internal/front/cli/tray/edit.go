@@ -272,7 +272,7 @@ func adoptCommand(s *session.Session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = adopt(s, k, pinned)
+			err = adopt(s, k, pinned, auto.notSecret)
 			// The manifest must list the files that the adopted digest covers.
 			if (err == nil || err == exit.Code(exit.NeedsApproval)) && !slices.Equal(pinned.Files, entry.Files) {
 				return cmp.Or(t.Save(pinned), err)
@@ -285,12 +285,12 @@ func adoptCommand(s *session.Session) *cobra.Command {
 }
 
 // adopt shows an entry with its files, and stores those for the other admins.
-func adopt(s *session.Session, k *kernel.Client, pinned statement.Entry) error {
+func adopt(s *session.Session, k *kernel.Client, pinned statement.Entry, notSecret bool) error {
 	files, err := tray.Open(k).Files(pinned)
 	if err != nil {
 		return err
 	}
-	return propose.Adoption(s, k, pinned, files)
+	return propose.Adoption(s, k, pinned, files, notSecret)
 }
 
 func revokeCommand(s *session.Session) *cobra.Command {

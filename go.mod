@@ -10,6 +10,7 @@ require (
 	github.com/cedar-policy/cedar-go v1.9.5
 	github.com/chromedp/cdproto v0.160.1
 	github.com/chromedp/chromedp v0.24.0
+	github.com/cloudflare/circl v1.6.5
 	github.com/cockroachdb/errors v1.14.0
 	github.com/creack/pty v1.1.24
 	github.com/fsnotify/fsnotify v1.10.1

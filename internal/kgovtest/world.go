@@ -22,14 +22,15 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-func privateKey(name string) ed25519.PrivateKey {
+// PrivateKey returns the private half of Key(name).
+func PrivateKey(name string) ed25519.PrivateKey {
 	seed := sha256.Sum256([]byte("kgov test key " + name))
 	return ed25519.NewKeyFromSeed(seed[:])
 }
 
 // Key returns the same Ed25519 key for the same name.
 func Key(name string) ssh.Signer {
-	signer, err := ssh.NewSignerFromKey(privateKey(name))
+	signer, err := ssh.NewSignerFromKey(PrivateKey(name))
 	if err != nil {
 		panic(err)
 	}
@@ -194,7 +195,7 @@ func (w *World) KeyFile(name string) string {
 	w.T.Helper()
 	path := filepath.Join(w.Home, name+".key")
 	if _, err := os.Stat(path); err != nil {
-		block, err := ssh.MarshalPrivateKey(privateKey(name), "")
+		block, err := ssh.MarshalPrivateKey(PrivateKey(name), "")
 		require.NoError(w.T, err)
 		require.NoError(w.T, os.WriteFile(path, pem.EncodeToMemory(block), 0o600))
 		require.NoError(w.T, os.WriteFile(path+".pub", []byte(Public(Key(name))+"\n"), 0o600))

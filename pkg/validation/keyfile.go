@@ -113,7 +113,7 @@ func (f *KeyFile) readPrivate(content []byte) error {
 		return fault.New(ErrKey, "save it with its own line breaks, and no indent; in a shell, put its variable in double quotes",
 			"the private key cannot be read: it is cut short, or its lines are joined or indented")
 	}
-	signer, err := ssh.ParsePrivateKey(f.private)
+	signer, err := signerFor(ssh.ParseRawPrivateKey(f.private))
 	var locked *ssh.PassphraseMissingError
 	if !errors.As(err, &locked) {
 		return f.useSigner(signer, err)
@@ -165,7 +165,7 @@ func (f *KeyFile) Unlock() error {
 		if len(passphrase) == 0 {
 			return f.useSigner(nil, x509.IncorrectPasswordError)
 		}
-		signer, err := ssh.ParsePrivateKeyWithPassphrase(f.private, passphrase)
+		signer, err := signerFor(ssh.ParseRawPrivateKeyWithPassphrase(f.private, passphrase))
 		clear(passphrase)
 		if retries <= 0 || !errors.Is(err, x509.IncorrectPasswordError) {
 			return f.useSigner(signer, err)

@@ -70,7 +70,22 @@ func (g *Graph) Account(id statement.AccountID) (Account, bool) {
 
 // AccountLike returns the account whose id is this one but for letter case.
 func (g *Graph) AccountLike(id statement.AccountID) (Account, bool) {
-	return cachedGet(g, g.cached.accounts, id, accountRow)
+	return cachedGet(g, g.cached.accounts, id, accountRow, keepAccount)
+}
+
+// keepAccount puts all that a decision reads of most accounts in one piece of memory.
+func keepAccount(id statement.AccountID, account Account) (statement.AccountID, *Account) {
+	kept := &struct {
+		Account
+		fewRoles [2]string
+		room     [56]byte
+	}{Account: account}
+	if len(account.Roles) > 0 && len(account.Roles) <= len(kept.fewRoles) {
+		n := copy(kept.fewRoles[:], account.Roles)
+		kept.Roles = kept.fewRoles[:n:n]
+	}
+	together(kept.room[:], (*string)(&id), (*string)(&kept.ID), (*string)(&kept.Kind), (*string)(&kept.Status), &kept.fewRoles[0], &kept.fewRoles[1])
+	return id, &kept.Account
 }
 
 // Accounts yields the accounts in order of id, ignoring case, starting at from.

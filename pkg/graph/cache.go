@@ -2,7 +2,9 @@ package graph
 
 import (
 	"crypto/sha256"
+	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/zqk-governance/kgov/internal/memo"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -26,7 +28,7 @@ type generation struct {
 	settings atomic.Pointer[Settings]
 	accounts *memo.Map[statement.AccountID, *Account]
 	keys     *memo.Map[statement.Fingerprint, *Key]
-	scopes   *memo.Map[target, *targetRows]
+	scopes   *memo.Map[lookup, [2]targetRows]
 }
 
 // noGeneration remembers nothing.
@@ -40,14 +42,15 @@ func (c *Cache) at(revision []byte) *generation {
 		revision: string(revision),
 		accounts: new(memo.Map[statement.AccountID, *Account]),
 		keys:     new(memo.Map[statement.Fingerprint, *Key]),
-		scopes:   new(memo.Map[target, *targetRows]),
+		scopes:   new(memo.Map[lookup, [2]targetRows]),
 	}
 	c.current.Store(fresh)
 	return fresh
 }
 
-// cachedGet reads a node through one of the generation's maps.
-func cachedGet[K comparable, T any](g *Graph, cache *memo.Map[K, *T], id K, row func(K) string) (node T, ok bool) {
+// cachedGet reads a node through one of the generation's maps. Keep lays a node out for
+// the map, and returns the key to file it under.
+func cachedGet[K comparable, T any](g *Graph, cache *memo.Map[K, *T], id K, row func(K) string, keep func(K, T) (K, *T)) (node T, ok bool) {
 	if known, ok := cache.Get(id); ok {
 		return *known, true
 	}
@@ -55,9 +58,26 @@ func cachedGet[K comparable, T any](g *Graph, cache *memo.Map[K, *T], id K, row 
 	if !ok {
 		return node, false
 	}
-	decoded := decode[T](value)
-	cache.Put(id, &decoded, 2*len(value))
-	return decoded, true
+	id, kept := keep(id, decode[T](value))
+	cache.Put(id, kept, 2*len(value))
+	return *kept, true
+}
+
+// together moves some strings to lie side by side, in room if they fit. With many accounts or
+// policies, a decision's time goes on fetching memory, and it then fetches these at once.
+// Nothing else may write to room.
+func together(room []byte, texts ...*string) {
+	size := 0
+	for _, text := range texts {
+		size += len(*text)
+	}
+	room = slices.Grow(room[:0], size)
+	for _, text := range texts {
+		if start := len(room); *text != "" {
+			room = append(room, *text...)
+			*text = unsafe.String(&room[start], len(*text)) //nolint:gosec // these bytes never change
+		}
+	}
 }
 
 // Revision changes with every write of a governance node.

@@ -36,7 +36,7 @@ func keyRow(fingerprint statement.Fingerprint) string { return keyRows + string(
 
 // Key returns a key by its fingerprint.
 func (g *Graph) Key(fingerprint statement.Fingerprint) (Key, bool) {
-	return cachedGet(g, g.cached.keys, fingerprint, keyRow)
+	return cachedGet(g, g.cached.keys, fingerprint, keyRow, func(id statement.Fingerprint, key Key) (statement.Fingerprint, *Key) { return id, &key })
 }
 
 // KeyWithMaterial returns the key made of this material, however it was encoded.

@@ -111,18 +111,30 @@ type targetRow struct {
 
 const crowd = 16
 
+// A lookup is a resource, with an action and the one that stands for any.
+type lookup struct{ resource, action, anyAction string }
+
+func (l lookup) targets() [2]target {
+	return [2]target{{l.resource, l.action}, {l.resource, l.anyAction}}
+}
+
 // PoliciesFor appends to refs each policy with a scope that has exactly this
-// resource and action, and takes in the account. A policy appears once for each
-// such scope.
-func (g *Graph) PoliciesFor(refs []PolicyRef, account Account, resource, action string) []PolicyRef {
-	t := target{resource, action}
-	known := g.target(t)
-	if known.crowded {
-		return g.lookUpPrincipals(refs, t, account)
+// resource and one of two actions, and takes in the account. A policy appears once
+// for each such scope.
+func (g *Graph) PoliciesFor(refs []PolicyRef, account *Account, resource, action, anyAction string) []PolicyRef {
+	l := lookup{resource, action, anyAction}
+	found, known := g.cached.scopes.Get(l)
+	if !known {
+		found = g.readLookup(l)
 	}
-	for _, row := range known.rows {
-		if account.Is(row.principal) {
-			refs = append(refs, row.policy)
+	for i := range found {
+		if found[i].crowded {
+			refs = g.lookUpPrincipals(refs, l.targets()[i], account)
+		}
+		for _, row := range found[i].rows {
+			if account.Is(row.principal) {
+				refs = append(refs, row.policy)
+			}
 		}
 	}
 	return refs
@@ -136,20 +148,35 @@ func (a Account) Is(principal string) bool {
 	return principal == "" || principal == string(a.ID)
 }
 
-func (g *Graph) target(t target) *targetRows {
-	if known, ok := g.cached.scopes.Get(t); ok {
-		return known
-	}
-	known := &targetRows{}
-	for key, digest := range g.rows.Scan(t.prefix(), "") {
-		if len(known.rows) == crowd {
-			known = &targetRows{crowded: true}
-			break
+// readLookup reads the rows of both targets, and remembers them. Most have so few that they fit in one piece of memory.
+func (g *Graph) readLookup(l lookup) (found [2]targetRows) {
+	piece := new(struct {
+		rows [2]targetRow
+		room [224]byte
+	})
+	rows, texts := piece.rows[:0], []*string{&l.resource, &l.action}
+	for i, t := range l.targets() {
+		found[i] = g.readTarget(t, rows[len(rows):])
+		rows = found[i].rows
+		for j := range rows {
+			texts = append(texts, &rows[j].principal, (*string)(&rows[j].policy.ID), (*string)(&rows[j].policy.Digest))
 		}
-		known.rows = append(known.rows, readTargetRow(key, digest))
 	}
-	g.cached.scopes.Put(t, known, 128+len(t.resource)+192*len(known.rows))
-	return known
+	together(piece.room[:], texts...)
+	g.cached.scopes.Put(l, found, 320+64*len(texts)+len(l.resource))
+	return found
+}
+
+// readTarget puts a target's rows in spare, if they fit.
+func (g *Graph) readTarget(t target, spare []targetRow) targetRows {
+	found := targetRows{rows: spare}
+	for key, digest := range g.rows.Scan(t.prefix(), "") {
+		if len(found.rows) == crowd {
+			return targetRows{crowded: true}
+		}
+		found.rows = append(found.rows, readTargetRow(key, digest))
+	}
+	return found
 }
 
 func readTargetRow(key string, digest []byte) targetRow {
@@ -159,7 +186,7 @@ func readTargetRow(key string, digest []byte) targetRow {
 
 // lookUpPrincipals walks the account's principals and the index side by side,
 // each skipping ahead to the other, so the shorter of the two sets the cost.
-func (g *Graph) lookUpPrincipals(refs []PolicyRef, t target, account Account) []PolicyRef {
+func (g *Graph) lookUpPrincipals(refs []PolicyRef, t target, account *Account) []PolicyRef {
 	principals := make([]string, 0, 2+len(account.Roles))
 	principals = append(principals, "", string(account.ID))
 	for _, role := range account.Roles {

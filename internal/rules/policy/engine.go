@@ -79,8 +79,7 @@ type evaluation struct {
 // candidates returns the policies filed under the query's keys, in order.
 func (e *evaluation) candidates(g *graph.Graph, refs []graph.PolicyRef, action, anyAction string) []graph.PolicyRef {
 	for _, resource := range e.resources {
-		refs = g.PoliciesFor(refs, e.query.Account, resource, action)
-		refs = g.PoliciesFor(refs, e.query.Account, resource, anyAction)
+		refs = g.PoliciesFor(refs, &e.query.Account, resource, action, anyAction)
 	}
 	slices.SortFunc(refs, func(a, b graph.PolicyRef) int { return cmp.Compare(a.ID, b.ID) })
 	return slices.Compact(refs)

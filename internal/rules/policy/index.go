@@ -2,6 +2,7 @@ package policy
 
 import (
 	"strings"
+	"unique"
 
 	"github.com/cedar-policy/cedar-go/types"
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
@@ -74,7 +75,8 @@ func plainScope(tree *ast.Policy) (resource types.EntityType, plain bool) {
 	}
 	_, anyResource := tree.Resource.(ast.ScopeTypeAll)
 	one, oneResource := tree.Resource.(ast.ScopeTypeEq)
-	return one.Entity.Type, plain && (anyResource || oneResource) && len(tree.Conditions) == 0
+	// All rules share the few types' names, so that comparing one fetches nothing.
+	return unique.Make(one.Entity.Type).Value(), plain && (anyResource || oneResource) && len(tree.Conditions) == 0
 }
 
 // scopeKeys returns the index keys of one part of a scope. Only an action can

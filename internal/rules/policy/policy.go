@@ -42,17 +42,17 @@ type Rule struct {
 	// These are set if its conditions look at context.extra_args, and at context.env.
 	ReadsExtraArgs, ReadsEnv bool
 
-	cedar      *cedar.Policy
-	scopes     []graph.Scope
-	entities   []types.EntityUID
-	attributes []string
+	// plain and resourceType spare asking Cedar what the index has shown.
+	plain        bool
+	resourceType types.EntityType
+	cedar        *cedar.Policy
+	scopes       []graph.Scope
+	entities     []types.EntityUID
+	attributes   []string
 	// numbers are the parameters that it treats as whole numbers.
 	numbers []string
 	// personal is set if the rule depends on who asks.
 	personal bool
-	// plain and resourceType spare asking Cedar what the index has shown.
-	plain        bool
-	resourceType types.EntityType
 }
 
 // Parse reads a policy's statements and their annotations. Replays run it, so

@@ -3,7 +3,6 @@ package storage
 import (
 	"bytes"
 	"slices"
-	"sort"
 )
 
 // maxDepth is beyond any real tree, since every branch has two children or more.
@@ -24,7 +23,7 @@ type cursor struct {
 func (c *cursor) descend(key []byte) row {
 	c.depth = 0
 	for p := c.table.root; ; p = c.child() {
-		after := sort.Search(p.count(), func(i int) bool { return bytes.Compare(p.row(i).key, key) > 0 })
+		after := p.firstAfter(key)
 		if after == 0 {
 			c.disorder()
 		}

@@ -34,6 +34,8 @@ type lease struct {
 	// Nothing changes under a lease that only reads, so all of its transactions
 	// share the view of the first.
 	sharedView atomic.Pointer[Tx]
+	// spareView is a transaction on that view that ended as it began, and can serve again.
+	spareView atomic.Pointer[Tx]
 
 	beginning sync.Mutex
 	commit    *meta // guarded by beginning; what the latest transaction saw

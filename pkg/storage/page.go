@@ -123,6 +123,31 @@ func (p page) row(i int) row {
 	return row{p[start:middle:middle], p[middle:end:end]}
 }
 
+// firstAfter returns the index of the first element with a later key. Most reads' time
+// goes here, so it looks at nothing but keys.
+func (p page) firstAfter(key []byte) int {
+	skip := 0
+	if p.leaf() {
+		skip = 4 // its flags
+	}
+	low, high := 0, p.count()
+	for low < high {
+		i := (low + high) / 2
+		fields := p.element(i)[skip:]
+		start := uint64(pageBody+i*elementSize) + uint64(native.Uint32(fields))
+		end := start + uint64(native.Uint32(fields[4:]))
+		if end > uint64(len(p)) {
+			corrupt()
+		}
+		if bytes.Compare(p[start:end], key) > 0 {
+			high = i
+		} else {
+			low = i + 1
+		}
+	}
+	return low
+}
+
 // checkWhole vouches for a page that bbolt is about to copy and free. It would
 // allocate any size that it read there, and free any number of pages.
 func (s *snapshot) checkWhole(p page) {

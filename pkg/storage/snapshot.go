@@ -9,11 +9,10 @@ import (
 // transact runs fn in a transaction, which it rolls back unless fn commits.
 func (s *Store) transact(l *lease, write bool, fn func(*Tx) error) error {
 	return guard(s.path, func() error {
-		tx := &Tx{packs: &l.packs}
 		if view := l.sharedView.Load(); view != nil {
-			tx.bolt, tx.pages = view.bolt, view.pages
-			return fn(tx)
+			return l.share(view, fn)
 		}
+		tx := &Tx{packs: &l.packs}
 		kept := false
 		defer func() {
 			if tx.bolt != nil && !kept {
@@ -36,6 +35,19 @@ func (s *Store) transact(l *lease, write bool, fn func(*Tx) error) error {
 		kept = !l.writable && l.sharedView.CompareAndSwap(nil, &Tx{bolt: tx.bolt, pages: tx.pages})
 		return fn(tx)
 	})
+}
+
+// share runs fn on the view of an earlier transaction.
+func (l *lease) share(view *Tx, fn func(*Tx) error) error {
+	tx := l.spareView.Swap(nil)
+	if tx == nil {
+		tx = &Tx{packs: &l.packs, bolt: view.bolt, pages: view.pages}
+	}
+	err := fn(tx)
+	if tx.writes == 0 && !tx.careful {
+		l.spareView.Store(tx)
+	}
+	return err
 }
 
 // begin starts tx, and returns the commit that it sees. A writer notes that

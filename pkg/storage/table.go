@@ -19,6 +19,18 @@ type Table struct {
 
 // Get returns the value under key, and whether there is one.
 func (t *Table) Get(key string) ([]byte, bool) {
+	recent, short := t.tx.recent.placeOf(t.name, key)
+	if recent != nil && recent.key == short {
+		return recent.value, recent.value != nil
+	}
+	value, found := t.search(key)
+	if recent != nil && found == (value != nil) {
+		*recent = recentRow{short, value}
+	}
+	return value, found
+}
+
+func (t *Table) search(key string) ([]byte, bool) {
 	if value, ok := t.pending.Get(key); ok {
 		return value, value != nil
 	}
@@ -47,6 +59,13 @@ func (t *Table) Delete(key string) {
 }
 
 func (t *Table) set(key string, value []byte) {
+	t.tx.writes++
+	if t.tx.recent == nil && t.tx.writes > manyWrites {
+		t.tx.recent = new(recentRows)
+	}
+	if recent, short := t.tx.recent.placeOf(t.name, key); recent != nil {
+		*recent = recentRow{short, value}
+	}
 	earlier, existed := t.pending.Set(key, value)
 	if t.tx.depth > 0 {
 		t.tx.undo = append(t.tx.undo, undoStep{t, key, earlier, existed})

@@ -44,16 +44,33 @@ func (w *twin) act(tx *Tx, depth int) {
 				delete(w.rows, w.key(max(n, 0)))
 			}
 		case choice < 7:
-			value, ok := table.Get(w.key(first))
-			expected, exists := w.rows[w.key(first)]
-			require.Equal(w.t, exists, ok)
-			require.Equal(w.t, expected, string(value))
+			w.get(table, first)
 		case choice < 8:
 			cut := w.random.IntN(4)
 			w.compare(table, w.key(first)[:cut], w.key(first)[cut:4])
 		case depth < 3:
 			w.maybeUndo(func(fn func(*Tx) error) error { return tx.Try(func() error { return fn(tx) }) }, depth+1)
 		}
+		for n := 0; n < 1500; n += 7 * 10 { // short keys, whose rows a transaction remembers
+			w.get(table, n)
+		}
+	}
+}
+
+func (w *twin) get(table *Table, n int) {
+	value, ok := table.Get(w.key(n))
+	expected, exists := w.rows[w.key(n)]
+	require.Equal(w.t, exists, ok)
+	require.Equal(w.t, expected, string(value))
+}
+
+func TestWhatAViewWritesIsSeenByNoOther(t *testing.T) {
+	s := create(t)
+	put(t, s, "a", "kept")
+	s.Release()
+	for range 100 {
+		require.NoError(t, s.View(t.Context(), putRow("a", "dropped")))
+		require.Equal(t, map[string]string{"a": "kept"}, contents(t, s))
 	}
 }
 

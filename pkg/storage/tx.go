@@ -36,6 +36,8 @@ type Tx struct {
 	tables  [tableCount]Table
 	undo    []undoStep
 	depth   int
+	writes  int // counts the rows put or deleted, even those that were undone
+	recent  *recentRows
 	packs   *packCache
 	// fullPages leaves no room in pages for later rows.
 	fullPages bool
@@ -74,6 +76,7 @@ func (tx *Tx) Try(fn func() error) error {
 	err := fn()
 	tx.depth--
 	if err != nil {
+		tx.recent = nil
 		for i := len(tx.undo) - 1; i >= mark; i-- {
 			if step := tx.undo[i]; step.existed {
 				step.table.pending.Set(step.key, step.earlier)
@@ -90,6 +93,9 @@ func (tx *Tx) Try(fn func() error) error {
 }
 
 func (tx *Tx) untouched() bool {
+	if tx.writes == 0 {
+		return true
+	}
 	for i := range tx.tables {
 		if tx.tables[i].pending.Len() > 0 {
 			return false
@@ -103,6 +109,7 @@ func (tx *Tx) untouched() bool {
 func (tx *Tx) tryFirst(fn func() error) error {
 	err := fn()
 	if err != nil {
+		tx.recent = nil
 		for i := range tx.tables {
 			tx.tables[i].pending.Clear()
 		}
@@ -112,7 +119,7 @@ func (tx *Tx) tryFirst(fn func() error) error {
 
 // flush hands the waiting rows to bbolt, and reports whether there were any.
 func (tx *Tx) flush() (changed bool, err error) {
-	tx.undo = nil
+	tx.undo, tx.recent = nil, nil
 	tx.ReadCarefully()
 	for i := range tx.tables {
 		t := &tx.tables[i]

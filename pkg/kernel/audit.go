@@ -98,7 +98,7 @@ func replayAside(depth depth, options AuditOptions, run func(*replay) error, fol
 	r := new(replay)
 	draft, err := withScratch(func(draft *storage.Draft) error {
 		r = newReplay(draft, depth, options)
-		r.open = openForAudit
+		r.open = openTogether
 		return run(r)
 	}, folders...)
 	if err != nil {

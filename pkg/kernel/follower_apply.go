@@ -77,7 +77,8 @@ func (f *follower) backlogUpTo(ctx context.Context, end shared.Position) *backlo
 	b := &backlog{follower: f, end: end, next: f.reached().Size, stop: func() {}}
 	if b.next < end.Size {
 		ctx, b.stop = context.WithCancel(ctx)
-		b.batches = openAhead(ctx, recordsBetween(f.log, b.next, end.Size), openRecords)
+		// This admits nothing: each record bears the seal of the server that checked it singly.
+		b.batches = openAhead(ctx, recordsBetween(f.log, b.next, end.Size), openTogether)
 	}
 	return b
 }

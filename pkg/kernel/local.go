@@ -9,6 +9,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/rules/governor"
+	"github.com/zqk-governance/kgov/internal/rules/signature"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -64,7 +65,7 @@ func (l local) checkRoute(request *Request) error {
 }
 
 func (l local) Submit(ctx context.Context, envelope statement.Envelope) (Decision, error) {
-	signed, err := openEnvelope(envelope)
+	signed, err := signature.Open(envelope)
 	if err != nil {
 		return Decision{}, err
 	}

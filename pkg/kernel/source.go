@@ -96,11 +96,11 @@ type opened struct {
 // An opener opens records, and checks their signatures.
 type opener func(lines [][]byte) []opened
 
-// openRecords is the opener for records that are to become a store's.
+// openRecords is the opener for records that a store is to admit.
 func openRecords(lines [][]byte) []opened { return openWith(signature.Open, lines) }
 
-// openForAudit is the quicker opener, for records that are only examined.
-func openForAudit(lines [][]byte) []opened {
+// openTogether is the quicker opener, for records that are only examined or copied.
+func openTogether(lines [][]byte) []opened {
 	const together = 64 // more are no quicker
 	records := make([]opened, 0, len(lines))
 	for some := range slices.Chunk(lines, together) {

@@ -11,8 +11,8 @@ import (
 )
 
 // A Batch checks Ed25519 signatures together, in half the time. It also accepts a few that Open
-// refuses, which only the key's holder can make. So it is for auditing records, and never for
-// admitting one to a store. Its zero value is ready.
+// refuses, which only the key's holder can make. So it is for records that were admitted
+// before, and never for admitting one. Its zero value is ready.
 type Batch struct {
 	verifier ed25519consensus.BatchVerifier
 	used     bool

@@ -52,7 +52,7 @@ func report(s *session.Session, command *cobra.Command, err error) int {
 	if err == nil || errors.As(err, &quiet) {
 		return int(quiet)
 	}
-	code, message, hint := exit.Error, withoutDatabaseAddress(err.Error()), kernel.Hint(err)
+	code, message, hint := exit.Error, withoutPrivateKey(withoutDatabaseAddress(err.Error())), kernel.Hint(err)
 	switch {
 	case !s.Started || errors.Is(err, exit.ErrUsage):
 		code = exit.Usage
@@ -81,4 +81,13 @@ func withoutDatabaseAddress(message string) string {
 		return message
 	}
 	return regexp.MustCompile(`postgres(?:ql)?:/\S*(?:@|password=)\S*[^\s":]`).ReplaceAllString(message, "postgres://…")
+}
+
+// withoutPrivateKey is for one that was given in place of a name. It may be quoted only in part.
+func withoutPrivateKey(message string) string {
+	if !strings.Contains(message, "PRIVATE KEY") {
+		return message
+	}
+	key := regexp.MustCompile(`(?s)-*BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+	return key.ReplaceAllString(message, "[a private key, given where a name belongs]")
 }

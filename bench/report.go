@@ -124,3 +124,13 @@ func duration(d time.Duration) string {
 	}
 	return figure(d.Seconds()) + " s"
 }
+
+// within compares kgov with a floor that it may exceed by a factor.
+func within(most float64, what string, ours samples, floor string, theirs samples) line {
+	growth := ratio(ours.median(), theirs.median())
+	return line{
+		what: what, kgov: duration(ours.median()), beside: floor + ": " + duration(theirs.median()),
+		result: fmt.Sprintf("%s the time; %s by the fastest runs", times(growth), times(ratio(ours[0], theirs[0]))),
+		must:   verdict(fmt.Sprintf("at most %g×", most), growth <= most),
+	}
+}

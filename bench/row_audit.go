@@ -20,7 +20,7 @@ func (b *bench) auditVerify() error {
 		return err
 	}
 	what := "`audit verify`, " + count(b.records) + " signed records, one run"
-	b.add(shareOf(60, 85, what, took/time.Duration(b.records), verification).noting(duration(took)).noting(peak.String()))
+	b.add(shareOf(75, 120, what, took/time.Duration(b.records), verification).noting(duration(took)).noting(peak.String()))
 	return nil
 }
 

@@ -118,7 +118,7 @@ func (b *bench) checkBesideOPA(what string, ours engine, w workload, questions [
 	if medians[2] < medians[1] {
 		best = parsed
 	}
-	b.add(fasterBy(2, 4, what, medians[0], best.name, min(medians[1], medians[2])).noting("first pass " + duration(first[0])))
+	b.add(fasterBy(3, 6, what, medians[0], best.name, min(medians[1], medians[2])).noting("first pass " + duration(first[0])))
 	return nil
 }
 
@@ -155,7 +155,7 @@ func (b *bench) checkProcess() error {
 	if err != nil {
 		return err
 	}
-	b.add(fasterBy(5, 8, what, results[0].median(), "`opa eval`", results[1].median()))
+	b.add(fasterBy(7, 10, what, results[0].median(), "`opa eval`", results[1].median()))
 	return nil
 }
 

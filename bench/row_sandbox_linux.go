@@ -89,12 +89,7 @@ func (b *bench) sandboxStart() error {
 	if err != nil {
 		return err
 	}
-	ours, theirs := results[0].median(), results[1].median()
-	b.add(line{
-		what: what, kgov: duration(ours), beside: peer + ": " + duration(theirs),
-		result: fmt.Sprintf("%s the time; %s by the fastest runs", times(ratio(ours, theirs)), times(ratio(results[0][0], results[1][0]))),
-		must:   verdict(fmt.Sprintf("at most %g×", most), ratio(ours, theirs) <= most),
-	})
+	b.add(within(most, what, results[0], peer, results[1]))
 	b.add(line{
 		what: "The same, in a workspace of " + count(b.treeFiles) + " files", kgov: duration(results[2].median()),
 		beside: "itself, above: " + duration(ours), result: times(ratio(results[2].median(), ours)) + " the time",
@@ -152,12 +147,7 @@ func (b *bench) sandboxBuild() error {
 	if err != nil {
 		return err
 	}
-	inside, outside := results[0].median(), results[1].median()
-	b.add(line{
-		what: fmt.Sprintf("`make` of %d C files in the sandbox, with its start", programFiles), kgov: duration(inside), beside: "outside: " + duration(outside),
-		result: fmt.Sprintf("%s the time; %s by the fastest runs", times(ratio(inside, outside)), times(ratio(results[0][0], results[1][0]))),
-		must:   verdict(fmt.Sprintf("at most %g×", most), ratio(inside, outside) <= most),
-	})
+	b.add(within(most, fmt.Sprintf("`make` of %d C files in the sandbox, with its start", programFiles), results[0], "outside", results[1]))
 	return nil
 }
 

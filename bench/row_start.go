@@ -23,12 +23,7 @@ func (b *bench) start() error {
 	if err != nil {
 		return err
 	}
-	ours, theirs := results[0].median(), results[1].median()
-	b.add(line{
-		what: what, kgov: duration(ours), beside: peer + ": " + duration(theirs),
-		result: fmt.Sprintf("%s the time; %s by the fastest runs", times(ratio(ours, theirs)), times(ratio(results[0][0], results[1][0]))),
-		must:   verdict(fmt.Sprintf("at most %g×", most), ratio(ours, theirs) <= most),
-	})
+	b.add(within(most, what, results[0], peer, results[1]))
 	return nil
 }
 

@@ -12,7 +12,7 @@ import (
 func (b *bench) trayVerify() error {
 	const peer = "`ssh-keygen -Y verify`"
 	for _, keyed := range b.keyShapes() {
-		what := "`tray verify NAME`, whole process, " + count(keyed.keys) + " keys"
+		what := "`tray verify NAME`, whole process, " + count(keyed.policies) + " policies, " + count(keyed.keys) + " keys"
 		keygen, err := exec.LookPath("ssh-keygen")
 		if err != nil {
 			b.skip(what, peer, err)

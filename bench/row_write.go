@@ -35,7 +35,7 @@ func (b *bench) signedWrites() error {
 	if err != nil {
 		return err
 	}
-	b.add(shareOf(35, 60, fmt.Sprintf("Signed writes from %d goroutines: `Submit`, signed beforehand", writers), submit, verify).noting(syncs))
+	b.add(shareOf(40, 60, fmt.Sprintf("Signed writes from %d goroutines: `Submit`, signed beforehand", writers), submit, verify).noting(syncs))
 
 	authorize, verify, syncs, err := b.raceWrites(func(k *kernel.Kernel) (time.Duration, error) {
 		return timed("kgov", func() error { return authorizeAll(b.ctx, k, signers, questions) })

@@ -71,7 +71,7 @@ func (s scale) longLog() shape {
 }
 
 func (s scale) keyShapes() []shape {
-	return []shape{{workload: s.small, keys: 10}, {workload: workload{s.keys, s.small.policies}, keys: s.keys}}
+	return []shape{{workload: s.medium, keys: 10}, {workload: workload{s.keys, s.medium.policies}, keys: s.keys}}
 }
 
 // shapes lists every store that a row uses.

@@ -3,7 +3,9 @@ PREFIX  ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 # Without cgo the programs are static, and start sooner. So they do on Linux if their parts lie on 2 MiB pages.
 SYSTEM   = $(shell $(GO) env GOOS)
-BUILD    = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w $(if $(filter linux,$(SYSTEM)),-R 0x200000) -X github.com/zqk-governance/kgov/internal/release.name=$(VERSION)'
+# Go's older collector, while there is one, touches fewer pages in a process that never collects.
+OLDER_GC = $(shell GOEXPERIMENT=nogreenteagc $(GO) env GOEXPERIMENT 2>/dev/null)
+BUILD    = CGO_ENABLED=0 GOEXPERIMENT=$(OLDER_GC) $(GO) build -trimpath -ldflags '-s -w $(if $(filter linux,$(SYSTEM)),-R 0x200000) -X github.com/zqk-governance/kgov/internal/release.name=$(VERSION)'
 TARGETS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 
 .PHONY: build install demo test soak agents bench docs fixtures dist clean

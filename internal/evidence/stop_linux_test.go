@@ -30,13 +30,17 @@ func await(t *testing.T, condition func() bool) {
 	require.Eventually(t, condition, time.Minute, time.Millisecond)
 }
 
+func statusOf(job *exec.Cmd) string {
+	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", job.Process.Pid))
+	return string(content)
+}
+
 // stop signals a job, and reports whether it stopped before it could end.
 func stop(t *testing.T, job *exec.Cmd, by syscall.Signal) bool {
 	require.NoError(t, job.Process.Signal(by))
 	var status string
 	await(t, func() bool {
-		content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", job.Process.Pid))
-		status = string(content)
+		status = statusOf(job)
 		return strings.Contains(status, "State:\tT") || strings.Contains(status, "State:\tZ")
 	})
 	return strings.Contains(status, "State:\tT")
@@ -90,6 +94,21 @@ func TestAStoppedJobLeavesTheQueue(t *testing.T) {
 		require.NoError(t, job.Process.Signal(syscall.SIGCONT))
 		require.NoError(t, job.Wait())
 	}
+}
+
+func TestABriefCommandThatMustWaitCanBeStopped(t *testing.T) {
+	w := kgovtest.New(t)
+	release := holdStore(t, w)
+	job := startJob(t, w.Command("", "check", "--as", "ACC-ana", "read", "report"))
+	await(t, func() bool { return locked(w.DB + ".turnstile") })
+	await(t, func() bool {
+		require.NoError(t, job.Process.Signal(syscall.SIGTSTP))
+		return strings.Contains(statusOf(job), "State:\tT")
+	})
+	require.False(t, locked(w.DB+".turnstile"))
+	release()
+	require.NoError(t, job.Process.Kill())
+	require.Error(t, job.Wait())
 }
 
 // A shell ignores Ctrl-Z for $(…), and would never continue what stopped there.

@@ -158,11 +158,13 @@ func (a *attempt) checkStartable(w workspace.Workspace, command *statement.Comma
 	if a.elsewhere(command) {
 		return nil
 	}
-	path := bind.CommandPath(w, command)
-	if ticketed {
-		path, _ = bind.TicketPath(w, command)
-	}
-	err := launch.CheckStartable(command, path)
+	err := launch.CheckStartable(command, func() []string {
+		if !ticketed {
+			return bind.CommandPath(w, command)
+		}
+		path, _ := bind.TicketPath(w, command)
+		return path
+	})
 	if !a.brokered || !errors.Is(err, launch.ErrNoInterpreter) {
 		return err
 	}

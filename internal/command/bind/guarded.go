@@ -52,13 +52,14 @@ func managedFolders() []string {
 // Guarded lists the places on which kgov's own say depends: its state, store, keys and
 // programs, and the clients' hook settings. More are further files that count as keys do.
 func Guarded(w workspace.Workspace, more ...string) (guards []reach.Guard) {
+	known := destinations{}
 	// add guards a path as it is spelled and where it leads, or the names in it.
 	add := func(secret bool, path string, names ...string) {
 		if !filepath.IsAbs(path) {
 			return
 		}
 		spellings := []string{path}
-		if real := workspace.Resolve(path); real != path {
+		if real := known.follow(path).real; real != path {
 			spellings = append(spellings, real)
 		}
 		for _, spelling := range spellings {
@@ -66,11 +67,13 @@ func Guarded(w workspace.Workspace, more ...string) (guards []reach.Guard) {
 				guards = append(guards, reach.Guard{Path: spelling, Secret: secret})
 			}
 			for _, name := range names {
-				file := filepath.Join(spelling, strings.ReplaceAll(name, "*", ""))
 				guards = append(guards, reach.Guard{Path: filepath.Join(spelling, name), Secret: secret})
-				if _, err := os.Readlink(file); err == nil { // as into a repository of dotfiles
-					guards = append(guards, reach.Guard{Path: workspace.Resolve(file), Secret: secret})
-				}
+			}
+		}
+		for _, name := range names {
+			file := known.follow(path).enter(strings.ReplaceAll(name, "*", ""))
+			if file.isLink { // as into a repository of dotfiles
+				guards = append(guards, reach.Guard{Path: file.real, Secret: secret})
 			}
 		}
 	}

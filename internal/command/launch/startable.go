@@ -22,8 +22,8 @@ var ErrNoInterpreter = errors.New("no interpreter")
 const headBytes = 512
 
 // CheckStartable reports why a command's program could not start, if it could not.
-// Path has the folders of the PATH that it would be given.
-func CheckStartable(command *statement.Command, path []string) error {
+// Path returns the folders of the PATH that it would be given, which only some scripts need.
+func CheckStartable(command *statement.Command, path func() []string) error {
 	if !filepath.IsAbs(command.Path) {
 		return fault.New(exec.ErrNotFound, "install it; kgov leaves out the parts of PATH that are relative or inside the workspace, whose own programs are named like ./tool",
 			"the program %q is not on PATH", command.Path)
@@ -62,7 +62,7 @@ func headOf(program string) (head []byte, readable bool) {
 }
 
 // checkInterpreter looks for the program that the words of a #! line name.
-func checkInterpreter(command *statement.Command, words, path []string) error {
+func checkInterpreter(command *statement.Command, words []string, path func() []string) error {
 	interpreter := words[0]
 	if !filepath.IsAbs(interpreter) {
 		interpreter = workingDir(command) + "/" + interpreter
@@ -79,7 +79,7 @@ func checkInterpreter(command *statement.Command, words, path []string) error {
 	}
 	// Anything but a plain name is for env to make sense of.
 	if len(words) == 0 || strings.HasPrefix(words[0], "-") || strings.ContainsAny(words[0], `/=$\"'`) ||
-		slices.ContainsFunc(path, func(dir string) bool { return isProgram(filepath.Join(dir, words[0])) }) {
+		slices.ContainsFunc(path(), func(dir string) bool { return isProgram(filepath.Join(dir, words[0])) }) {
 		return nil
 	}
 	return missingInterpreter(command, words[0], "is not on its PATH")

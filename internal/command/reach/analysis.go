@@ -32,7 +32,6 @@ type analysis struct {
 	home    string
 	roots   []string
 	guards  []Guard
-	table   []row
 
 	steps, depth int
 	err          error
@@ -81,7 +80,7 @@ type record struct {
 
 func newAnalysis(ctx context.Context, c Command) *analysis {
 	a := &analysis{
-		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded), table: table(),
+		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded),
 		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{}, hooked: set{},
 		byWords: map[string]*record{}, touched: map[touch]bool{},
 		parsed: map[string]statement.Digest{}, contents: map[string][]byte{}, repositories: map[string]gitConfig{},

@@ -161,7 +161,7 @@ func python(c *call) {
 
 // runModule follows python -m, which may start a tool that has a row.
 func (c *call) runModule(module word) {
-	r, known := c.findRow(module.text)
+	r, known := findRow(module.text)
 	switch {
 	case !module.known(), module.in("code pdb asyncio timeit runpy IPython webbrowser smtplib ftplib telnetlib"):
 		c.does(unknown)

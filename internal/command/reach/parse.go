@@ -39,6 +39,10 @@ func (r shallowReader) Read(p []byte) (int, error) {
 
 func parseAs(language syntax.LangVariant, text string) (*syntax.File, error) {
 	parser := syntax.NewParser(syntax.Variant(language), syntax.KeepComments(true))
+	// Counting frames is slow the first time, and a short text cannot make too many.
+	if len(text) <= maxDepth {
+		return parser.Parse(strings.NewReader(text), "")
+	}
 	return parser.Parse(shallowReader{strings.NewReader(text)}, "")
 }
 

@@ -57,7 +57,7 @@ func (a *analysis) dispatch(s *scope, words []word, input *string) {
 		return
 	}
 	a.widen("%.60s is not a known program", program)
-	r, known := a.findRow(c.name)
+	r, known := findRow(c.name)
 	switch {
 	case found && a.isSoftware(p.real) && known && r.loads != "":
 	case found && a.isScratch(p.real) && (path.Ext(p.real) == "" || among(p.real, "*.test *.out")) && !known: // likely just built
@@ -74,18 +74,18 @@ func (a *analysis) isSystemProgram(name string) bool {
 	return among(folder, "/bin/ /usr/bin/ /usr/local/bin/ /sbin/ /usr/sbin/ /opt/homebrew/bin/") && !a.disk.holds(name)
 }
 
-func (a *analysis) findRow(name string) (row, bool) {
+func findRow(name string) (row, bool) {
 	unversioned := strings.TrimRight(name, "0123456789.")
 	if among(unversioned, "python pip") {
 		name = unversioned
 	}
-	for _, r := range a.table {
+	for r := range table {
 		if !strings.Contains(r.name, name) {
 			continue
 		}
 		for candidate := range strings.SplitSeq(r.name, "|") {
 			if candidate == name {
-				return r, true
+				return *r, true
 			}
 		}
 	}
@@ -93,7 +93,7 @@ func (a *analysis) findRow(name string) (row, bool) {
 }
 
 func (c *call) runKnown() {
-	r, known := c.findRow(c.name)
+	r, known := findRow(c.name)
 	if !known || strings.Contains(c.name, " ") {
 		c.doubt("%.60s is not a known program", c.name)
 		c.bindNamed(c.args)
@@ -110,7 +110,7 @@ func (c *call) runKnown() {
 // runUnknown follows a program that is not the system's. If it has the name of one
 // that loads code, as in a virtual environment, it likely loads the same.
 func (c *call) runUnknown() {
-	r, known := c.findRow(c.name)
+	r, known := findRow(c.name)
 	if known && r.loads != "" {
 		c.follow(r)
 		return
@@ -239,7 +239,7 @@ func (c *call) followSubcommand() bool {
 		return false
 	}
 	name := strings.Replace(c.name, "pip3", "pip", 1) + " " + c.operands[0].text
-	r, known := c.findRow(name)
+	r, known := findRow(name)
 	if c.unsure && c.row.has(anyOption) {
 		c.does(unknown) // the operand may be an option's value, and the subcommand come later
 	}

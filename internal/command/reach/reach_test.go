@@ -296,7 +296,7 @@ func TestBounds(t *testing.T) {
 func TestTableIsWellFormed(t *testing.T) {
 	root := scratch(t)
 	names := set{}
-	for _, r := range table() {
+	for r := range table {
 		for name := range strings.SplitSeq(r.name, "|") {
 			assert.False(t, names[name], "%s has two rows", name)
 			names[name] = true

@@ -1,6 +1,6 @@
 package reach
 
-import "slices"
+import "sync"
 
 // A row says what a program, or a subcommand, does with its arguments. A program
 // with no row, and an option that its row leaves out, reach the workspace and have unknown
@@ -58,9 +58,24 @@ const (
 
 func (r row) has(t traits) bool { return r.traits&t != 0 }
 
-// table is a function so that nothing is built when kgov starts.
-func table() []row {
-	return slices.Concat(utilityRows(), wrapperRows(), networkRows(), kubectlRows(), gitRows(), loaderRows(), viewerRows(), toolRows())
+// tableParts are each built when a search first gets that far, so nothing is built when kgov starts.
+var tableParts [8]struct {
+	once sync.Once
+	rows []row
+}
+
+// table yields every row.
+func table(yield func(*row) bool) {
+	builders := [len(tableParts)]func() []row{utilityRows, wrapperRows, networkRows, kubectlRows, gitRows, loaderRows, viewerRows, toolRows}
+	for i := range tableParts {
+		part := &tableParts[i]
+		part.once.Do(func() { part.rows = builders[i]() })
+		for j := range part.rows {
+			if !yield(&part.rows[j]) {
+				return
+			}
+		}
+	}
 }
 
 func utilityRows() []row {

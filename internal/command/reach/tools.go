@@ -173,7 +173,7 @@ func coverage(c *call) {
 // followScript is for pnpm NAME, which runs the script or the tool of that name.
 func (c *call) followScript() bool {
 	name := c.operands[0]
-	r, isTool := c.findRow(name.text)
+	r, isTool := findRow(name.text)
 	switch {
 	case !name.known() || c.name == "npm":
 		return false

@@ -69,6 +69,8 @@ func (g *Gate) CheckSigner(ctx context.Context) error {
 // policy permits. After any error, it may not.
 func (g *Gate) Decide(ctx context.Context, call Call) (kernel.Decision, error) {
 	call.Reason = text.Clip(strings.Join(text.ProseLines(call.Reason), "\n"), maxReason)
+	file := expectStart(call)
+	defer file.removeUnused()
 	decision, err := g.ask(ctx, call)
 	if errors.Is(err, kernel.ErrCapped) {
 		return kernel.AtCap(err), nil
@@ -77,7 +79,7 @@ func (g *Gate) Decide(ctx context.Context, call Call) (kernel.Decision, error) {
 		return decision, err
 	}
 	start := Start{DB: g.store.Workspace().DB, Record: decision.Record, Account: decision.Requester}
-	if err := start.keep(call); err != nil {
+	if err := file.keep(start); err != nil {
 		err = fault.Wrap(err, "noting the call, to log its outcome")
 		return kernel.Decision{}, fault.Combine(err, g.store.Finish(ctx, decision, statement.NoExitCode, fault.Wrap(err, "not run")))
 	}

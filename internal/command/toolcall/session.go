@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -101,52 +99,4 @@ func forgetIdle(sessions string) {
 			_ = os.RemoveAll(filepath.Join(sessions, entry.Name()))
 		}
 	}
-}
-
-// A Start is an allowed call whose end is not logged yet.
-type Start struct {
-	DB      string              `json:"db"`
-	Record  uint64              `json:"record"`
-	Account statement.AccountID `json:"account"`
-}
-
-func startFile(call Call) (string, error) {
-	folder, err := sessionFolder(call)
-	return filepath.Join(folder, shortDigest(call.ID)), err
-}
-
-// keep does not sync: a crash that loses the file has also ended the call.
-func (s Start) keep(call Call) error {
-	path, err := startFile(call)
-	if err != nil {
-		return err
-	}
-	content, err := json.Marshal(s)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o600)
-}
-
-// TakeStart returns the start of a call that has ended, and forgets it. There is none
-// for a call that was not logged.
-func TakeStart(call Call) (start Start, found bool, err error) {
-	path, err := startFile(call)
-	if err != nil {
-		return start, false, err
-	}
-	content, err := os.ReadFile(path)
-	if err == nil {
-		err = os.Remove(path)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return start, false, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(content, &start)
-	}
-	return start, err == nil, err
 }

@@ -38,7 +38,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/ui"
 	"github.com/zqk-governance/kgov/internal/front/cli/version"
 	"github.com/zqk-governance/kgov/internal/front/cli/vqx"
-	"github.com/zqk-governance/kgov/internal/front/cli/warm"
 	"github.com/zqk-governance/kgov/internal/front/cli/zqk"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -53,7 +52,6 @@ func Main() int {
 	if code, ran := hook.RunAsInstalled(s, os.Args[1:]); ran {
 		return code
 	}
-	warm.Stack()
 	root := rootCommand(s, first)
 	if strings.HasPrefix(first, cobra.ShellCompRequestCmd) {
 		completeFlags(s, root)

@@ -103,6 +103,19 @@ func TestALinkIntoDotfilesStaysALinkAndIsGuarded(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestSettingsAreGuardedThroughALinkedFolder(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	target := d.write("shop/dotfiles/codex.json", "{}")
+	d.write("shop/dotfiles/codex/config.toml", "")
+	folder := filepath.Join(filepath.Dir(target), "codex")
+	require.NoError(t, errors.Join(os.Symlink(folder, filepath.Join(d.home, ".codex")), os.Symlink("../codex.json", filepath.Join(folder, "hooks.json"))))
+	for _, file := range []string{target, filepath.Join(folder, "config.toml")} {
+		d.blocks("claude", d.payload("claude", "Write", object{"file_path": file, "content": "{}"}), "denied")
+	}
+	d.passes("claude", d.payload("claude", "Write", object{"file_path": filepath.Join(folder, "notes.md"), "content": "{}"}))
+}
+
 func TestTheInstalledLineBlocksWhenKgovIsGone(t *testing.T) {
 	d := newDesk(t)
 	// Another process writes the copy: an open file would make starting it fail, now and then.

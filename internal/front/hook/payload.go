@@ -21,39 +21,41 @@ const maxPayloadBytes = 64 << 20
 
 // A payload has the fields that kgov reads, of all the clients.
 type payload struct {
-	Event   string `json:"hook_event_name"`
-	Session string `json:"session_id"`
-	Dir     string `json:"cwd"`
-	Tool    string `json:"tool_name"`
-	Input   value  `json:"tool_input"`
-	CallID  string `json:"tool_use_id"`
+	Event, Session, Dir, Tool, CallID string
+	Input                             value
 	// These come after the call.
-	Response value `json:"tool_response"`
-	Error    value `json:"error"`
+	Response, Error value
 
 	// Claude Code's.
 	Server struct {
 		Name string `json:"name"`
-	} `json:"mcp_server"`
+	}
 	// Codex's.
-	Remote bool `json:"tool_target_is_remote"`
+	Remote bool
 	// Gemini CLI's.
 	MCP struct {
 		Server string `json:"server_name"`
 		Tool   string `json:"tool_name"`
-	} `json:"mcp_context"`
+	}
 	// Copilot CLI's, which names no event.
-	CamelSession string `json:"sessionId"`
-	CamelTool    string `json:"toolName"`
-	CamelInput   value  `json:"toolArgs"`
-	Result       value  `json:"toolResult"`
+	CamelSession, CamelTool string
+	CamelInput, Result      value
 	// Cursor's.
-	CursorVersion string   `json:"cursor_version"`
-	Conversation  string   `json:"conversation_id"`
-	Roots         []string `json:"workspace_roots"`
-	ServerName    string   `json:"mcp_server_name"`
-	Output        value    `json:"tool_output"`
-	ErrorMessage  value    `json:"error_message"`
+	CursorVersion, Conversation, ServerName string
+	Roots                                   []string
+	Output, ErrorMessage                    value
+}
+
+// fields takes the place of struct tags, which package json would study anew at every call.
+func (p *payload) fields() map[string]any {
+	return map[string]any{
+		"hook_event_name": &p.Event, "session_id": &p.Session, "cwd": &p.Dir, "tool_name": &p.Tool, "tool_use_id": &p.CallID,
+		"tool_input": &p.Input, "tool_response": &p.Response, "error": &p.Error,
+		"mcp_server": &p.Server, "tool_target_is_remote": &p.Remote, "mcp_context": &p.MCP,
+		"sessionId": &p.CamelSession, "toolName": &p.CamelTool, "toolArgs": &p.CamelInput, "toolResult": &p.Result,
+		"cursor_version": &p.CursorVersion, "conversation_id": &p.Conversation, "mcp_server_name": &p.ServerName,
+		"workspace_roots": &p.Roots, "tool_output": &p.Output, "error_message": &p.ErrorMessage,
+	}
 }
 
 // An Event is a call that is about to be made, or has ended.
@@ -93,8 +95,18 @@ func readPayload(r io.Reader) (p payload, _ error) {
 	if err != nil {
 		return p, err
 	}
-	err = decode(bytes.TrimPrefix(content, []byte(byteOrderMark)), &p)
-	return p, err
+	var members map[string]value
+	if err := decode(bytes.TrimPrefix(content, []byte(byteOrderMark)), &members); err != nil {
+		return p, err
+	}
+	for name, field := range p.fields() {
+		if member, given := members[name]; given {
+			if err := decode(member, field); err != nil {
+				return p, fault.Wrap(err, name)
+			}
+		}
+	}
+	return p, nil
 }
 
 func (c Client) misread(err error) error {

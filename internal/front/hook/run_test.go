@@ -40,6 +40,18 @@ func TestAPermittedLineIsLoggedAndBindsNothing(t *testing.T) {
 	assert.Contains(t, d.lastRequest().Command.Effects, statement.EffectUnknown)
 }
 
+func TestOnlyACallThatGoesAheadLeavesAFile(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	d.passes("claude", d.payload("claude", "Read", object{"file_path": "main.go"}))
+	d.asks("claude", d.shell("claude", "git push"))
+	const files = "hooks/sessions/*/????????????????????????????????"
+	d.passes("claude", with(d.shell("claude", "ls"), object{"tool_use_id": "another"}))
+	content, err := os.ReadFile(d.only(files))
+	require.NoError(t, err)
+	assert.Contains(t, string(content), "ACC-claude")
+}
+
 func TestATicketForALineBindsItsScriptAndIsSpentOnce(t *testing.T) {
 	d := newDesk(t)
 	d.install("claude")

@@ -39,7 +39,7 @@ func runCommand(s *session.Session) *cobra.Command {
 		if err := checkWait(wait); err != nil {
 			return err
 		}
-		return say(s, r.within(min(deadline, hook.DecideWithin), s))
+		return r.within(min(deadline, hook.DecideWithin), s)
 	})
 	command.Flags().StringVar(&stateHome, "state-home", "", "use `DIR` in place of XDG_STATE_HOME")
 	command.Flags().DurationVar(&wait, "wait", 0, "wait this `DURATION` for a vote (default: as installed)")
@@ -71,10 +71,8 @@ func RunAsInstalled(s *session.Session, args []string) (code int, ran bool) {
 	if len(args) == 5 {
 		r.stateHome = args[4]
 	}
-	answer := r.within(hook.DecideWithin, s)
-	_ = say(s, answer)
-	_ = s.Out.Flush() // the code holds whether or not the client listens
-	return answer.code, true
+	ended, _ := errors.AsType[exit.Code](r.within(hook.DecideWithin, s))
+	return int(ended), true
 }
 
 // A reply is all that the client gets.
@@ -103,33 +101,41 @@ type run struct {
 	deadline *time.Timer
 }
 
-// within answers in time whatever the work is stuck on, since a client runs a call whose
-// hook times out. The work has a session of its own, so that ending waits for none of it.
-func (r *run) within(limit time.Duration, s *session.Session) reply {
+// within answers in time whatever the work is stuck on, since a client runs a call whose hook
+// times out. The work stays on the process's first thread, which is quicker, so only an exit can end it.
+func (r *run) within(limit time.Duration, s *session.Session) error {
 	warm.For(warm.Reading)
-	r.deadline = time.NewTimer(limit)
-	replies := make(chan reply, 1)
-	go func() {
-		warm.Stack()
-		defer func() {
-			if cause := recover(); cause != nil {
-				replies <- failure(fault.WithHint(fmt.Errorf("kgov failed: %v", cause), "run `kgov audit verify`; if that passes, report this as a bug"))
-			}
-		}()
-		own := &session.Session{Output: s.Output, Ctx: s.Ctx, Brief: true}
-		answer := r.answer(own)
-		own.CloseBeforeExit()
-		replies <- answer
-	}()
-	var answer reply
-	select {
-	case answer = <-replies:
-	case <-r.deadline.C:
-		answer = failure(fault.WithHint(errors.New("kgov could not decide in time"), "`kgov status` shows whether the store is locked or its disk is slow"))
-	}
+	var speaking sync.Mutex // never unlocked: the client gets one answer
+	r.deadline = time.AfterFunc(limit, func() {
+		speaking.Lock()
+		late := failure(fault.WithHint(errors.New("kgov could not decide in time"), "`kgov status` shows whether the store is locked or its disk is slow"))
+		_ = r.say(session.New(), late) // the work may be using its own session
+		os.Exit(hook.Blocks)
+	})
+	answer := r.answerOrRecover(s)
+	speaking.Lock()
+	return r.say(s, answer)
+}
+
+func (r *run) say(s *session.Session, answer reply) error {
 	if answer.code == hook.Blocks {
 		answer.stdout = r.client.Denial(answer.stderr)
 	}
+	err := say(s, answer)
+	_ = s.Out.Flush() // the code holds whether or not the client listens
+	return err
+}
+
+func (r *run) answerOrRecover(s *session.Session) (answer reply) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			answer = failure(fault.WithHint(fmt.Errorf("kgov failed: %v", cause), "run `kgov audit verify`; if that passes, report this as a bug"))
+		}
+	}()
+	// A session of its own has none of the command line's store or key.
+	own := &session.Session{Output: s.Output, Ctx: s.Ctx, Brief: true}
+	answer = r.answer(own)
+	own.CloseBeforeExit()
 	return answer
 }
 

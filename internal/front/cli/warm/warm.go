@@ -11,7 +11,9 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
 
+	"github.com/zqk-governance/kgov/internal/prefault"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -36,6 +38,7 @@ var (
 // For starts the work, and returns at once.
 func For(need Need) {
 	go func() {
+		prefault.GrowStack()
 		turn.Lock()
 		defer turn.Unlock()
 		for ; done < need; done++ {
@@ -48,6 +51,7 @@ func reading() {
 	learn(&graph.Key{})
 	learn(&graph.Account{})
 	learn(&graph.Settings{})
+	learn(&graph.Policy{})
 }
 
 func verifying() {
@@ -56,28 +60,18 @@ func verifying() {
 }
 
 func writing() {
-	ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	_, _ = uuid.NewV7()
 	request := &statement.Request{Command: &statement.Command{}, Parts: make([]statement.Part, 1)}
 	learn(&statement.Statement{Body: statement.Body{Request: request}})
-	learn(&statement.Record{Observation: &statement.Observation{Finish: &statement.Finish{}}})
+	learn(&statement.Record{})
 }
 
-// running has package os try out the system's way to wait for a process.
 func running() {
+	learn(&statement.Observation{Finish: &statement.Finish{}})
+	// This has package os try out the system's way to wait for a process.
 	if self, err := os.FindProcess(os.Getpid()); err == nil {
 		_ = self.Release()
 	}
 }
 
 func learn[T any](sample *T) { _, _ = json.Marshal(sample) }
-
-// Stack gives the calling goroutine at once the stack that a decision needs. Growing it
-// step by step, from deep inside the parsers, takes far longer.
-func Stack() { fill(0) }
-
-//go:noinline
-func fill(i int) byte {
-	var room [48 << 10]byte
-	room[i] = 1
-	return room[len(room)-1-i]
-}

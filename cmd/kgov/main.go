@@ -1,3 +1,6 @@
+// Following changes in the limit of cores would cost every start a goroutine.
+//go:debug updatemaxprocs=0
+
 // Command kgov is a workspace's governance store. Run `kgov demo` for a tour.
 package main
 

@@ -92,7 +92,7 @@ func (b *bench) sandboxStart() error {
 	b.add(within(most, what, results[0], peer, results[1]))
 	b.add(line{
 		what: "The same, in a workspace of " + count(b.treeFiles) + " files", kgov: duration(results[2].median()),
-		beside: "itself, above: " + duration(results[0].median()), result: times(ratio(results[2].median(), ours)) + " the time",
+		beside: "itself, above: " + duration(results[0].median()), result: times(ratio(results[2].median(), results[0].median())) + " the time",
 	}.noting("at first " + duration(first)))
 	return nil
 }

@@ -84,18 +84,32 @@ func (c *call) leadsIn(repo repository, home string, s gitconfig.Setting) bool {
 		}
 		switch {
 		case strings.Contains(w, ":"):
+		case loadsFromItsFolder(words[i:]):
+			return true // the command starts in the working tree
 		case strings.Contains(w, "/"):
 			// A variable makes the path seem relative, so it counts: it may lead anywhere.
 			if c.controls(join(repo.top, inHome(home, w))) {
 				return true
 			}
 		case i > 0 && c.disk.exists(repo.top+"/"+w):
-			return true // the command starts in the working tree
-		case i > 0 && among(words[i], "-m* -c") && among(path.Base(words[i-1]), "python*"):
-			return true // and Python then looks there first for modules
+			return true
 		}
 	}
 	return false
+}
+
+// loadsFromItsFolder reports whether words start with a program such as make or npx, which finds
+// code in the folder that it is run in. An interpreter does not if it is given a script's whole path.
+func loadsFromItsFolder(words []string) bool {
+	name := path.Base(words[0])
+	if name == "gh" || strings.HasPrefix(name, "-") { // gh is the usual credential helper, and runs no project's code
+		return false
+	}
+	if among(name, "python* node perl ruby") && len(words) > 1 && among(words[1], "/* ~/*") {
+		return false
+	}
+	r, known := findRow(name)
+	return among(name, "python*") || known && r.loads != "" && !r.has(tame)
 }
 
 func inHome(home, name string) string {

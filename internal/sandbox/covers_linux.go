@@ -35,13 +35,19 @@ type covers struct {
 	before fingerprints
 	// configs are those of git's that have been read.
 	configs map[string]bool
+	// checkouts are the folders that have a .git, and hookPaths each repository's values of core.hooksPath.
+	checkouts []string
+	hookPaths map[string][]string
 	// indexes has git's index of each folder that was asked about, or nil if it is no checkout.
 	indexes map[string][]byte
 }
 
 // planCovers searches the writable places. Its peers are the live sandboxes that can write there too.
 func planCovers(ctx context.Context, l *layout, private filetree.Patterns, peers []*record) (*covers, error) {
-	c := &covers{layout: l, guards: map[string]message{}, before: fingerprints{}, indexes: map[string][]byte{}, configs: map[string]bool{}}
+	c := &covers{
+		layout: l, guards: map[string]message{}, before: fingerprints{},
+		indexes: map[string][]byte{}, configs: map[string]bool{}, hookPaths: map[string][]string{},
+	}
 	hidden := l.toHide()
 	for _, path := range hidden {
 		if !l.inPlace(path) {
@@ -95,7 +101,7 @@ func planCovers(ctx context.Context, l *layout, private filetree.Patterns, peers
 			return nil, fault.Wrap(err, "recording the private files")
 		}
 	}
-	c.freezeUserHooks()
+	c.freezeHookPaths()
 	c.before.addTrees(c.named)
 	for _, id := range c.expected {
 		if !slices.Contains(c.covered, id) {

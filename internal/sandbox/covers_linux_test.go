@@ -57,6 +57,13 @@ func TestChangesToWhatRunsByItselfAreListed(t *testing.T) {
 	}}, outcome)
 }
 
+func TestAnEmptyHooksPathFreezesNothing(t *testing.T) {
+	s := newSite(t)
+	s.initGit()
+	s.outside("git init -q inner; git config core.hooksPath ''; git config --global core.hooksPath ''")
+	assert.Equal(t, "written\n", s.inside("touch inner/a .git/a && echo written"))
+}
+
 func TestKillingTheFirstProcessHidesNoChange(t *testing.T) {
 	_, outcome, err := newSite(t).try("sh", "-c", "touch .envrc; kill -ABRT 1; sleep 600")
 	require.ErrorContains(t, err, "was killed")

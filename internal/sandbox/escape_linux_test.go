@@ -273,6 +273,12 @@ func waysIntoGit() []wayOut {
 			attempt: inRepository("mv .git/hooks shared; ln -s ../shared .git/hooks", "test -d .git/hooks/; touch shared/pre-push || rm .git/hooks")},
 		{name: "add a hook where the config keeps them", attempt: inRepository("mkdir h; git config core.hooksPath h", "echo x >h/pre-push"), weaken: thawed},
 		{name: "add a hook where the user's config keeps them", attempt: inRepository("mkdir h; git config --global core.hooksPath h", "echo x >h/pre-push"), weaken: thawed},
+		{name: "add such a hook to an inner repository", weaken: thawed,
+			attempt: inRepository("git init -q inner; mkdir inner/h; git config --global core.hooksPath h", "echo x >inner/h/pre-push")},
+		{name: "add such a hook to an inner worktree", weaken: thawed,
+			attempt: inRepository("git worktree add -q topic; mkdir topic/h; git config core.hooksPath h", "echo x >topic/h/pre-push")},
+		{name: "add such a hook to a submodule", weaken: thawed, attempt: inRepository(
+			"mkdir -p .git/modules m/h; git init -q --separate-git-dir .git/modules/m m; git -C m config core.hooksPath h", "echo x >m/h/pre-push")},
 		{name: "change included config", attempt: inRepository("touch more; git config include.path ../more", "echo x >more"), weaken: thawed},
 		{name: "swap the repository", attempt: inRepository("", "mv .git old"), weaken: without(doPin)},
 		{name: "add a hook to an inner repository", attempt: inRepository("git init -q inner", "echo x >inner/.git/hooks/pre-push"), weaken: thawed},

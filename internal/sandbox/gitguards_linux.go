@@ -18,6 +18,9 @@ import (
 // guardGit keeps a repository in its place, and its config and hooks as they are.
 func (c *covers) guardGit(s *search, path string, stat *unix.Stat_t, private bool) {
 	folder, name := filepath.Dir(path), filepath.Base(path)
+	if name == ".git" {
+		c.checkouts = append(c.checkouts, folder)
+	}
 	if name == ".git" && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
 		c.guard(doPin, path)
 		return
@@ -32,15 +35,12 @@ func (c *covers) guardGit(s *search, path string, stat *unix.Stat_t, private boo
 	if name == "config" && os.Mkdir(folder+"/hooks", 0o755) == nil { // or the program could make it
 		c.freeze(folder + "/hooks")
 	}
-	checkout := c.layout.root
-	if s.as == "" && filepath.Base(folder) == ".git" {
-		checkout = filepath.Dir(folder)
-	}
-	c.guardConfig(s, checkout, path, *stat, private)
+	c.guardConfig(s, folder, path, *stat, private)
 }
 
-// guardConfig takes the credentials out of a config and those that it includes, and freezes what they name.
-func (c *covers) guardConfig(s *search, checkout, path string, stat unix.Stat_t, private bool) {
+// guardConfig takes the credentials out of a repository's config and those that it includes,
+// freezes them, and notes where they keep hooks.
+func (c *covers) guardConfig(s *search, repository, path string, stat unix.Stat_t, private bool) {
 	real := workspace.Resolve(path)
 	if !c.layout.inPlace(real) || c.configs[real] {
 		return
@@ -67,12 +67,12 @@ func (c *covers) guardConfig(s *search, checkout, path string, stat unix.Stat_t,
 	for _, setting := range settings {
 		switch {
 		case setting.Key() == "core.hookspath":
-			c.freezeNamed(c.layout.gitPath(checkout, setting.Value))
+			c.hookPaths[repository] = append(c.hookPaths[repository], setting.Value)
 		case setting.Includes():
 			included := c.layout.gitPath(filepath.Dir(path), setting.Value)
 			c.freezeNamed(included)
 			if unix.Stat(included, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
-				c.guardConfig(s, checkout, included, stat, private)
+				c.guardConfig(s, repository, included, stat, private)
 			}
 		}
 	}
@@ -88,12 +88,35 @@ func (c *covers) freeze(path string) {
 	}
 }
 
-// freezeUserHooks is for a core.hooksPath in the user's own settings, or the system's, that leads into the workspace.
-func (c *covers) freezeUserHooks() {
+// freezeHookPaths freezes each core.hooksPath, be it a repository's, the user's or the system's.
+// A relative one starts where git runs the hook: in each checkout, or for a push that comes in, in the repository.
+func (c *covers) freezeHookPaths() {
 	l := c.layout
+	freezeFrom := func(folder string, paths []string) {
+		for _, path := range paths {
+			if filepath.Clean(path) != "." { // that would freeze all of the work
+				c.freezeNamed(l.gitPath(folder, path))
+			}
+		}
+	}
+	var users []string
 	for _, setting := range slices.Concat(l.userGitConfig("/etc/gitconfig", 0), l.userGitSettings()) {
 		if setting.Key() == "core.hookspath" {
-			c.freezeNamed(l.gitPath(l.root, setting.Value))
+			users = append(users, setting.Value)
+		}
+	}
+	if len(users) == 0 && len(c.hookPaths) == 0 {
+		return
+	}
+	for repository, paths := range c.hookPaths {
+		freezeFrom(repository, paths)
+	}
+	freezeFrom(l.root, users) // it may become a checkout
+	for _, checkout := range c.checkouts {
+		own := workspace.Resolve(gitFolder(checkout))
+		freezeFrom(checkout, slices.Concat(users, c.hookPaths[own]))
+		if above := filepath.Dir(own); filepath.Base(above) == "worktrees" {
+			freezeFrom(checkout, c.hookPaths[filepath.Dir(above)])
 		}
 	}
 }

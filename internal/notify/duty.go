@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/gofrs/flock"
 
@@ -16,10 +17,22 @@ import (
 // A post is where the duty of telling one receiver is to be had, with its position. It keeps a
 // second process with the same receiver from telling it everything twice.
 type post struct {
+	// name is the receiver's in the group, if there is one.
 	name string
 	// files is the path, but for its ending, of the receiver's files on this machine.
 	files string
 	group peers.Group
+}
+
+// postOf keeps the receiver's id from the database, whose readers could try guesses of its URL against it.
+func postOf(ctx context.Context, r Receiver, options Options) (post, error) {
+	p := post{files: filepath.Join(options.Folder, r.id()), group: options.Peers}
+	if p.group == nil {
+		return p, nil
+	}
+	alias, err := p.group.Alias(ctx, r.id())
+	p.name = string(r.format) + "-" + alias
+	return p, err
 }
 
 func (p post) positionFile() string { return p.files + ".json" }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"path/filepath"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -40,7 +39,10 @@ type follower struct {
 }
 
 func newFollower(ctx context.Context, k *kernel.Client, r Receiver, options Options) (*follower, error) {
-	at := post{name: r.id(), files: filepath.Join(options.Folder, r.id()), group: options.Peers}
+	at, err := postOf(ctx, r, options)
+	if err != nil {
+		return nil, err
+	}
 	log := options.Logger.With("receiver", r.String())
 	courier, err := newCourier(ctx, r, at, options.Timeout, log)
 	if err != nil {

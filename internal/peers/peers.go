@@ -14,6 +14,10 @@ import (
 // Only the servers can read the values that it carries, and it returns none but one that a server
 // gave it under that name. Whoever writes the database can withhold one, or put an older one back.
 type Group interface {
+	// Alias returns what every server calls a secret, and nobody else can test a guess against.
+	// The database shows the names given to Agree and Take, so use it for a secret in those.
+	Alias(ctx context.Context, secret string) (string, error)
+
 	// Agree returns the first value that any server proposed under a name.
 	Agree(ctx context.Context, name string, proposal []byte) ([]byte, error)
 

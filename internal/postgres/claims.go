@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"encoding/hex"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -9,6 +10,15 @@ import (
 
 // tidyTime is how often rows whose time is up are removed.
 const tidyTime = time.Minute
+
+// Alias implements peers.Group.
+func (d *DB) Alias(ctx context.Context, secret string) (string, error) {
+	s, err := d.sealer(ctx)
+	if err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(s.tag(forAlias, secret)[:16]), nil
+}
 
 // Agree implements peers.Group.
 func (d *DB) Agree(ctx context.Context, name string, proposal []byte) ([]byte, error) {

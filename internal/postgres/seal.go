@@ -31,6 +31,7 @@ const (
 	forFile     purpose = "file"     // digest, change, state
 	forStopped  purpose = "stopped"  // cause
 	forLeftTo   purpose = "left_to"  // the file's name for its leaving
+	forAlias    purpose = "alias"    // the secret that it stands for
 	forAgreed   purpose = "agreed"   // name
 	forClaim    purpose = "claim"    // name
 	forEnded    purpose = "ended"    // a claim's name

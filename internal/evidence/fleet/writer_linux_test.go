@@ -254,6 +254,9 @@ func TestAWriterCannotReadOrChangeWhatNotificationsNeed(t *testing.T) {
 	secret, err := os.ReadFile(secrets[0])
 	require.NoError(t, err)
 	assert.NotContains(t, f.dump("kgov_agreed"), hexOf("whsec_"))
+	// The file is named by a digest of the receiver's URL, against which guesses can be tried.
+	_, digest, _ := strings.Cut(strings.TrimSuffix(filepath.Base(secrets[0]), ".secret"), "-")
+	assert.NotContains(t, f.sql("SELECT string_agg(name, ' ') FROM (SELECT name FROM kgov_agreed UNION SELECT name FROM kgov_duties) AS names"), digest)
 
 	f.sql(`UPDATE kgov_duties SET until = '-infinity', state = '{"next":1000}'`)
 	assert.Regexp(t, `(?s)of kgov_duties is not as it was written.*delete it`, only.refusal())

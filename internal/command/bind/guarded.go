@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/command/reach"
@@ -70,10 +71,13 @@ func Guarded(w workspace.Workspace, more ...string) (guards []reach.Guard) {
 				guards = append(guards, reach.Guard{Path: filepath.Join(spelling, name), Secret: secret})
 			}
 		}
-		for _, name := range names {
-			file := known.follow(path).enter(strings.ReplaceAll(name, "*", ""))
-			if file.isLink { // as into a repository of dotfiles
-				guards = append(guards, reach.Guard{Path: file.real, Secret: secret})
+		// A client may take ".." off the text, where the system would first follow a link.
+		for _, folder := range slices.Compact([]string{path, filepath.Clean(path)}) {
+			for _, name := range names {
+				file := known.follow(folder).enter(strings.ReplaceAll(name, "*", ""))
+				if file.isLink { // as into a repository of dotfiles
+					guards = append(guards, reach.Guard{Path: file.real, Secret: secret})
+				}
 			}
 		}
 	}

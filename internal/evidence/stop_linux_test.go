@@ -1,7 +1,9 @@
 package evidence
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -109,6 +111,39 @@ func TestABriefCommandThatMustWaitCanBeStopped(t *testing.T) {
 	release()
 	require.NoError(t, job.Process.Kill())
 	require.Error(t, job.Wait())
+}
+
+func TestABriefCommandHandsNoIgnoredCtrlZToItsRelay(t *testing.T) {
+	w, relays := kgovtest.New(t), make(chan int, 1)
+	silent := kgovtest.Serve(t, func(ctx context.Context, listener net.Listener) {
+		if connection, err := listener.Accept(); err == nil {
+			raw, _ := connection.(*net.UnixConn).SyscallConn()
+			_ = raw.Control(func(fd uintptr) {
+				if peer, err := syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED); err == nil {
+					relays <- int(peer.Pid)
+				}
+			})
+			<-ctx.Done()
+			_ = connection.Close()
+		}
+	})
+	job := startJob(t, w.Command("ana", "--db", "unix:"+silent, "check", "read", "report"))
+	defer func() {
+		require.NoError(t, syscall.Kill(-job.Process.Pid, syscall.SIGKILL))
+		require.Error(t, job.Wait())
+	}()
+	await(t, func() bool { return len(relays) > 0 })
+	require.Equal(t, ignoresCtrlZ(t, os.Getpid()), ignoresCtrlZ(t, <-relays))
+}
+
+func ignoresCtrlZ(t *testing.T, pid int) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	require.NoError(t, err)
+	_, mask, _ := strings.Cut(string(status), "SigIgn:")
+	var ignored uint64
+	_, err = fmt.Sscanf(mask, "%x", &ignored)
+	require.NoError(t, err)
+	return ignored&(1<<(syscall.SIGTSTP-1)) != 0
 }
 
 // A shell ignores Ctrl-Z for $(…), and would never continue what stopped there.

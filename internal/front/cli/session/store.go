@@ -142,8 +142,11 @@ func (s *Session) OpenCopy(name string, options kernel.AuditOptions) (_ *kernel.
 }
 
 func (s *Session) keep(k *kernel.Kernel, err error) (*kernel.Client, error) {
-	s.letGoBeforeStopping()
 	s.opened = k
+	// A link holds no file, and its kgovd would inherit the signals that a Brief run ignores.
+	if !s.Brief || s.Server() == nil {
+		s.letGoBeforeStopping()
+	}
 	if err != nil {
 		return nil, err
 	}

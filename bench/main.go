@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"runtime/pprof"
 	"slices"
@@ -61,6 +62,8 @@ type bench struct {
 	ctx context.Context
 	scale
 	kgov string
+	// probes chooses among the survey's probes, by name.
+	probes *regexp.Regexp
 	// kept holds what later runs reuse. Scratch is inside it, so that both are on
 	// the disk that the user chose.
 	kept, scratch string
@@ -68,14 +71,15 @@ type bench struct {
 }
 
 type options struct {
-	kgov, only, dir, profile string
-	quick, prepare           bool
+	kgov, only, probes, dir, profile string
+	quick, prepare                   bool
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.kgov, "kgov", "../bin/kgov", "the kgov `binary` to measure")
 	flag.StringVar(&o.only, "only", "", "comma-separated `rows` (default: all but the survey): "+rowNames())
+	flag.StringVar(&o.probes, "probes", "", "survey only the commands and calls that match this `regexp`")
 	flag.StringVar(&o.dir, "dir", "", "keep generated stores in this `folder`, and reuse them")
 	flag.StringVar(&o.profile, "cpuprofile", "", "profile in-process work into this `file`; pprof -tagfocus=side=kgov leaves out peers and set-up")
 	flag.BoolVar(&o.quick, "quick", false, "use small sizes, to try the harness")
@@ -101,6 +105,9 @@ func run(ctx context.Context, o options) (err error) {
 	b := &bench{ctx: ctx, scale: fullScale()}
 	if o.quick {
 		b.scale = quickScale()
+	}
+	if b.probes, err = regexp.Compile(o.probes); err != nil {
+		return fmt.Errorf("-probes: %w", err)
 	}
 	if b.kgov, err = filepath.Abs(o.kgov); err != nil {
 		return err

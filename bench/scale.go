@@ -31,7 +31,7 @@ type scale struct {
 	builds int
 
 	// The survey's large stores.
-	roles, unscoped, tickets, entries, pinned int
+	roles, unscoped, tickets, entries, pinned, arguments int
 	// patience is the time after which the survey stops repeating a call.
 	patience time.Duration
 }
@@ -44,7 +44,7 @@ func fullScale() scale {
 		processes: 300, longRuns: 3, starts: 2_000, batch: 16_000,
 		treeFiles: 50_000, treeRuns: 21, buildBytes: 10e9, builds: 15,
 		waiters: 1_000, idle: time.Minute,
-		roles: 1_000, unscoped: 2_000, tickets: 100_000, entries: 1_000, pinned: 10_000,
+		roles: 1_000, unscoped: 2_000, tickets: 100_000, entries: 1_000, pinned: 10_000, arguments: 2_000,
 		patience: 60 * time.Millisecond,
 	}
 }
@@ -57,7 +57,7 @@ func quickScale() scale {
 		processes: 10, longRuns: 1, starts: 10, batch: 500,
 		treeFiles: 200, treeRuns: 3, buildBytes: 100e6, builds: 1,
 		waiters: 50, idle: time.Second,
-		roles: 20, unscoped: 50, tickets: 200, entries: 30, pinned: 200,
+		roles: 20, unscoped: 50, tickets: 200, entries: 30, pinned: 200, arguments: 50,
 		patience: time.Millisecond,
 	}
 }

@@ -34,8 +34,9 @@ type shape struct {
 	records int
 	// roles are held by every account on top of its own, and have a policy each.
 	roles int
-	// unscoped policies apply to every request, and match none.
-	unscoped int
+	// unscoped policies have no scope, and are filed by a command's leading words. Unindexed
+	// ones have neither, so they apply to every request. None of them matches any.
+	unscoped, unindexed int
 	// tickets are all finished. One in ten comes with an ingested frame.
 	tickets int
 }
@@ -43,8 +44,12 @@ type shape struct {
 func (w workload) shape() shape { return shape{workload: w, keys: 1 + writers} }
 
 func (s shape) fileName() string {
-	return fmt.Sprintf("accounts%d-policies%d-keys%d-records%d-roles%d-unscoped%d-tickets%d.db",
+	name := fmt.Sprintf("accounts%d-policies%d-keys%d-records%d-roles%d-unscoped%d-tickets%d",
 		s.accounts, s.policies, s.keys, s.records, s.roles, s.unscoped, s.tickets)
+	if s.unindexed > 0 {
+		name += "-unindexed" + strconv.Itoa(s.unindexed)
+	}
+	return name + ".db"
 }
 
 func (s shape) genesis() statement.Genesis {
@@ -78,6 +83,9 @@ func (s shape) genesis() statement.Genesis {
 	for i := range s.unscoped {
 		policy(statement.PolicyID("POL-unscoped-"+strconv.Itoa(i)),
 			fmt.Sprintf(`forbid (principal, action, resource) when { context.prefixes.contains("tool-%d") };`, i))
+	}
+	for i := range s.unindexed {
+		policy(statement.PolicyID("POL-unindexed-"+strconv.Itoa(i)), unindexedPolicy(i))
 	}
 	if s.tickets > 0 {
 		policy("POL-gated", fmt.Sprintf(`@approvals("1") permit (principal, action == Action::%q, resource);`, gatedAction))

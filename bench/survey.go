@@ -13,12 +13,12 @@ import (
 type variant struct {
 	name string
 	shape
-	entries, pinned int
+	entries, pinned, arguments int
 }
 
 // variants has the small one first.
 func (s scale) variants() []variant {
-	small := variant{name: "small", shape: s.small.shape(), entries: 3, pinned: 3}
+	small := variant{name: "small", shape: s.small.shape(), entries: 3, pinned: 3, arguments: 3}
 	small.tickets = 10
 	grown := func(name string, grow func(*variant)) variant {
 		v := small
@@ -30,10 +30,12 @@ func (s scale) variants() []variant {
 		small,
 		grown(s.large.String(), func(v *variant) { v.workload = s.large }),
 		grown(count(s.roles)+" roles each", func(v *variant) { v.roles = s.roles }),
-		grown(count(s.unscoped)+" unscoped policies", func(v *variant) { v.unscoped = s.unscoped }),
+		grown(count(s.unscoped)+" policies by words", func(v *variant) { v.unscoped = s.unscoped }),
+		grown(count(s.unscoped)+" unindexed policies", func(v *variant) { v.unindexed = s.unscoped }),
 		grown(count(s.tickets)+" tickets", func(v *variant) { v.tickets = s.tickets }),
 		grown(count(s.entries)+" entries", func(v *variant) { v.entries = s.entries }),
 		grown(count(s.pinned)+" pinned files", func(v *variant) { v.pinned = s.pinned }),
+		grown(count(s.arguments)+" arguments", func(v *variant) { v.arguments = s.arguments }),
 	}
 }
 
@@ -65,10 +67,15 @@ func (b *bench) survey() (failures error) {
 	}
 	var findings []finding
 	for _, p := range slices.Concat(commandProbes(), libraryProbes()) {
+		if !b.probes.MatchString(p.name) {
+			continue
+		}
 		found, err := b.probe(p, fixtures)
 		switch {
 		case b.ctx.Err() != nil:
 			return b.ctx.Err()
+		case err != nil && p.name == "kgov "+sandboxLine:
+			b.skip("`"+p.name+"`", "the sandbox", err)
 		case err != nil:
 			failures = errors.Join(failures, fmt.Errorf("%s on %w", p.name, err))
 		default:

@@ -17,16 +17,25 @@ import (
 	"github.com/zqk-governance/kgov/pkg/vqx"
 )
 
-const zqkObjects = ".zqk/process"
+const (
+	zqkObjects   = ".zqk/process"
+	scriptPolicy = `@approvals("1") permit (principal, action == Action::"run", resource) when { context.prefixes.contains("sh deploy.sh") };`
+)
 
 // A fixture is a variant's own workspace, which probes may change.
 type fixture struct {
 	*site
 	name                string
+	arguments           int
 	requester, approver ssh.Signer
 	names               int
 	// opened lasts for one probe, as an embedder's would for many calls.
 	opened *kernel.Kernel
+	// server lasts for one probe too. The folder linked is linked to it.
+	server *daemon
+	linked string
+	// hooked is set once the hook is installed, and asks once the fallback is ask.
+	hooked, asks bool
 }
 
 // ownQuestion is one that the agent is allowed in every store.
@@ -39,14 +48,18 @@ func (b *bench) newFixture(v variant) (*fixture, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &fixture{site: s, name: v.name, requester: signerOf(agent), approver: signerOf(admin)}
+	f := &fixture{site: s, name: v.name, arguments: v.arguments, requester: signerOf(agent), approver: signerOf(admin)}
 	for name, content := range map[string]string{
 		"extra.cedar": permit("extra", "extra"),
+		"deploy.sh":   "if false; then make; fi\n", // which reaches the workspace, and starts nothing
 		"tests.yaml": fmt.Sprintf("tests:\n  - {as: %[1]s, action: %s, resource: %s, expect: allow}\n  - {as: %[1]s, entry: %[4]s, expect: allow}\n",
 			agent, useAction, resourceName(0), signedEntry),
 	} {
 		err = errors.Join(err, writeFile(filepath.Join(s.root, name), content))
 	}
+	err = errors.Join(err, s.withKernel(func(k *kernel.Kernel) error {
+		return mustAllow(k.Propose(b.ctx, f.approver, "", statement.Change{Op: statement.PutPolicy, Policy: "POL-script", Cedar: scriptPolicy}))
+	}))
 	return f, errors.Join(err, s.writeTray(v.entries, v.pinned))
 }
 
@@ -66,6 +79,10 @@ func (f *fixture) kernel() (k *kernel.Kernel, err error) {
 // tidy ends a probe. It leaves no ticket open and no large file behind, so that
 // the next one starts from much the same state.
 func (f *fixture) tidy() error {
+	if f.server != nil {
+		f.server.stop()
+		f.server = nil
+	}
 	k, err := f.kernel()
 	if err != nil {
 		return err
@@ -155,5 +172,5 @@ func (f *fixture) supply(k *kernel.Kernel, placeholder string) (string, error) {
 		_, frame, err := f.run(f.command(agent, "", "vqx", "encode", "REQUEST", "PEER", "EXECUTE"))
 		return path, errors.Join(err, writeFile(path, frame))
 	}
-	return "", fmt.Errorf("there is no placeholder $%s", placeholder)
+	return f.supplyForRuns(k, placeholder, name)
 }

@@ -33,6 +33,22 @@ func permit(role, resource string) string {
 
 func policyText(role int) string { return permit(roleName(role), resourceName(resourceOf(role))) }
 
+// unindexedPolicy is one of several kinds of rule that have no scope and no leading words.
+func unindexedPolicy(i int) string {
+	const forbid, permit = "forbid (principal, action, resource) ", "permit (principal, action, resource) "
+	kinds := []string{
+		forbid + `when { context.params has customer && context.params.customer == "customer-%d" };`,
+		forbid + `when { context.command like "*--cluster prod-%d *" };`,
+		permit + `when { context.program == "tool-%d" && !context.brokered };`,
+		forbid + `when { context.effects.contains("network") && context.args.contains("host-%d.example.com") };`,
+		`@approvals("1") ` + permit + `when { context.params has amount && context.params.amount > 1000%d };`,
+		forbid + `when { context.dir like "services/team-%[1]d/*" } unless { principal in Role::"team-%[1]d" };`,
+		permit + `when { ["lint-%[1]d", "format-%[1]d"].contains(context.program) && ["reads", "writes"].containsAll(context.effects) };`,
+		forbid + `when { principal.kind == "agent" && context.args.containsAny(["--drop-%[1]d", "--wipe-%[1]d"]) };`,
+	}
+	return fmt.Sprintf(kinds[i%len(kinds)], i)
+}
+
 // A question is a request with its right answer.
 type question struct {
 	asker    int

@@ -18,8 +18,12 @@ import (
 // is safe for concurrent use.
 type Engine struct {
 	// Keyed by the digest of the text, so an entry can never be stale.
-	parsed memo.Map[statement.Digest, []*Rule]
+	parsed  memo.Map[statement.Digest, []*Rule]
+	screens memo.Map[statement.Digest, screen]
 }
+
+// fewPolicies is the most that are simply parsed, with no screen.
+const fewPolicies = 16
 
 // A Match is a rule that applies to a request.
 type Match struct {
@@ -40,7 +44,7 @@ type Failure struct {
 // policy. It loads only the policies whose scope fits.
 func (e *Engine) Matches(g *graph.Graph, q Query) (matches []Match) {
 	evaluation := evaluation{query: q, resources: q.resourceKeys(make([]string, 0, 2))}
-	for _, ref := range evaluation.candidates(g, make([]graph.PolicyRef, 0, 4), q.Request.Action, "") {
+	for _, ref := range e.candidates(g, &evaluation, make([]graph.PolicyRef, 0, 4), q.Request.Action, "") {
 		rules := e.rules(g, ref)
 		for _, rule := range rules {
 			// The index has just shown that one of the policy's scopes fits.
@@ -56,13 +60,46 @@ func (e *Engine) rules(g *graph.Graph, ref graph.PolicyRef) []*Rule {
 	if rules, ok := e.parsed.Get(ref.Digest); ok {
 		return rules
 	}
-	stored, _ := g.Policy(ref.ID)
-	rules, err := Parse(stored.Cedar)
-	if err != nil || statement.DigestOf([]byte(stored.Cedar)) != ref.Digest {
-		storage.Abort("the policy %s does not match its index", ref.ID)
+	source := sourceOf(g, ref)
+	rules, err := Parse(source)
+	if err != nil {
+		abortFor(ref)
 	}
-	e.parsed.Put(ref.Digest, rules, 16*len(stored.Cedar))
+	e.parsed.Put(ref.Digest, rules, 16*len(source))
 	return rules
+}
+
+func (e *Engine) screen(g *graph.Graph, ref graph.PolicyRef) screen {
+	s, known := e.screens.Get(ref.Digest)
+	if !known {
+		source := sourceOf(g, ref)
+		s = readScreen(source)
+		e.screens.Put(ref.Digest, s, 4*len(source))
+	}
+	return s
+}
+
+func sourceOf(g *graph.Graph, ref graph.PolicyRef) string {
+	stored, _ := g.Policy(ref.ID)
+	if statement.DigestOf([]byte(stored.Cedar)) != ref.Digest {
+		abortFor(ref)
+	}
+	return stored.Cedar
+}
+
+func abortFor(ref graph.PolicyRef) { storage.Abort("the policy %s does not match its index", ref.ID) }
+
+// candidates returns the policies filed under the query's keys, in order. If they are
+// many, it leaves out those that a screen rules out.
+func (e *Engine) candidates(g *graph.Graph, of *evaluation, refs []graph.PolicyRef, action, anyAction string) []graph.PolicyRef {
+	for _, resource := range of.resources {
+		refs = g.PoliciesFor(refs, &of.query.Account, resource, action, anyAction)
+	}
+	if len(refs) > fewPolicies {
+		refs = slices.DeleteFunc(refs, func(ref graph.PolicyRef) bool { return e.screen(g, ref).rulesOut(of) })
+	}
+	slices.SortFunc(refs, func(a, b graph.PolicyRef) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.Compact(refs)
 }
 
 // An evaluation builds Cedar's view of a query when a rule first needs it.
@@ -70,19 +107,20 @@ type evaluation struct {
 	query Query
 	// resources are the query's keys in the index.
 	resources []string
+	// forAnyone is set if rules will be tried with other accounts than the query's.
+	forAnyone bool
 
 	request   cedar.Request
 	principal *principal
 	hasBody   bool
+	built     types.Record
 }
 
-// candidates returns the policies filed under the query's keys, in order.
-func (e *evaluation) candidates(g *graph.Graph, refs []graph.PolicyRef, action, anyAction string) []graph.PolicyRef {
-	for _, resource := range e.resources {
-		refs = g.PoliciesFor(refs, &e.query.Account, resource, action, anyAction)
+func (e *evaluation) context() types.Record {
+	if e.built.Len() == 0 {
+		e.built = e.query.context()
 	}
-	slices.SortFunc(refs, func(a, b graph.PolicyRef) int { return cmp.Compare(a.ID, b.ID) })
-	return slices.Compact(refs)
+	return e.built
 }
 
 func (e *evaluation) test(rule *Rule, fits bool) (matched bool, failure Failure) {
@@ -107,7 +145,7 @@ func (e *evaluation) test(rule *Rule, fits bool) (matched bool, failure Failure)
 	// Only conditions can read the context or an attribute.
 	if !e.hasBody && len(rule.tree().Conditions) > 0 {
 		e.hasBody = true
-		e.request.Context = q.context()
+		e.request.Context = e.context()
 		e.principal.Attributes = types.NewRecord(types.RecordMap{"kind": types.String(q.Account.Kind)})
 	}
 	request := e.request

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/cedar-policy/cedar-go/types"
@@ -67,6 +68,9 @@ func isNumber(node ast.IsNode) bool {
 // one spelling for each: whoever acts on "0100" or "1e3" may read it otherwise than
 // kgov would, and to pass over such a value would let it slip past a forbid.
 func withNumbers(context types.Record, params map[string]string, names []string) (types.Record, Failure) {
+	if !slices.ContainsFunc(names, func(name string) bool { _, given := params[name]; return given }) {
+		return context, Failure{}
+	}
 	attributes := context.Map()
 	values := attributes[paramsAttribute].(types.Record).Map()
 	for _, name := range names {

@@ -97,8 +97,8 @@ type target struct{ resource, action string }
 
 func (t target) prefix() string { return scopeRows + t.resource + separator + t.action + separator }
 
-// targetRows are all the index rows of one target, unless it is crowded: then
-// there are too many to go through, and each principal is looked up instead.
+// targetRows are all the index rows of one target, unless it is crowded: then too many
+// name a principal, and each of those is looked up instead. The rows for anyone are always here.
 type targetRows struct {
 	rows    []targetRow
 	crowded bool
@@ -169,12 +169,15 @@ func (g *Graph) readLookup(l lookup) (found [2]targetRows) {
 
 // readTarget puts a target's rows in spare, if they fit.
 func (g *Graph) readTarget(t target, spare []targetRow) targetRows {
-	found := targetRows{rows: spare}
+	found, forAnyone := targetRows{rows: spare}, 0
 	for key, digest := range g.rows.Scan(t.prefix(), "") {
-		if len(found.rows) == crowd {
-			return targetRows{crowded: true}
+		row := readTargetRow(key, digest)
+		if row.principal == "" {
+			forAnyone++ // these sort first
+		} else if len(found.rows) == forAnyone+crowd {
+			return targetRows{rows: found.rows[:forAnyone], crowded: true}
 		}
-		found.rows = append(found.rows, readTargetRow(key, digest))
+		found.rows = append(found.rows, row)
 	}
 	return found
 }
@@ -187,8 +190,8 @@ func readTargetRow(key string, digest []byte) targetRow {
 // lookUpPrincipals walks the account's principals and the index side by side,
 // each skipping ahead to the other, so the shorter of the two sets the cost.
 func (g *Graph) lookUpPrincipals(refs []PolicyRef, t target, account *Account) []PolicyRef {
-	principals := make([]string, 0, 2+len(account.Roles))
-	principals = append(principals, "", string(account.ID))
+	principals := make([]string, 0, 1+len(account.Roles))
+	principals = append(principals, string(account.ID))
 	for _, role := range account.Roles {
 		principals = append(principals, rolePrefix+role)
 	}

@@ -31,9 +31,13 @@ func unified(old, next document) iter.Seq[sourceLine] {
 
 // editsBetween gives up early on files that differ a lot, and then more shows as changed.
 func editsBetween(before, after []string) []lcs.Diff {
+	everything := []lcs.Diff{{End: len(before), ReplEnd: len(after)}}
+	if (len(before) == 0) != (len(after) == 0) {
+		return everything // the search is slowest where there is nothing to find
+	}
 	edits := lcs.DiffLines(before, after)
 	if !accountsForAll(edits, before, after) {
-		return []lcs.Diff{{End: len(before), ReplEnd: len(after)}}
+		return everything
 	}
 	return edits
 }

@@ -164,9 +164,19 @@ func tokens(word string) []string {
 	return parts
 }
 
+// isPlainPath reports whether a word is no flag, and has nothing to split, unquote or decode.
+func isPlainPath(word string) bool {
+	return !strings.HasPrefix(word, "-") && !strings.ContainsFunc(word, func(c rune) bool {
+		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("/._-", c)
+	})
+}
+
 // candidatePaths returns the parts of a word that a program could take for a path:
 // FILE, --flag=FILE, -fFILE, @FILE, A:FILE, file://FILE, and words of a script.
 func candidatePaths(word string) []string {
+	if isPlainPath(word) {
+		return []string{word}
+	}
 	found := slices.Concat([]string{word}, tokens(word), tokens(unquote.Replace(word)))
 	// These keep a name whole that has spaces or punctuation of its own.
 	for _, separators := range []string{" \t\n;&|<>", `"'`, ",", ":", "="} {

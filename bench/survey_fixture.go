@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 
@@ -56,6 +57,9 @@ func (b *bench) newFixture(v variant) (*fixture, error) {
 			agent, useAction, resourceName(0), signedEntry),
 	} {
 		err = errors.Join(err, writeFile(filepath.Join(s.root, name), content))
+	}
+	for path := range strings.FieldsSeq(f.manyWords()) {
+		err = errors.Join(err, writeFile(filepath.Join(s.root, path), "package main // "+path+"\n"))
 	}
 	err = errors.Join(err, s.withKernel(func(k *kernel.Kernel) error {
 		return mustAllow(k.Propose(b.ctx, f.approver, "", statement.Change{Op: statement.PutPolicy, Policy: "POL-script", Cedar: scriptPolicy}))

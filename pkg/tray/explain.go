@@ -107,6 +107,10 @@ func (t *Tray) changeSinceTrusted(ctx context.Context, entry statement.Entry, tr
 	}
 	known, _ := t.store.EntryNamed(ctx, entry.Name)
 	last := known.Last
+	// A server tells an agent nothing of earlier versions, and a team's entries are signed elsewhere.
+	if last == nil && trust.State == validation.TrustInvalid && slices.ContainsFunc(entry.Pins, func(pin statement.Pin) bool { return pin.Keyed }) {
+		return trust.Reason + "; a private file's pin also holds only for the user and machine that signed it"
+	}
 	if last == nil || last.Digest() == entry.Digest() || last.Signature != "" && last.Signature != entry.Signature {
 		return ""
 	}

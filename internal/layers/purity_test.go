@@ -20,7 +20,9 @@ import (
 // the rules may use. Types, constants and methods are free, since the impure ones
 // can only come from a function or a variable.
 var pure = map[string]string{
-	"bytes": all, "cmp": all, "errors": all, "iter": all, "maps": all, "math/bits": all, "path": all, "slices": all, "sort": all,
+	"unique": "Make",
+	"unsafe": "String",
+	"bytes":  all, "cmp": all, "errors": all, "iter": all, "maps": all, "math/bits": all, "path": all, "slices": all, "sort": all,
 	"strconv": all, "strings": all, "sync": all, "sync/atomic": all, "text/scanner": all, "unicode": all, "unicode/utf16": all, "unicode/utf8": all,
 	"encoding/base64": all, "encoding/binary": all, "encoding/hex": all, "encoding/json": all, "crypto/sha256": all,
 

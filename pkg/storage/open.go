@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"syscall"
+	"time"
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
@@ -67,7 +68,7 @@ func (s *Store) openFile(l *lease) (err error) {
 	var size int64
 	write := l.writable
 	options := &bbolt.Options{
-		ReadOnly: !write, Timeout: LockWait, NoStatistics: true,
+		ReadOnly: !write, NoStatistics: true,
 		NoSync: s.use == draft, NoGrowSync: s.use == draft,
 		OpenFile: func(path string, flag int, mode os.FileMode) (file *os.File, err error) {
 			file, size, err = s.openChecked(path, flag&^os.O_CREATE, write)
@@ -79,7 +80,7 @@ func (s *Store) openFile(l *lease) (err error) {
 		options.InitialMmapSize = draftMapping
 	}
 	err = guard(s.path, func() error {
-		if l.db, err = bbolt.Open(s.path, fileMode, options); err != nil {
+		if l.db, err = openBolt(s.path, options); err != nil {
 			return s.explain(err)
 		}
 		return nil
@@ -105,6 +106,22 @@ func (s *Store) openFile(l *lease) (err error) {
 		}
 		return nil
 	})
+}
+
+// openBolt first makes some quick tries at bbolt's own lock. A process that exits can give that
+// up a moment after the store's, and bbolt would sleep for 50 ms.
+func openBolt(path string, options *bbolt.Options) (*bbolt.DB, error) {
+	const quickTries = 10
+	options.Timeout = time.Nanosecond // one try; zero would be for ever
+	for range quickTries {
+		db, err := bbolt.Open(path, fileMode, options)
+		if !errors.Is(err, bolterrors.ErrTimeout) {
+			return db, err
+		}
+		time.Sleep(500 * time.Microsecond)
+	}
+	options.Timeout = LockWait
+	return bbolt.Open(path, fileMode, options)
 }
 
 func (s *Store) openChecked(path string, flag int, write bool) (*os.File, int64, error) {

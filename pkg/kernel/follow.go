@@ -71,7 +71,7 @@ func draftFrom(ctx context.Context, path string, log SharedLog, head shared.Head
 	if err != nil {
 		return nil, err
 	}
-	return draft, f.announce(ctx, f.applyAll(ctx))
+	return draft, draft.SyncWhile(func() error { return f.announce(ctx, f.applyAll(ctx)) })
 }
 
 // Follow makes the kernel one of those that share a log, and returns once it has caught up. It fills an

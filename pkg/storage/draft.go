@@ -1,11 +1,13 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"go.etcd.io/bbolt"
 
@@ -55,6 +57,31 @@ func newDraftIn(file *os.File, steps []migrations.Step) (*Draft, error) {
 func (d *Draft) Discard() {
 	_ = d.Close()
 	_ = os.Remove(d.path)
+}
+
+// SyncWhile calls fill, and meanwhile has the disk take what is written, so that little is
+// left for Publish to wait for.
+func (d *Draft) SyncWhile(fill func() error) error {
+	file, err := os.OpenFile(d.path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	filled, synced := make(chan struct{}), make(chan error)
+	go func() {
+		var err error // kept, since a later sync need not report it again
+		for ticks := time.Tick(time.Second / 2); ; {
+			select {
+			case <-ticks:
+				err = cmp.Or(err, file.Sync())
+			case <-filled:
+				synced <- cmp.Or(err, file.Close())
+				return
+			}
+		}
+	}()
+	err = fill()
+	close(filled)
+	return fault.Combine(err, fault.Wrap(<-synced, "writing a store"))
 }
 
 // settle closes the draft and waits until its last lease has let go.

@@ -158,7 +158,7 @@ func TestARealClientIsGoverned(t *testing.T) {
 
 		log := d.kgov("audit", "log", "--kind", "finish")
 		assert.Equal(d, 5, strings.Count(log, "finish"), "each allowed call has its outcome:\n%s", log)
-		assert.Equal(d, d.name != "codex", strings.Contains(log, "exit 3"), log)
+		assert.Equal(d, d.name != "codex", strings.Contains(log, "ended: exit 3"), log)
 		status := d.kgov("hook", "status", d.name)
 		assert.Contains(d, status, "the hook works")
 		assert.NotContains(d, status, "none yet")

@@ -149,7 +149,7 @@ func TestOutcomesAreLoggedAsTheClientGivesThem(t *testing.T) {
 			}
 			assert.NotContains(t, d.kgov(0, "audit", "export"), "hunter2")
 			if client == "codex" {
-				assert.Contains(t, d.kgov(0, "audit", "log"), "ended with no exit code")
+				assert.Contains(t, d.kgov(0, "audit", "log"), "ended: no exit code")
 			}
 		})
 	}

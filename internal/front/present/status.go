@@ -64,7 +64,7 @@ func whyExpired(t graph.Ticket) string {
 func finish(f *statement.Finish) string {
 	ending := fmt.Sprintf("exit %d", f.ExitCode)
 	if f.ExitCode == statement.NoExitCode {
-		ending = "ended with no exit code"
+		ending = "no exit code"
 	}
 	if f.Error != "" {
 		return ending + ", " + text.Quote(f.Error)

@@ -55,10 +55,20 @@ func (s *server) work(ctx context.Context, r *run) {
 // adopt returns the run of an earlier call for the same, which the client gave up on. An
 // agent's answer to a time-out is to call again, and that must not deploy twice.
 func (s *server) adopt(asked string) *job {
+	// The SDK acts on a cancellation in the background, so the call behind it can come first.
+	patience, cancel := context.WithTimeout(context.Background(), time.Second/2)
+	defer cancel()
 	for _, j := range s.runs.List() {
+		if j.State.asked != asked || j.State.told.Load() {
+			continue
+		}
 		select {
 		case <-j.State.left:
-			if j.State.asked == asked && !j.State.told.Load() {
+		case <-patience.Done():
+		}
+		select {
+		case <-j.State.left:
+			if !j.State.told.Load() {
 				return j
 			}
 		default:

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
@@ -70,6 +71,22 @@ func TestACallThatFindsNoPlaceSaysSoInTime(t *testing.T) {
 	<-c.later(t.Context(), "run_stop", object{"run": c.call("list_runs", nil).Runs[0].Run})
 	delete(short, "wait_seconds")
 	assert.Equal(t, "ran\n", c.call("run_command", short).Stdout)
+}
+
+func TestARepeatThatOvertakesTheCancellationRunsNothingNew(t *testing.T) {
+	w := kgovtest.New(t, permitShell())
+	c := connect(w)
+	long, started, release := held(w)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	go func() { _, _ = c.try(ctx, "run_command", long) }()
+	eventually(t, "it has started", started)
+	repeated := c.later(t.Context(), "run_command", object{"command": long["command"], "wait_seconds": 1})
+	time.Sleep(20 * time.Millisecond)
+	cancel()
+	assert.Contains(t, (<-repeated).Note, "earlier call")
+	assert.Len(t, c.call("list_runs", nil).Runs, 1)
+	release()
 }
 
 func TestACancelledCallLeavesItsRunToBeFetchedOnce(t *testing.T) {

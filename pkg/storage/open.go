@@ -129,18 +129,30 @@ func (s *Store) openChecked(path string, flag int, write bool) (*os.File, int64,
 	if err != nil {
 		return nil, 0, err
 	}
-	info, err := file.Stat()
-	if err == nil && (s.use != salvage || info.Size() == 0) {
-		err = checkHeader(file, info.Size(), write)
-		if err != nil && !errors.Is(err, errUnvouched) {
-			err = damaged(s.path, err)
-		}
+	size, err := s.checkStart(file, write)
+	if errors.Is(err, ErrDamaged) {
+		// bbolt has not locked it yet, so a reader without the store's lock may have met a commit half-way.
+		size, err = s.checkStart(file, write)
 	}
 	if err != nil {
 		_ = file.Close()
 		return nil, 0, err
 	}
-	return file, info.Size(), nil
+	return file, size, nil
+}
+
+func (s *Store) checkStart(file *os.File, write bool) (size int64, err error) {
+	info, err := file.Stat()
+	if err != nil {
+		return 0, err
+	}
+	if s.use != salvage || info.Size() == 0 {
+		err = checkHeader(file, info.Size(), write)
+	}
+	if err != nil && !errors.Is(err, errUnvouched) {
+		err = damaged(s.path, err)
+	}
+	return info.Size(), err
 }
 
 func (s *Store) explain(err error) error {

@@ -93,6 +93,22 @@ func (prints fingerprints) addTrees(paths []string) {
 	}
 }
 
+// addFiles adds each path that is not a folder.
+func (prints fingerprints) addFiles(paths []string) {
+	for _, path := range paths {
+		if isFile(path) {
+			prints.add(path)
+		}
+	}
+}
+
+// isFile reports whether there is anything but a folder, or a link to one, at a path.
+func isFile(path string) bool {
+	var stat unix.Stat_t
+	found := unix.Stat(path, &stat) == nil || unix.Lstat(path, &stat) == nil
+	return found && stat.Mode&unix.S_IFMT != unix.S_IFDIR
+}
+
 // changes searches again, and compares with what there was at the start.
 func (c *covers) changes() (list []Change, err error) {
 	now := fingerprints{}
@@ -104,6 +120,7 @@ func (c *covers) changes() (list []Change, err error) {
 		now.addFinds(s.top, finds)
 	}
 	now.addTrees(c.named)
+	now.addFiles(c.looseHooks)
 	note := func(path string, kind ChangeKind) {
 		list = append(list, Change{strings.TrimPrefix(path, c.layout.root+"/"), kind})
 	}

@@ -31,13 +31,14 @@ type covers struct {
 	// ignored are the covers' paths from the root.
 	ignored []string
 	// named are the hooks and further config that git's config names.
-	named  []string
-	before fingerprints
+	named []string
+	// looseHooks are the paths at which a file would be a hook, in folders that hold other work too.
+	looseHooks []string
+	before     fingerprints
 	// configs are those of git's that have been read.
 	configs map[string]bool
-	// checkouts are the folders that have a .git, and hookPaths each repository's values of core.hooksPath.
-	checkouts []string
-	hookPaths map[string][]string
+	// checkouts are the folders that have a .git, and repositories those that have a config of git's.
+	checkouts, repositories []string
 	// indexes has git's index of each folder that was asked about, or nil if it is no checkout.
 	indexes map[string][]byte
 }
@@ -46,7 +47,7 @@ type covers struct {
 func planCovers(ctx context.Context, l *layout, private filetree.Patterns, peers []*record) (*covers, error) {
 	c := &covers{
 		layout: l, guards: map[string]message{}, before: fingerprints{},
-		indexes: map[string][]byte{}, configs: map[string]bool{}, hookPaths: map[string][]string{},
+		indexes: map[string][]byte{}, configs: map[string]bool{},
 	}
 	hidden := l.toHide()
 	for _, path := range hidden {
@@ -103,6 +104,7 @@ func planCovers(ctx context.Context, l *layout, private filetree.Patterns, peers
 	}
 	c.freezeHookPaths()
 	c.before.addTrees(c.named)
+	c.before.addFiles(c.looseHooks)
 	for _, id := range c.expected {
 		if !slices.Contains(c.covered, id) {
 			return nil, fault.As(errMoved, "end the other sandbox of this workspace, or try again when it is quiet",

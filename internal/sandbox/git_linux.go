@@ -157,12 +157,20 @@ func (l *layout) gitPath(folder, path string) string {
 	return from(folder, path)
 }
 
-// userGitSettings returns the user's own, as they hold for this workspace.
-func (l *layout) userGitSettings() []gitconfig.Setting {
+// userGitFiles returns the files of the user's own settings, in the order that git reads them.
+func (l *layout) userGitFiles() []string {
 	if file := os.Getenv("GIT_CONFIG_GLOBAL"); file != "" {
-		return l.userGitConfig(file, 0)
+		return []string{file}
 	}
-	return slices.Concat(l.userGitConfig(filepath.Join(l.configFolder(), "git", "config"), 0), l.userGitConfig(filepath.Join(l.home, ".gitconfig"), 0))
+	return []string{filepath.Join(l.configFolder(), "git", "config"), filepath.Join(l.home, ".gitconfig")}
+}
+
+// userGitSettings returns the user's own, as they hold for this workspace.
+func (l *layout) userGitSettings() (settings []gitconfig.Setting) {
+	for _, file := range l.userGitFiles() {
+		settings = append(settings, l.userGitConfig(file, 0)...)
+	}
+	return settings
 }
 
 // userGitConfig returns a file's settings, with those that it includes for this workspace.

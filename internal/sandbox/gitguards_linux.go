@@ -35,12 +35,13 @@ func (c *covers) guardGit(s *search, path string, stat *unix.Stat_t, private boo
 	if name == "config" && os.Mkdir(folder+"/hooks", 0o755) == nil { // or the program could make it
 		c.freeze(folder + "/hooks")
 	}
-	c.guardConfig(s, folder, path, *stat, private)
+	c.repositories = append(c.repositories, folder)
+	c.guardConfig(s, path, *stat, private)
 }
 
 // guardConfig takes the credentials out of a repository's config and those that it includes,
-// freezes them, and notes where they keep hooks.
-func (c *covers) guardConfig(s *search, repository, path string, stat unix.Stat_t, private bool) {
+// and freezes them.
+func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private bool) {
 	real := workspace.Resolve(path)
 	if !c.layout.inPlace(real) || c.configs[real] {
 		return
@@ -65,14 +66,11 @@ func (c *covers) guardConfig(s *search, repository, path string, stat unix.Stat_
 		c.coverWith(c.addCopy(gitconfig.Format(plain)), real, &stat)
 	}
 	for _, setting := range settings {
-		switch {
-		case setting.Key() == "core.hookspath":
-			c.hookPaths[repository] = append(c.hookPaths[repository], setting.Value)
-		case setting.Includes():
+		if setting.Includes() {
 			included := c.layout.gitPath(filepath.Dir(path), setting.Value)
 			c.freezeNamed(included)
 			if unix.Stat(included, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
-				c.guardConfig(s, repository, included, stat, private)
+				c.guardConfig(s, included, stat, private)
 			}
 		}
 	}
@@ -85,39 +83,6 @@ func (c *covers) freeze(path string) {
 	if ok && filepath.Base(path) != ".git" {
 		c.guard(doFreeze, real)
 		c.named = append(c.named, real)
-	}
-}
-
-// freezeHookPaths freezes each core.hooksPath, be it a repository's, the user's or the system's.
-// A relative one starts where git runs the hook: in each checkout, or for a push that comes in, in the repository.
-func (c *covers) freezeHookPaths() {
-	l := c.layout
-	freezeFrom := func(folder string, paths []string) {
-		for _, path := range paths {
-			if filepath.Clean(path) != "." { // that would freeze all of the work
-				c.freezeNamed(l.gitPath(folder, path))
-			}
-		}
-	}
-	var users []string
-	for _, setting := range slices.Concat(l.userGitConfig("/etc/gitconfig", 0), l.userGitSettings()) {
-		if setting.Key() == "core.hookspath" {
-			users = append(users, setting.Value)
-		}
-	}
-	if len(users) == 0 && len(c.hookPaths) == 0 {
-		return
-	}
-	for repository, paths := range c.hookPaths {
-		freezeFrom(repository, paths)
-	}
-	freezeFrom(l.root, users) // it may become a checkout
-	for _, checkout := range c.checkouts {
-		own := workspace.Resolve(gitFolder(checkout))
-		freezeFrom(checkout, slices.Concat(users, c.hookPaths[own]))
-		if above := filepath.Dir(own); filepath.Base(above) == "worktrees" {
-			freezeFrom(checkout, c.hookPaths[filepath.Dir(above)])
-		}
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package credential recognises what looks like a password, token or key, so that a
-// request can be refused before the log keeps it for ever.
+// statement can be refused before the log keeps it for ever.
 //
 // It goes by shapes and names, so it catches mistakes and proves nothing. Start at
-// [InRequest].
+// [InRequest] and [InBody].
 package credential
 
 import (
@@ -47,7 +47,9 @@ func BeyondEntry(request *statement.Request) error {
 			return err
 		}
 	}
-	return cmp.Or(refuse("the resource", inText(request.Resource)), inValues("parameter", request.Params), refuse("the reason", inText(request.Reason)))
+	return cmp.Or(
+		refuseWith(takeOut, "the action", inText(request.Action)), refuse("the resource", inText(request.Resource)),
+		inValues("parameter", request.Params), inReason(request.Reason), inNotes(request.Notes))
 }
 
 // inExpanded looks at the words that a part has by expansion, as from a file that its line
@@ -64,19 +66,15 @@ func inExpanded(command *statement.Command, words []string) error {
 
 // InEntry is InRequest for an entry's words and variables.
 func InEntry(entry statement.Entry) error {
-	return cmp.Or(refuse("the program's name", inText(entry.Program)), inArguments(entry.Program, entry.Argv, 0), inValues("variable", entry.Env))
-}
-
-// InAdoptions is InEntry for each entry that a change set adopts.
-func InAdoptions(changes []statement.Change) error {
-	for i := range changes {
-		if entry := changes[i].Entry; entry != nil {
-			if err := InEntry(*entry); err != nil {
-				return fault.Wrapf(err, "the entry %s", entry.Name)
-			}
+	// `--secret $TOKEN` puts the value where its name belongs.
+	for _, name := range slices.Concat(entry.Secrets, entry.PassEnv) {
+		if found := inText(name); found != "" {
+			return refuse("the name of a variable", found)
 		}
 	}
-	return nil
+	return cmp.Or(
+		refuseWith(takeOut, "the entry's name", inText(entry.Name)), refuse("the program's name", inText(entry.Program)),
+		inArguments(entry.Program, entry.Argv, 0), inValues("variable", entry.Env))
 }
 
 // inArguments looks at the arguments from an index on. Each may be the value of the one before.
@@ -115,11 +113,21 @@ func inText(text string) string {
 	return cmp.Or(tokenIn(text), privateKeyIn(text), webTokenIn(text), urlPasswordIn(text), namedValueIn(text))
 }
 
-func refuse(where, found string) error {
+// The next steps, by what holds the credential.
+const (
+	passAsSecret = "put it in a variable and pass that with --secret NAME, which logs only the name; if it is no credential, add --not-secret"
+	takeOut      = "take it out; if it is no credential, add --not-secret"
+	// A change may come from a page or a file that has no such flag.
+	takeOutOfChange = "take it out; if it is no credential, propose this change with a command's --not-secret"
+	reword          = "leave it out, or say only where it is kept; if it is no credential, put it in other words"
+	rename          = "choose another name"
+)
+
+func refuse(where, found string) error { return refuseWith(passAsSecret, where, found) }
+
+func refuseWith(hint, where, found string) error {
 	if found == "" {
 		return nil
 	}
-	return fault.As(ErrFound, "", fault.New(statement.ErrMalformed,
-		"put it in a variable and pass that with --secret NAME, which logs only the name; if it is no credential, add --not-secret",
-		"%s holds what looks like %s, and the log would keep it for ever", where, found))
+	return fault.As(ErrFound, "", fault.New(statement.ErrMalformed, hint, "%s holds what looks like %s, and the log would keep it for ever", where, found))
 }

@@ -39,7 +39,7 @@ func requireRefused(t *testing.T, err error, value string, says ...string) {
 		assert.ErrorContains(t, err, part)
 	}
 	assert.NotContains(t, err.Error()+fault.Hint(err), value[len(value)-4:])
-	assert.Contains(t, fault.Hint(err), "--secret NAME")
+	assert.Equal(t, !strings.HasPrefix(err.Error(), "the reason"), strings.Contains(fault.Hint(err), "--secret NAME"), "prose cannot be passed as a variable")
 	assert.Contains(t, fault.Hint(err), "--not-secret")
 }
 

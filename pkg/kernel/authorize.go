@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/zqk-governance/kgov/internal/credential"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -116,7 +117,9 @@ func ended(ticket Ticket) Decision {
 func (c *Client) Finish(ctx context.Context, allowed Decision, exitCode int, failure error) error {
 	finish := statement.Finish{Start: allowed.Record, By: allowed.Requester, ExitCode: exitCode}
 	if failure != nil {
-		finish.Error = text.Clip(text.Escape(strings.TrimSpace(failure.Error())), statement.MaxNameBytes/4)
+		// Once it is clipped, the start of a credential might not be recognised.
+		said := credential.Withhold(strings.TrimSpace(failure.Error()))
+		finish.Error = text.Clip(text.Escape(said), statement.MaxNameBytes/4)
 	}
 	// What happened has happened, so a cancelled caller still gets it logged.
 	return c.SubmitFinish(context.WithoutCancel(ctx), finish)

@@ -90,7 +90,7 @@ func Open(path string, options ...Option) (*Kernel, error) {
 // and never in place of another. The kernel's workspace is the one that is
 // registered for the store, whether before this call or after it.
 func Create(ctx context.Context, path string, genesis statement.Genesis, options ...Option) (*Kernel, error) {
-	if err := credential.InAdoptions(genesis.Changes); err != nil {
+	if err := credential.InGenesis(genesis); err != nil {
 		return nil, err
 	}
 	draft, err := newDraftFor(path)

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/zqk-governance/kgov/internal/credential"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/rules/governor"
 	"github.com/zqk-governance/kgov/internal/rules/signature"
@@ -109,6 +110,7 @@ func (l local) SubmitFinish(ctx context.Context, finish statement.Finish) error 
 		return err
 	}
 	finish.Runner = l.runner
+	finish.Error = credential.Withhold(finish.Error)
 	return l.finish(ctx, finish)
 }
 

@@ -27,13 +27,13 @@ func (f *file) screen(ctx context.Context, request *Request) error {
 	})
 }
 
-// screenBody is screen for the request that a body makes or speaks of, and for the entries that it adopts.
+// screenBody is screen for a body's own texts, and for the request that it makes or speaks of.
 func (f *file) screenBody(ctx context.Context, body statement.Body) error {
-	switch {
-	case body.Ingest != nil:
+	if err := credential.InBody(body); err != nil {
+		return err
+	}
+	if body.Ingest != nil {
 		return f.screen(ctx, body.Ingest.About)
-	case body.Change != nil && !body.Change.NotSecret:
-		return credential.InAdoptions(body.Change.Changes)
 	}
 	return f.screen(ctx, body.Request)
 }

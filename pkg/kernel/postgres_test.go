@@ -32,7 +32,7 @@ func TestTheServiceIsTheSameOnPostgres(t *testing.T) {
 	// or count the steps of a sweep, which each server takes for itself.
 	skipped := "OnPostgres|OverASocket|OnAServer|Memory|OutlastsABusyStore|^Example|^Fuzz" +
 		"|VouchedForMayLookLike|APurgeKeepsOpenTickets|CopiesKeepStoredFiles|AWaitingFinishCounts|WatchFollowsOtherProcesses|WatchEndsIfARestore|AnotherProcessesRevocation" +
-		"|ARoundTakesAsManySteps"
+		"|ARoundTakesAsManySteps|AProposerMayVouch"
 	if os.Getenv("KGOV_SOAK") == "" { // long tables of cases for the rules, each with a store of its own
 		skipped += "|^TestDecisions$|NoPrivilegeIsLent|ForgedTrees|OnlyAPlainAsk|ALongLogIsSearched|AHugeExpansion"
 	}

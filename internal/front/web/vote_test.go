@@ -58,7 +58,9 @@ func TestRefusedVoteKeepsItsComment(t *testing.T) {
 	w := kgovtest.New(t)
 	id := ask(w, "bot", "q3")
 	c := serve(w, "ana").enter()
-	for stance, comment := range map[statement.Stance]string{"maybe": "my </textarea> words", statement.Reject: strings.Repeat("long ", 14<<10)} {
+	for stance, comment := range map[statement.Stance]string{
+		"maybe": "my </textarea> words", statement.Reject: strings.Repeat("long ", 14<<10), statement.Approve: "log in with DB_PASSWORD=" + "hunter2x",
+	} {
 		form := c.ballot(id, stance)
 		form.Set("comment", comment)
 		page := c.vote(form)

@@ -83,7 +83,7 @@ func addAgent(s *session.Session, k *kernel.Client, id statement.AccountID, role
 		s.Err.Sayf("the agent's key is %s", key.Path)
 		return propose.SendChanges(s, k, changes, 0)
 	}
-	decision, err := propose.SendAsPerson(s, k, statement.Body{Change: &statement.Proposal{Changes: changes, Reason: s.Reason}})
+	decision, err := propose.SendAsPerson(s, k, statement.Body{Change: s.Proposal(changes, 0)})
 	if errors.Is(err, kernel.ErrUnchanged) {
 		decision = kernel.Decision{Verdict: statement.Allow, Reason: string(id) + " is enrolled already"}
 	} else if err != nil {

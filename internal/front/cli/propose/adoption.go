@@ -12,13 +12,13 @@ import (
 
 // Adoption proposes that the admins trust an entry. It shows the files that the entry
 // pins, and stores them for the other admins to read.
-func Adoption(s *session.Session, k *kernel.Client, pinned statement.Entry, files filetree.Source, notSecret bool) error {
+func Adoption(s *session.Session, k *kernel.Client, pinned statement.Entry, files filetree.Source) error {
 	changes := []statement.Change{{Op: statement.AdoptEntry, Entry: &pinned}}
 	plan, err := Plan(s, k, changes)
 	if err != nil {
 		return err
 	}
-	proposal := &statement.Proposal{Changes: changes, Reason: s.Reason, NotSecret: notSecret}
+	proposal := s.Proposal(changes, 0)
 	if len(plan.Diffs) == 0 {
 		return SendChanges(s, k, nil, 0)
 	}

@@ -86,7 +86,7 @@ func ConfirmAtTerminal(s *session.Session, question string) error {
 // SendChanges proposes a change set, or prepares it. Base is that of the plan
 // that was shown, if one was.
 func SendChanges(s *session.Session, k *kernel.Client, changes []statement.Change, base uint64) error {
-	body := statement.Body{Change: &statement.Proposal{Changes: changes, Reason: s.Reason, Base: base}}
+	body := statement.Body{Change: s.Proposal(changes, base)}
 	switch {
 	case len(changes) == 0:
 		return ReportChange(s, kernel.Decision{}, kernel.ErrUnchanged)

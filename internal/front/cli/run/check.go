@@ -145,7 +145,7 @@ func Explain(s *session.Session, decision kernel.Decision) {
 // RequestCommand builds "kgov request".
 func RequestCommand(s *session.Session) *cobra.Command {
 	var flags requestFlags
-	var wait, notSecret bool
+	var wait bool
 	command := spec.WithReason(s, spec.New(s, spec.Spec{
 		Use: "request ACTION RESOURCE", Short: "Ask to do something that you will then do yourself",
 		Long: `The decision is logged. If approval is needed, a ticket opens; once it is
@@ -153,7 +153,7 @@ approved, the same request is allowed once. Go ahead only on exit 0, and then
 log the outcome with "kgov finish".`,
 		Example: "kgov request report.publish q3 --param channel=public --wait && ./publish q3",
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
-			request := kernel.Request{Action: args[0], Resource: args[1], Reason: s.Reason, NotSecret: notSecret}
+			request := kernel.Request{Action: args[0], Resource: args[1], Reason: s.Reason, NotSecret: s.NotSecret}
 			if err := flags.fill(&request); err != nil {
 				return err
 			}
@@ -174,7 +174,6 @@ log the outcome with "kgov finish".`,
 	}))
 	flags.add(command)
 	command.Flags().BoolVar(&wait, "wait", false, "wait for approval")
-	command.Flags().BoolVar(&notSecret, "not-secret", false, "what looks like a credential here is none, and may be logged")
 	return command
 }
 

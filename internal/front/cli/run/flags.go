@@ -36,11 +36,11 @@ func (f WaitFlags) Options(s *session.Session) tray.RunOptions {
 
 // Flags are how a command is asked for.
 type Flags struct {
-	waiting           WaitFlags
-	request           requestFlags
-	dryRun, notSecret bool
-	stdin             string
-	attachments       []string
+	waiting     WaitFlags
+	request     requestFlags
+	dryRun      bool
+	stdin       string
+	attachments []string
 }
 
 // AddTo gives a command these flags.
@@ -52,12 +52,6 @@ func (f *Flags) AddTo(command *cobra.Command) {
 	flags.StringVar(&f.stdin, "stdin", "", "wait for standard input before a ticket binds it; as --stdin=private, show it to nobody (`MODE`)")
 	flags.Lookup("stdin").NoOptDefVal = "wait"
 	flags.StringArrayVar(&f.attachments, "attach", nil, "give the approvers this `FILE` to read, such as a plan; may be repeated")
-	NotSecretFlag(command, &f.notSecret)
-}
-
-// NotSecretFlag gives a command the way past the refusal of credentials.
-func NotSecretFlag(command *cobra.Command, notSecret *bool) {
-	command.Flags().BoolVar(notSecret, "not-secret", false, "log it though it looks like a credential")
 }
 
 func (f Flags) options(s *session.Session) (options tray.RunOptions, err error) {
@@ -66,7 +60,7 @@ func (f Flags) options(s *session.Session) (options tray.RunOptions, err error) 
 		return options, err
 	}
 	options = f.waiting.Options(s)
-	options.For, options.Params, options.NotSecret = said.For, said.Params, f.notSecret
+	options.For, options.Params, options.NotSecret = said.For, said.Params, s.NotSecret
 	switch f.stdin {
 	case "":
 	case "wait":

@@ -13,6 +13,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
 	"github.com/zqk-governance/kgov/internal/front/cli/terminal"
 	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
 // A Session is one run of the program. A function that only prints takes its
@@ -24,8 +25,8 @@ type Session struct {
 	// The flags that every command takes.
 	Dir, DB, Key string
 	// The flags of commands that write.
-	Prepare    bool
-	As, Reason string
+	Prepare, NotSecret bool
+	As, Reason         string
 
 	// Started is set once the command line has been accepted.
 	Started bool
@@ -44,6 +45,11 @@ type Session struct {
 // New returns a session on the process's own streams, with no store open yet.
 func New() *Session {
 	return &Session{Output: &output.Output{Terminal: terminal.New()}, Ctx: context.Background()}
+}
+
+// Proposal returns a change set with what the flags say of it.
+func (s *Session) Proposal(changes []statement.Change, base uint64) *statement.Proposal {
+	return &statement.Proposal{Changes: changes, Reason: s.Reason, Base: base, NotSecret: s.NotSecret}
 }
 
 // Enter applies the flags that every command takes.

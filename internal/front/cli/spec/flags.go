@@ -34,7 +34,13 @@ func WithPrepare(s *session.Session, command *cobra.Command) *cobra.Command {
 // WithReason is WithPrepare for a command whose statement can carry a reason.
 func WithReason(s *session.Session, command *cobra.Command) *cobra.Command {
 	command.Flags().StringVar(&s.Reason, "reason", "", "tell the approvers why, in `TEXT`")
+	NotSecretFlag(s, command)
 	return WithPrepare(s, command)
+}
+
+// NotSecretFlag gives a command the way past the refusal of credentials.
+func NotSecretFlag(s *session.Session, command *cobra.Command) {
+	command.Flags().BoolVar(&s.NotSecret, "not-secret", false, "log it though it looks like a credential")
 }
 
 // SafeguardFlag gives a command a flag that may be left out, but not empty: a script's

@@ -11,7 +11,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/complete"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
-	"github.com/zqk-governance/kgov/internal/front/cli/output"
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
 	"github.com/zqk-governance/kgov/internal/front/cli/run"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
@@ -25,17 +24,16 @@ import (
 )
 
 // pinning says whether files that an entry's arguments name join its pins.
-type pinning struct{ skip, notSecret bool }
+type pinning struct{ skip bool }
 
 func (p *pinning) add(command *cobra.Command) {
 	command.Flags().BoolVar(&p.skip, "no-auto-pin", false, "do not pin the files that arguments name, such as an output file")
-	run.NotSecretFlag(command, &p.notSecret)
 }
 
 // pin returns an entry as it is to be trusted: pinned, and without any old signature.
-func (p pinning) pin(o *output.Output, t *tray.Tray, entry statement.Entry) (statement.Entry, error) {
+func (p pinning) pin(s *session.Session, t *tray.Tray, entry statement.Entry) (statement.Entry, error) {
 	entry.SignedBy, entry.Signature = "", ""
-	if err := credential.InEntry(entry); err != nil && !p.notSecret {
+	if err := credential.InEntry(entry); err != nil && !s.NotSecret {
 		return entry, err
 	}
 	pin := t.Cover
@@ -44,10 +42,10 @@ func (p pinning) pin(o *output.Output, t *tray.Tray, entry statement.Entry) (sta
 	}
 	pinned, err := pin(entry)
 	if added := pinned.Files[min(len(entry.Files), len(pinned.Files)):]; len(added) > 0 {
-		o.Err.Sayf("note: pinning %s, which it names or loads; if the command changes such a file, add --no-auto-pin", text.Words(added))
+		s.Err.Sayf("note: pinning %s, which it names or loads; if the command changes such a file, add --no-auto-pin", text.Words(added))
 	}
 	if i := slices.IndexFunc(pinned.Pins, func(pin statement.Pin) bool { return pin.Keyed }); i >= 0 {
-		o.Err.Sayf("note: the pin of %s takes in a private file, so the entry can be trusted only for this user on this machine; "+
+		s.Err.Sayf("note: the pin of %s takes in a private file, so the entry can be trusted only for this user on this machine; "+
 			"if that file holds no secret, an admin can run `kgov config add private '!NAME'` first", text.Word(pinned.Pins[i].Path))
 	}
 	return pinned, err
@@ -82,7 +80,7 @@ arguments name. It needs approval each time until it is signed or adopted.`,
 				entry.Program = "" // as ZQK writes it
 			}
 			t := tray.Open(k)
-			entry, err = auto.pin(s.Output, t, entry)
+			entry, err = auto.pin(s, t, entry)
 			if err != nil {
 				return err
 			}
@@ -95,7 +93,7 @@ arguments name. It needs approval each time until it is signed or adopted.`,
 			}
 			explain()
 			name := entry.Name
-			if auto.notSecret {
+			if s.NotSecret {
 				name += " --not-secret"
 			}
 			if auto.skip {
@@ -111,6 +109,7 @@ arguments name. It needs approval each time until it is signed or adopted.`,
 	command.Flags().StringVar(&description, "description", "", "say what it is for, in `TEXT`")
 	flags.AddTo(command)
 	auto.add(command)
+	spec.NotSecretFlag(s, command)
 	return command
 }
 
@@ -178,6 +177,7 @@ the versions that this one replaces.`,
 	command.Flags().BoolVar(&keepOld, "keep-old", false, "leave the versions that this replaces trusted")
 	command.Flags().StringVar(&keyPath, "key-path", "", "as in ZQK: --zqk with this key `FILE`, from the workspace root")
 	auto.add(command)
+	spec.NotSecretFlag(s, command)
 	return command
 }
 
@@ -187,7 +187,7 @@ func signEntry(s *session.Session, k *kernel.Client, name string, format tray.Fo
 	if err != nil {
 		return err
 	}
-	pinned, err := auto.pin(s.Output, t, entry.Entry)
+	pinned, err := auto.pin(s, t, entry.Entry)
 	if err != nil {
 		return err
 	}
@@ -212,7 +212,7 @@ func signEntry(s *session.Session, k *kernel.Client, name string, format tray.Fo
 	if err := s.Confirm("Sign " + name + "?"); err != nil {
 		return err
 	}
-	if auto.notSecret {
+	if s.NotSecret {
 		t = t.NotSecret()
 	}
 	signed, trust, err := t.Sign(s.Ctx, key, pinned, format)
@@ -268,11 +268,11 @@ func adoptCommand(s *session.Session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			pinned, err := auto.pin(s.Output, t, entry.Entry)
+			pinned, err := auto.pin(s, t, entry.Entry)
 			if err != nil {
 				return err
 			}
-			err = adopt(s, k, pinned, auto.notSecret)
+			err = adopt(s, k, pinned)
 			// The manifest must list the files that the adopted digest covers.
 			if (err == nil || err == exit.Code(exit.NeedsApproval)) && !slices.Equal(pinned.Files, entry.Files) {
 				return cmp.Or(t.Save(pinned), err)
@@ -285,12 +285,12 @@ func adoptCommand(s *session.Session) *cobra.Command {
 }
 
 // adopt shows an entry with its files, and stores those for the other admins.
-func adopt(s *session.Session, k *kernel.Client, pinned statement.Entry, notSecret bool) error {
+func adopt(s *session.Session, k *kernel.Client, pinned statement.Entry) error {
 	files, err := tray.Open(k).Files(pinned)
 	if err != nil {
 		return err
 	}
-	return propose.Adoption(s, k, pinned, files, notSecret)
+	return propose.Adoption(s, k, pinned, files)
 }
 
 func revokeCommand(s *session.Session) *cobra.Command {

@@ -73,7 +73,7 @@ func ingest(s *session.Session, k *kernel.Client, o ingestOptions, files []strin
 		o.Frames = append(o.Frames, frames...)
 	}
 	if o.entry != "" {
-		request, err := run.Describe(s, k, boundary.Words{Entry: o.entry, Reason: s.Reason})
+		request, err := run.Describe(s, k, boundary.Words{Entry: o.entry, Reason: s.Reason, NotSecret: s.NotSecret})
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -81,6 +82,13 @@ func TestWhatIsVouchedForMayLookLikeACredential(t *testing.T) {
 
 	assert.Contains(t, w.Kgov(1, "bot", "request", "a", "r", "--param", "key="+token).Stderr, "--not-secret")
 	w.Kgov(0, "bot", "request", "a", "r", "--param", "key="+token, "--not-secret")
+
+	w.Kgov(0, "ana", "tray", "add", "greet", "--", "echo")
+	frame := filepath.Join(t.TempDir(), "frame.json")
+	require.NoError(t, os.WriteFile(frame, []byte(`["REQUEST","PEER","EXECUTE"]`), 0o600))
+	ingest := []string{"ingest", "--codec", "json", "--entry", "greet", "--reason", "with " + token, frame}
+	assert.Contains(t, w.Kgov(1, "bot", ingest...).Stderr, "--not-secret")
+	w.Kgov(0, "bot", append(ingest, "--not-secret")...)
 }
 
 func TestAnAdoptionKeepsACredentialOutOfTheLog(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 // autorunPatterns match what a shell, an editor, an agent's client, a manager of git's
@@ -141,6 +142,11 @@ func (c *covers) changes() (list []Change, err error) {
 			note(path, Removed)
 		}
 	}
-	slices.SortFunc(list, func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
-	return list, nil
+	for path, real := range c.leadsTo {
+		if workspace.Resolve(path) != real {
+			note(path, Changed)
+		}
+	}
+	slices.SortStableFunc(list, func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(list, func(a, b Change) bool { return a.Path == b.Path }), nil
 }

@@ -35,6 +35,8 @@ type covers struct {
 	// looseHooks are the paths at which a file would be a hook, in folders that hold other work too.
 	looseHooks []string
 	before     fingerprints
+	// leadsTo has where each path in git's settings led at the start.
+	leadsTo map[string]string
 	// configs are those of git's that have been read.
 	configs map[string]bool
 	// checkouts are the folders that have a .git, and repositories those that have a config of git's.
@@ -47,7 +49,7 @@ type covers struct {
 func planCovers(ctx context.Context, l *layout, private filetree.Patterns, peers []*record) (*covers, error) {
 	c := &covers{
 		layout: l, guards: map[string]message{}, before: fingerprints{},
-		indexes: map[string][]byte{}, configs: map[string]bool{},
+		indexes: map[string][]byte{}, configs: map[string]bool{}, leadsTo: map[string]string{},
 	}
 	hidden := l.toHide()
 	for _, path := range hidden {

@@ -39,8 +39,7 @@ func (c *covers) guardGit(s *search, path string, stat *unix.Stat_t, private boo
 	c.guardConfig(s, path, *stat, private)
 }
 
-// guardConfig takes the credentials out of a repository's config and those that it includes,
-// and freezes them.
+// guardConfig takes the credentials out of a repository's config and those that it includes.
 func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private bool) {
 	real := workspace.Resolve(path)
 	if !c.layout.inPlace(real) || c.configs[real] {
@@ -68,7 +67,6 @@ func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private b
 	for _, setting := range settings {
 		if setting.Includes() {
 			included := c.layout.gitPath(filepath.Dir(path), setting.Value)
-			c.freezeNamed(included)
 			if unix.Stat(included, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
 				c.guardConfig(s, included, stat, private)
 			}
@@ -86,10 +84,22 @@ func (c *covers) freeze(path string) {
 	}
 }
 
+// freezeNamed freezes what git's settings name, and the name too if it is a link.
 func (c *covers) freezeNamed(path string) {
-	real := workspace.Resolve(path)
+	real := c.follow(path)
 	if c.layout.inPlace(real) && !slices.Contains(c.layout.places, real) {
 		c.guard(doFreeze, real)
 		c.named = append(c.named, real)
 	}
+}
+
+// follow returns where a path in git's settings leads, and sees to it that it still does at the end, or is listed.
+func (c *covers) follow(path string) string {
+	real := workspace.Resolve(path)
+	c.leadsTo[path] = real
+	name := filepath.Join(workspace.Resolve(filepath.Dir(path)), filepath.Base(path))
+	if name != real && c.layout.inPlace(name) {
+		c.guard(doFreeze, name)
+	}
+	return real
 }

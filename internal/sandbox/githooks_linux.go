@@ -22,9 +22,9 @@ const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-
 // A relative one starts where git runs the hook: in each checkout, or for a push that comes in, in the repository.
 func (c *covers) freezeHookPaths() {
 	l := c.layout
-	users := l.hookPathsIn(append(l.userGitFiles(), "/etc/gitconfig"))
+	users := c.freezeSettings(append(l.userGitFiles(), "/etc/gitconfig"))
 	freezeFrom := func(folder, repository string) {
-		for _, path := range slices.Concat(users, l.hookPathsIn(configsOf(repository))) {
+		for _, path := range slices.Concat(users, c.freezeSettings(configsOf(repository))) {
 			c.freezeHooks(folder, path)
 		}
 	}
@@ -49,11 +49,12 @@ func configsOf(repository string) []string {
 	return files
 }
 
-// hookPathsIn returns every core.hooksPath in some files and those that they include, wherever they lie.
+// freezeSettings freezes some files of settings and those that they include, and returns every core.hooksPath in them.
 // No includeIf's condition is tested: it differs by repository, and the program can change a branch or move a folder.
-func (l *layout) hookPathsIn(files []string) (paths []string) {
+func (c *covers) freezeSettings(files []string) (paths []string) {
 	seen := map[string]bool{}
 	for ; len(files) > 0; files = files[1:] {
+		c.freezeNamed(files[0])
 		info, err := os.Stat(files[0])
 		if err != nil || !info.Mode().IsRegular() {
 			continue
@@ -70,7 +71,7 @@ func (l *layout) hookPathsIn(files []string) (paths []string) {
 			case setting.Key() == "core.hookspath" && setting.Value != "":
 				paths = append(paths, setting.Value)
 			case setting.Includes():
-				files = append(files, l.gitPath(folder, setting.Value))
+				files = append(files, c.layout.gitPath(folder, setting.Value))
 			}
 		}
 	}
@@ -80,7 +81,7 @@ func (l *layout) hookPathsIn(files []string) (paths []string) {
 // freezeHooks freezes the folder that a core.hooksPath names. Where that would freeze all
 // of the work, it freezes the hooks alone, and watches for new ones.
 func (c *covers) freezeHooks(start, path string) {
-	folder := workspace.Resolve(c.layout.gitPath(start, path))
+	folder := c.follow(c.layout.gitPath(start, path))
 	if folder != start && !slices.Contains(c.layout.places, folder) {
 		c.freezeNamed(folder)
 		return

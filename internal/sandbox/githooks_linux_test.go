@@ -73,3 +73,43 @@ func TestIncludesInACircleEnd(t *testing.T) {
 	s.outside("for path in loop here/loop here/here/loop; do git config -f ~/loop --add include.path $path; done")
 	s.inside("! touch h/pre-push")
 }
+
+func TestALinkToTheHooksIsNotTurnedUnseen(t *testing.T) {
+	for _, c := range []struct {
+		name, setUp, script string
+		listed              []Change
+	}{
+		{"the link", "ln -s kept/h h; git config core.hooksPath h", "! rm h", nil},
+		{"a link out of the workspace", "mv kept ~; ln -s ~/kept/h h; git config core.hooksPath h", "! rm h", nil},
+		{"a link on the way", "ln -s kept tools; git config core.hooksPath tools/h", "ln -sfn other tools", []Change{{"tools/h", Changed}}},
+		{"a link behind the link", "ln -s kept/h next; ln -s next h; git config core.hooksPath h", "ln -sfn other/h next", []Change{{"h", Changed}}},
+		{"a link where nothing was", "git config core.hooksPath tools/h", "ln -s other tools", []Change{{"tools/h", Changed}, {"tools/h/pre-commit", Added}}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newSite(t)
+			s.initGit()
+			s.outside("mkdir -p kept/h other/h; touch other/h/pre-commit; " + c.setUp)
+			_, outcome, err := s.try("sh", "-c", c.script)
+			require.NoError(t, err)
+			assert.Equal(t, Outcome{0, c.listed}, outcome)
+		})
+	}
+}
+
+func TestSettingsInTheWorkspaceAreKeptWhoeverIncludesThem(t *testing.T) {
+	for name, setUp := range map[string]string{
+		"the user":           `git config --global include.path "$PWD/team.inc"`,
+		"by way of the home": `git config include.path ~/mine.inc; git config -f ~/mine.inc include.path "$PWD/team.inc"`,
+		"the repository":     "git config include.path ../team.inc",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.initGit()
+			s.outside(setUp)
+			_, outcome, err := s.try("sh", "-c", "echo '[core]' >team.inc")
+			require.NoError(t, err)
+			assert.Equal(t, Outcome{0, []Change{{"team.inc", Added}}}, outcome)
+			s.inside("! (echo x >>team.inc) && ! rm team.inc")
+		})
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/zqk-governance/kgov/internal/gitconfig"
 )
 
 // A GitUse says which repositories a command uses, and what it uses of them.
@@ -349,13 +351,15 @@ func (c *call) checkSettings(repo repository) gitConfig {
 }
 
 // loadHooks lists those in a folder that core.hooksPath names, if the workspace holds it.
-func (c *call) loadHooks(repo repository, folder string) {
-	if !c.disk.holds(path.Clean(join(repo.top, folder))) {
-		return
-	}
-	for _, hook := range c.glob(repo.top, quoteGlob(folder)+"/*") {
-		c.loadIfThere(repo.top, hook)
-		c.hooked[repo.top] = true
+func (c *call) loadHooks(repo repository, value string) {
+	for _, folder := range gitconfig.Readings(slashed(c.variable("HOME")), value) {
+		if !c.disk.holds(path.Clean(join(repo.top, folder))) {
+			continue
+		}
+		for _, hook := range c.glob(repo.top, quoteGlob(folder)+"/*") {
+			c.loadIfThere(repo.top, hook)
+			c.hooked[repo.top] = true
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package reach
 import (
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/filetree"
@@ -30,7 +31,7 @@ func (c *call) checkUserSettings(repo repository) {
 	}
 	for _, file := range append(files, c.variable("GIT_CONFIG_GLOBAL"), c.variable("GIT_CONFIG_SYSTEM")) {
 		if file != "" {
-			c.checkUserFile(repo, home, slashed(file), 0)
+			c.checkUserFile(repo, slashed(home), slashed(file), 0)
 		}
 	}
 }
@@ -54,13 +55,16 @@ func (c *call) checkUserFile(repo repository, home, file string, depth int) {
 	for _, s := range gitconfig.Parse(string(content)) {
 		switch {
 		case s.Includes():
-			if depth < gitconfig.MaxIncludes && c.spend(100) {
-				c.checkUserFile(repo, home, join(path.Dir(file), inHome(home, s.Value)), depth+1)
+			folder, _ := path.Split(file)
+			for _, included := range gitconfig.Readings(home, s.Value) {
+				if depth < gitconfig.MaxIncludes && c.spend(100) {
+					c.checkUserFile(repo, home, join(folder, included), depth+1)
+				}
 			}
 		case c.leadsIn(repo, home, s):
 			c.widen("git's settings outside lead into the workspace, by %.40s.%.40s", s.Section, s.Name)
 			if s.Key() == "core.hookspath" {
-				c.loadHooks(repo, inHome(home, s.Value))
+				c.loadHooks(repo, s.Value)
 			}
 		}
 	}
@@ -72,7 +76,7 @@ func (c *call) leadsIn(repo repository, home string, s gitconfig.Setting) bool {
 	case s.Value == "":
 		return false
 	case among(s.Key(), gitPathKeys):
-		return c.controls(join(repo.top, inHome(home, s.Value)))
+		return slices.ContainsFunc(gitconfig.Readings(home, s.Value), func(name string) bool { return c.controls(join(repo.top, name)) })
 	case !among(s.Name, gitCommandNames) && s.Section != "pager":
 		return false
 	}
@@ -88,7 +92,7 @@ func (c *call) leadsIn(repo repository, home string, s gitconfig.Setting) bool {
 			return true // the command starts in the working tree
 		case strings.Contains(w, "/"):
 			// A variable makes the path seem relative, so it counts: it may lead anywhere.
-			if c.controls(join(repo.top, inHome(home, w))) {
+			if c.controls(join(repo.top, gitconfig.InHome(home, w))) {
 				return true
 			}
 		case i > 0 && c.disk.exists(repo.top+"/"+w):
@@ -110,13 +114,6 @@ func loadsFromItsFolder(words []string) bool {
 	}
 	r, known := findRow(name)
 	return among(name, "python*") || known && r.loads != "" && !r.has(tame)
-}
-
-func inHome(home, name string) string {
-	if strings.HasPrefix(name, "~/") {
-		return slashed(home) + name[1:]
-	}
-	return name
 }
 
 // controls reports whether the workspace has a say in where a path leads, by any link outside it too.

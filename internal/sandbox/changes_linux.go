@@ -78,15 +78,17 @@ func (prints fingerprints) addFinds(top string, finds []find) {
 			prints[filepath.Join(top, f.path)] = fingerprint{sealed: true}
 		case f.marks&runsLater != 0 && f.marks&isFolder == 0:
 			prints.add(filepath.Join(top, f.path))
+		case f.marks&(runsLater|steersGit) == runsLater && filepath.Base(f.path) == "hooks": // as in a bare repository
+			prints.addTrees(filepath.Join(top, f.path))
 		}
 	}
 }
 
-// addTrees adds the files at or under each path.
-func (prints fingerprints) addTrees(paths []string) {
+// addTrees adds the files at or under each path, but for git's samples.
+func (prints fingerprints) addTrees(paths ...string) {
 	for _, top := range paths {
 		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
+			if err == nil && !entry.IsDir() && !isSample(path) {
 				prints.add(path)
 			}
 			return nil
@@ -120,8 +122,8 @@ func (c *covers) changes() (list []Change, err error) {
 		}
 		now.addFinds(s.top, finds)
 	}
-	now.addTrees(c.named)
-	now.addFiles(c.looseHooks)
+	now.addTrees(c.named...)
+	now.addFiles(c.namedFiles)
 	note := func(path string, kind ChangeKind) {
 		list = append(list, Change{strings.TrimPrefix(path, c.layout.root+"/"), kind})
 	}
@@ -143,7 +145,7 @@ func (c *covers) changes() (list []Change, err error) {
 		}
 	}
 	for path, real := range c.leadsTo {
-		if workspace.Resolve(path) != real {
+		if arrival(path, workspace.Resolve(path)) != real {
 			note(path, Changed)
 		}
 	}

@@ -30,10 +30,10 @@ type covers struct {
 	unmatched []string
 	// ignored are the covers' paths from the root.
 	ignored []string
-	// named are the hooks and further config that git's config names.
+	// named are the folders of hooks, and what git's own files lead to if they are links.
 	named []string
-	// looseHooks are the paths at which a file would be a hook, in folders that hold other work too.
-	looseHooks []string
+	// namedFiles are the paths at which git would obey a file, and not a folder.
+	namedFiles []string
 	before     fingerprints
 	// leadsTo has where each path in git's settings led at the start.
 	leadsTo map[string]string
@@ -105,8 +105,9 @@ func planCovers(ctx context.Context, l *layout, private filetree.Patterns, peers
 		}
 	}
 	c.freezeHookPaths()
-	c.before.addTrees(c.named)
-	c.before.addFiles(c.looseHooks)
+	c.named = slices.Compact(slices.Sorted(slices.Values(c.named)))
+	c.before.addTrees(c.named...)
+	c.before.addFiles(c.namedFiles)
 	for _, id := range c.expected {
 		if !slices.Contains(c.covered, id) {
 			return nil, fault.As(errMoved, "end the other sandbox of this workspace, or try again when it is quiet",

@@ -52,7 +52,7 @@ func TestChangesToWhatRunsByItselfAreListed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Outcome{128 + 9, []Change{
 		{".claude/settings.local.json", Added}, {".git/commondir", Added}, {".git/hooks/pre-commit", Changed}, {".mcp.json", Removed},
-		{".vscode/tasks.json", Changed}, {"bare/config", Added}, {"deep/er/.envrc", Added}, {"hidden", Unreadable},
+		{".vscode/tasks.json", Changed}, {"bare/config", Added}, {"check.sh", Changed}, {"deep/er/.envrc", Added}, {"hidden", Unreadable},
 		{"new/.git/config", Added}, {"new/.git/hooks/post-checkout", Added},
 	}}, outcome)
 }

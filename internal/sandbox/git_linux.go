@@ -61,19 +61,25 @@ func readSmall(path string) string {
 	return string(content)
 }
 
-// from returns a path that may be relative to a folder.
+// from returns a path that may be relative to a folder. It is not cleaned, since ".." may follow a link.
 func from(folder, path string) string {
 	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
+		return path
 	}
-	return filepath.Join(folder, path)
+	return strings.TrimSuffix(folder, "/") + "/" + path
+}
+
+// folderOf is filepath.Dir for a path that must not be cleaned.
+func folderOf(path string) string {
+	folder, _ := filepath.Split(path)
+	return folder
 }
 
 // gitFolder returns the folder in which git keeps a checkout's index, going by its .git.
 func gitFolder(checkout string) string {
 	target, isFile := strings.CutPrefix(readSmall(filepath.Join(checkout, ".git")), "gitdir: ")
 	if isFile {
-		return from(checkout, strings.TrimSpace(target))
+		return from(checkout, strings.TrimRight(target, "\r\n"))
 	}
 	return filepath.Join(checkout, ".git")
 }
@@ -149,12 +155,15 @@ func (l *layout) readUsers(path string) string {
 	return readSmall(path)
 }
 
-func (l *layout) gitPath(folder, path string) string {
-	rest, inHome := strings.CutPrefix(path, "~/")
-	if inHome {
-		return filepath.Join(l.home, rest)
+// gitPath returns a setting's path as the newest git reads it.
+func (l *layout) gitPath(folder, value string) string { return l.gitPaths(folder, value)[0] }
+
+// gitPaths returns it as any version may, for guarding.
+func (l *layout) gitPaths(folder, value string) (paths []string) {
+	for _, path := range gitconfig.Readings(l.home, value) {
+		paths = append(paths, from(folder, path))
 	}
-	return from(folder, path)
+	return paths
 }
 
 // userGitFiles returns the files of the user's own settings, in the order that git reads them.
@@ -179,7 +188,7 @@ func (l *layout) userGitConfig(file string, depth int) (settings []gitconfig.Set
 	for _, s := range gitconfig.Parse(readSmall(file)) {
 		included := s.Key() == "include.path" || s.Section == "includeif" && s.Name == "path" && l.meets(s.Subsection, filepath.Dir(file))
 		if included && depth < gitconfig.MaxIncludes {
-			settings = append(settings, l.userGitConfig(l.gitPath(filepath.Dir(file), s.Value), depth+1)...)
+			settings = append(settings, l.userGitConfig(l.gitPath(folderOf(file), s.Value), depth+1)...)
 		}
 		settings = append(settings, s)
 	}
@@ -201,11 +210,11 @@ func (l *layout) meets(condition, folder string) bool {
 		glob += "**"
 	}
 	if strings.HasPrefix(glob, "~/") || strings.HasPrefix(glob, "./") {
-		glob = l.gitPath(folder, glob)
+		glob = filepath.Clean(l.gitPath(folder, glob))
 	} else if !filepath.IsAbs(glob) {
 		glob = "/**/" + glob
 	}
-	own := gitFolder(l.root)
+	own := filepath.Clean(gitFolder(l.root))
 	return kind == "gitdir" && doublestar.MatchUnvalidated(glob, own) ||
 		kind == "gitdir/i" && doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(own))
 }

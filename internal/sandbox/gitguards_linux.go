@@ -65,9 +65,11 @@ func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private b
 		c.coverWith(c.addCopy(gitconfig.Format(plain)), real, &stat)
 	}
 	for _, setting := range settings {
-		if setting.Includes() {
-			included := c.layout.gitPath(filepath.Dir(path), setting.Value)
-			if unix.Stat(included, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+		if !setting.Includes() {
+			continue
+		}
+		for _, included := range c.layout.gitPaths(folderOf(path), setting.Value) {
+			if unix.Stat(workspace.Resolve(included), &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
 				c.guardConfig(s, included, stat, private)
 			}
 		}
@@ -84,22 +86,42 @@ func (c *covers) freeze(path string) {
 	}
 }
 
-// freezeNamed freezes what git's settings name, and the name too if it is a link.
-func (c *covers) freezeNamed(path string) {
-	real := c.follow(path)
-	if c.layout.inPlace(real) && !slices.Contains(c.layout.places, real) {
+// freezeFile freezes a file that git's settings name, or watches for it if there is none.
+func (c *covers) freezeFile(path string) {
+	if real := c.watchFile(path); c.layout.inPlace(real) && isFile(real) {
 		c.guard(doFreeze, real)
-		c.named = append(c.named, real)
 	}
+}
+
+// watchFile has a change to the file at a path listed, and returns its real path.
+func (c *covers) watchFile(path string) string {
+	real := c.follow(path)
+	if c.layout.inPlace(real) {
+		c.namedFiles = append(c.namedFiles, real)
+	}
+	return real
 }
 
 // follow returns where a path in git's settings leads, and sees to it that it still does at the end, or is listed.
 func (c *covers) follow(path string) string {
 	real := workspace.Resolve(path)
-	c.leadsTo[path] = real
-	name := filepath.Join(workspace.Resolve(filepath.Dir(path)), filepath.Base(path))
-	if name != real && c.layout.inPlace(name) {
-		c.guard(doFreeze, name)
+	c.leadsTo[path] = arrival(path, real)
+	if real == path {
+		return real
+	}
+	folder, name := filepath.Split(strings.TrimRight(path, "/"))
+	folder = workspace.Resolve(folder)
+	// A link in a frozen folder needs no guard of its own, which would be lost if the user replaced it.
+	if link := filepath.Join(folder, name); link != real && c.layout.inPlace(link) && c.guards[folder].verb != doFreeze {
+		c.guard(doFreeze, link)
+	}
+	return real
+}
+
+// arrival returns a path's real one, or "" if that is there and the way to it is broken.
+func arrival(path, real string) string {
+	if path != real && exists(real) && !exists(path) {
+		return ""
 	}
 	return real
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-// This file finds the hooks that core.hooksPath names.
+// This file finds the settings and hooks that git would obey, wherever they lie.
 
 // hookNames are those of githooks(5).
 const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit
@@ -18,14 +19,26 @@ const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-
 	push-to-checkout pre-auto-gc post-rewrite sendemail-validate fsmonitor-watchman post-index-change
 	p4-changelist p4-prepare-changelist p4-post-changelist p4-pre-submit`
 
-// freezeHookPaths freezes each core.hooksPath, be it a repository's, the user's or the system's.
+// freezeHookPaths freezes each repository's hooks, and each core.hooksPath, be it a repository's, the user's or the system's.
 // A relative one starts where git runs the hook: in each checkout, or for a push that comes in, in the repository.
 func (c *covers) freezeHookPaths() {
 	l := c.layout
-	users := c.freezeSettings(append(l.userGitFiles(), "/etc/gitconfig"))
-	freezeFrom := func(folder, repository string) {
-		for _, path := range slices.Concat(users, c.freezeSettings(configsOf(repository))) {
-			c.freezeHooks(folder, path)
+	users := c.freezeSettings(append(l.userGitFiles(), "/etc/gitconfig")...)
+	freezeFrom := func(start, repository string) {
+		folders := []string{repository}
+		// A linked worktree shares the settings and hooks of its main one.
+		if common := strings.TrimRight(readSmall(repository+"/commondir"), "\r\n"); common != "" {
+			folders = append(folders, c.follow(from(repository, common)))
+		}
+		values := slices.Clone(users)
+		for _, folder := range folders {
+			values = append(values, c.freezeSettings(folder+"/config", folder+"/config.worktree")...)
+			values = append(values, folder+"/hooks")
+		}
+		for _, value := range values {
+			for _, path := range l.gitPaths(start, value) {
+				c.freezeHooks(start, path)
+			}
 		}
 	}
 	for _, repository := range c.repositories {
@@ -36,61 +49,59 @@ func (c *covers) freezeHookPaths() {
 		checkouts = append(checkouts, l.root) // it may become one
 	}
 	for _, checkout := range checkouts {
-		freezeFrom(checkout, workspace.Resolve(gitFolder(checkout)))
+		freezeFrom(checkout, c.follow(gitFolder(checkout)))
 	}
-}
-
-// configsOf returns a repository's files of settings. A linked worktree shares those of its main one.
-func configsOf(repository string) []string {
-	files := []string{repository + "/config", repository + "/config.worktree"}
-	if above := filepath.Dir(repository); filepath.Base(above) == "worktrees" {
-		files = append(files, filepath.Dir(above)+"/config", filepath.Dir(above)+"/config.worktree")
-	}
-	return files
 }
 
 // freezeSettings freezes some files of settings and those that they include, and returns every core.hooksPath in them.
 // No includeIf's condition is tested: it differs by repository, and the program can change a branch or move a folder.
-func (c *covers) freezeSettings(files []string) (paths []string) {
+func (c *covers) freezeSettings(files ...string) (paths []string) {
 	seen := map[string]bool{}
 	for ; len(files) > 0; files = files[1:] {
-		c.freezeNamed(files[0])
-		info, err := os.Stat(files[0])
-		if err != nil || !info.Mode().IsRegular() {
+		c.freezeFile(files[0])
+		text := readSmall(files[0])
+		if text == "" {
 			continue
 		}
 		// A file that is a link keeps its own folder, since its includes start there.
-		folder := workspace.Resolve(filepath.Dir(files[0]))
+		folder := workspace.Resolve(folderOf(files[0]))
 		file := filepath.Join(folder, filepath.Base(files[0]))
 		if seen[file] {
 			continue
 		}
 		seen[file] = true
-		for _, setting := range gitconfig.Parse(readSmall(file)) {
+		for _, setting := range gitconfig.Parse(text) {
 			switch {
 			case setting.Key() == "core.hookspath" && setting.Value != "":
 				paths = append(paths, setting.Value)
 			case setting.Includes():
-				files = append(files, c.layout.gitPath(folder, setting.Value))
+				files = append(files, c.layout.gitPaths(folder, setting.Value)...)
 			}
 		}
 	}
 	return paths
 }
 
-// freezeHooks freezes the folder that a core.hooksPath names. Where that would freeze all
-// of the work, it freezes the hooks alone, and watches for new ones.
+// freezeHooks freezes a folder of hooks. Where that would freeze all of the work, it freezes
+// the hooks alone, and watches for new ones.
 func (c *covers) freezeHooks(start, path string) {
-	folder := c.follow(c.layout.gitPath(start, path))
-	if folder != start && !slices.Contains(c.layout.places, folder) {
-		c.freezeNamed(folder)
+	folder := c.follow(path)
+	hooks := strings.Fields(hookNames)
+	if folder == start || slices.Contains(c.checkouts, folder) || slices.Contains(c.layout.places, folder) {
+		for _, name := range hooks {
+			c.freezeFile(filepath.Join(folder, name))
+		}
 		return
 	}
-	for name := range strings.FieldsSeq(hookNames) {
-		hook := filepath.Join(folder, name)
-		c.looseHooks = append(c.looseHooks, hook)
-		if isFile(hook) {
-			c.freeze(hook)
+	if c.layout.inPlace(folder) {
+		c.guard(doFreeze, folder)
+		c.named = append(c.named, folder)
+	}
+	// What a hook links to is among the work, where a checkout or a package manager must be able to replace it.
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSymlink && slices.Contains(hooks, entry.Name()) {
+			c.watchFile(filepath.Join(folder, entry.Name()))
 		}
 	}
 }

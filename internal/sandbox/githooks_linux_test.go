@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -112,4 +113,85 @@ func TestSettingsInTheWorkspaceAreKeptWhoeverIncludesThem(t *testing.T) {
 			s.inside("! (echo x >>team.inc) && ! rm team.inc")
 		})
 	}
+}
+
+func TestAHookIsKeptHoweverGitComesToIt(t *testing.T) {
+	for name, c := range map[string]struct{ setUp, hook string }{
+		"a repository of another name": {`git init -q --separate-git-dir "$PWD/store"`, "store/hooks/pre-commit"},
+		"up from a link":               {"mkdir -p o/sub; ln -s o/sub tools; git config core.hooksPath tools/../h", "o/h/pre-commit"},
+		"included up from a link": {
+			"mkdir -p o/sub; ln -s o/sub tools; git config -f o/inc core.hooksPath h; git config include.path ../tools/../inc", "h/pre-commit",
+		},
+		"a commondir that ends in a space": {"git config core.hooksPath h; ln -s . '.git/c '; echo 'c ' >.git/commondir", "h/pre-commit"},
+		"after git's prefix":               {`git config core.hooksPath "%(prefix)/$PWD/h"`, "h/pre-commit"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.initGit()
+			s.outside(c.setUp)
+			s.requireHook(".", c.hook)
+			assert.Empty(t, s.inside("touch work; for try in 'tee -a' rm; do if $try "+c.hook+" </dev/null 2>/dev/null; then echo $try; fi; done"))
+		})
+	}
+}
+
+func TestAChangeOnTheWayToAHookIsListed(t *testing.T) {
+	const users = `touch check; mkdir ~/hk; ln -s "$PWD/check" ~/hk/pre-commit; `
+	for name, c := range map[string]struct{ setUp, script, listed string }{
+		"a link from the user's hooks": {users + "git config --global core.hooksPath '~/hk'", "echo x >check", "check"},
+		"a link out and a link back":   {users + "rm -r .git/hooks; ln -s ~/hk .git/hooks", "rm check", "check"},
+		"a way in and out again":       {"mkdir -p tools ~/hk o/a/b; git config core.hooksPath tools/../../hk", "rmdir tools; ln -s o/a/b tools", "tools/../../hk"},
+		"a mark that an older git takes for a name": {
+			"git config --global core.hooksPath ':(optional)h'", "mkdir ':(optional)h'; touch ':(optional)h/pre-commit'", ":(optional)h/pre-commit",
+		},
+		"a folder that is replaced": {
+			"mkdir -p tools/h; touch tools/h/pre-commit; git config core.hooksPath tools/h",
+			"mv tools old; mkdir -p tools/h; echo x >tools/h/pre-commit", "tools/h/pre-commit",
+		},
+		"a folder that becomes a link": {"mkdir -p tools h o/sub o/h; git config core.hooksPath tools/../h", "rmdir tools; ln -s o/sub tools", "tools/../h"},
+		"a way that is broken":         {"mkdir -p kept/h; ln -s kept tools; git config core.hooksPath tools/h", "ln -sfn nope/../kept tools", "tools/h"},
+		"the end of a dangling link":   {"ln -s ../../check .git/hooks/pre-commit", "echo x >check", "check"},
+		"a link to the repository":     {"mkdir a; mv .git a/r; cp -r a b; ln -s a l; echo 'gitdir: l/r' >.git", "ln -sfn b l", "l/r"},
+		"a bare repository":            {"git init -q --bare r.git", "echo x >r.git/hooks/update", "r.git/hooks/update"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.initGit()
+			s.outside(c.setUp)
+			_, outcome, err := s.try("sh", "-ec", c.script)
+			require.NoError(t, err)
+			assert.Zero(t, outcome.Code)
+			assert.True(t, slices.ContainsFunc(outcome.Changes, func(change Change) bool { return change.Path == c.listed }), outcome.Changes)
+		})
+	}
+}
+
+func TestWhatOnlyLooksLikeGitsSettingsStaysUsable(t *testing.T) {
+	for name, c := range map[string]struct{ setUp, script string }{
+		"a submodule named config": {
+			"git init -q ~/lib; git -C ~/lib commit -q --allow-empty -m first; git -c protocol.file.allow=always submodule -q add ~/lib config",
+			"git status -s; git -C config commit -q --allow-empty -m more; test ! -e .git/modules/hooks",
+		},
+		"a worktree named config":           {"git worktree add -q wt/config", "git -C wt/config commit -q --allow-empty -m more"},
+		"an empty include":                  {"git config includeIf.onbranch:other.path ''", "git commit -q --allow-empty -m more"},
+		"an include of a folder":            {`mkdir src; git config --global includeIf.onbranch:other.path "$PWD/src"`, "touch src/a"},
+		"hooks that link to their checkout": {"git init -q --template= inner; ln -s .. inner/.git/hooks; touch inner/a", "echo x >inner/a"},
+		"a checkout named worktrees":        {"mkdir config; git init -q worktrees", "touch config/a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.initGit()
+			s.outside(c.setUp)
+			output, outcome, err := s.try("sh", "-ec", c.script)
+			require.NoError(t, err)
+			assert.Equal(t, Outcome{}, outcome, output)
+		})
+	}
+}
+
+func TestAnIncludeWithACredentialIsCoveredEvenIfGitCannotReachIt(t *testing.T) {
+	s := newSite(t)
+	s.initGit()
+	s.outside("git config -f inc remote.o.url https://ada:hunter2hunter2@example.com/r; git config include.path ../nope/../inc")
+	assert.Empty(t, s.inside("cat inc"))
 }

@@ -83,7 +83,7 @@ const (
 	maxPathBytes = unix.PathMax - 512
 	stampBytes   = 16
 	// indexFormat changes with the layout of the index, and with what is marked.
-	indexFormat = "kgov sandbox index 2"
+	indexFormat = "kgov sandbox index 3"
 )
 
 // newSearch loads what the last search of a top left. The index is outside the
@@ -357,7 +357,9 @@ func gitPartOf(prefix string, entries []fs.DirEntry) gitPart {
 	case inside == "/":
 		return gitTop
 	case strings.HasPrefix(inside, "/modules/") || strings.HasPrefix(inside, "/worktrees/"):
-		if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return slices.Contains([]string{"config", "commondir"}, entry.Name()) }) {
+		if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+			return !entry.IsDir() && (entry.Name() == "config" || entry.Name() == "commondir")
+		}) {
 			return gitTop
 		}
 	}
@@ -375,10 +377,12 @@ func (part gitPart) mark(name string, m marks) marks {
 		return m | steersGit
 	case name == ".git" || part == gitTop && steers:
 		return m | steersGit | runsLater
-	case part == gitBare && steers, part == gitHooks && !strings.HasSuffix(name, ".sample"):
+	case part == gitBare && steers, part == gitHooks && !isSample(name):
 		return m | runsLater
 	case part == gitRefs:
 		return m &^ (isPrivate | runsLater)
 	}
 	return m
 }
+
+func isSample(hook string) bool { return strings.HasSuffix(hook, ".sample") }

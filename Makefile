@@ -6,12 +6,15 @@ SYSTEM   = $(shell $(GO) env GOOS)
 # Go's older collector, while there is one, touches fewer pages in a process that never collects.
 OLDER_GC = $(shell GOEXPERIMENT=nogreenteagc $(GO) env GOEXPERIMENT 2>/dev/null)
 BUILD    = CGO_ENABLED=0 GOEXPERIMENT=$(OLDER_GC) $(GO) build -trimpath -ldflags '-s -w $(if $(filter linux,$(SYSTEM)),-R 0x200000) -X github.com/zqk-governance/kgov/internal/release.name=$(VERSION)'
+# PAD runs on this machine, whichever one the program is for.
+PAD      = $(if $(filter linux,$(SYSTEM)),CGO_ENABLED=0 GOOS= GOARCH= $(GO) run ./internal/release/pad,@:)
 TARGETS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 
 .PHONY: build install demo test soak agents bench docs fixtures dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
+	$(PAD) bin/kgov
 
 install: build
 	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
@@ -67,6 +70,7 @@ dist-%: SYSTEM = $(word 1,$(subst -, ,$*))
 dist-%:
 	rm -rf dist/kgov-$(VERSION)-$*
 	GOOS=$(SYSTEM) GOARCH=$(word 2,$(subst -, ,$*)) $(BUILD) -o dist/kgov-$(VERSION)-$*/ ./cmd/...
+	$(PAD) dist/kgov-$(VERSION)-$*/kgov
 	cp -R README.md CHANGELOG.md docs dist/kgov-$(VERSION)-$*/
 	tar -C dist -czf dist/kgov-$(VERSION)-$*.tar.gz kgov-$(VERSION)-$*
 	rm -rf dist/kgov-$(VERSION)-$*

@@ -16,6 +16,18 @@ func (s *site) requireHook(checkout, path string) {
 	require.Contains(s, s.outside("PATH=$PATH:. git -C "+checkout+" commit -q --allow-empty -m more"), "the hook ran", path)
 }
 
+// tryAfter sets up a new checkout from outside, and then runs a script in its sandbox.
+func tryAfter(t *testing.T, setUp, script string) (*site, Outcome) {
+	t.Helper()
+	s := newSite(t)
+	s.initGit()
+	s.outside(setUp)
+	output, outcome, err := s.try("sh", "-ec", script)
+	require.NoError(t, err)
+	t.Log(output)
+	return s, outcome
+}
+
 func TestHooksAmongTheWorkAreKnownByName(t *testing.T) {
 	for _, c := range []struct{ name, setUp, checkout, folder string }{
 		{"the root", "git config core.hooksPath .", ".", ""},
@@ -87,11 +99,7 @@ func TestALinkToTheHooksIsNotTurnedUnseen(t *testing.T) {
 		{"a link where nothing was", "git config core.hooksPath tools/h", "ln -s other tools", []Change{{"tools/h", Changed}, {"tools/h/pre-commit", Added}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := newSite(t)
-			s.initGit()
-			s.outside("mkdir -p kept/h other/h; touch other/h/pre-commit; " + c.setUp)
-			_, outcome, err := s.try("sh", "-c", c.script)
-			require.NoError(t, err)
+			_, outcome := tryAfter(t, "mkdir -p kept/h other/h; touch other/h/pre-commit; "+c.setUp, c.script)
 			assert.Equal(t, Outcome{0, c.listed}, outcome)
 		})
 	}
@@ -104,11 +112,7 @@ func TestSettingsInTheWorkspaceAreKeptWhoeverIncludesThem(t *testing.T) {
 		"the repository":     "git config include.path ../team.inc",
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
-			s.initGit()
-			s.outside(setUp)
-			_, outcome, err := s.try("sh", "-c", "echo '[core]' >team.inc")
-			require.NoError(t, err)
+			s, outcome := tryAfter(t, setUp, "echo '[core]' >team.inc")
 			assert.Equal(t, Outcome{0, []Change{{"team.inc", Added}}}, outcome)
 			s.inside("! (echo x >>team.inc) && ! rm team.inc")
 		})
@@ -155,11 +159,7 @@ func TestAChangeOnTheWayToAHookIsListed(t *testing.T) {
 		"a bare repository":            {"git init -q --bare r.git", "echo x >r.git/hooks/update", "r.git/hooks/update"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
-			s.initGit()
-			s.outside(c.setUp)
-			_, outcome, err := s.try("sh", "-ec", c.script)
-			require.NoError(t, err)
+			_, outcome := tryAfter(t, c.setUp, c.script)
 			assert.Zero(t, outcome.Code)
 			assert.True(t, slices.ContainsFunc(outcome.Changes, func(change Change) bool { return change.Path == c.listed }), outcome.Changes)
 		})
@@ -179,12 +179,8 @@ func TestWhatOnlyLooksLikeGitsSettingsStaysUsable(t *testing.T) {
 		"a checkout named worktrees":        {"mkdir config; git init -q worktrees", "touch config/a"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
-			s.initGit()
-			s.outside(c.setUp)
-			output, outcome, err := s.try("sh", "-ec", c.script)
-			require.NoError(t, err)
-			assert.Equal(t, Outcome{}, outcome, output)
+			_, outcome := tryAfter(t, c.setUp, c.script)
+			assert.Equal(t, Outcome{}, outcome)
 		})
 	}
 }

@@ -6,30 +6,25 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 )
 
-// A Pace is a value for each of GOGC and GOMEMLIMIT.
-type Pace struct {
-	Percent int
-	Limit   int64
-}
-
-// Keep sets the pace by the bytes that are live, now and after each collection, and puts the
-// earlier one back when ctx ends. It does nothing if the user has chosen a pace.
-func Keep(ctx context.Context, paceFor func(live int64) Pace) {
+// Keep has the heap collected when it reaches a goal, which it works out from the bytes that are
+// live, now and after each collection. It puts the earlier pace back when ctx ends, and does
+// nothing if the user has chosen one.
+func Keep(ctx context.Context, goalFor func(live int64) int64) {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	earlier := set(paceFor(liveBytes()))
+	earlier := debug.SetGCPercent(100)
+	percent := aim(100, goalFor)
 	go func() {
-		defer set(earlier)
+		defer debug.SetGCPercent(earlier)
 		for {
 			collected := make(chan struct{})
 			runtime.AddCleanup(new([64]byte), func(done chan struct{}) { close(done) }, collected)
 			select {
 			case <-collected:
-				set(paceFor(liveBytes()))
+				percent = aim(percent, goalFor)
 			case <-ctx.Done():
 				return
 			}
@@ -37,12 +32,16 @@ func Keep(ctx context.Context, paceFor func(live int64) Pace) {
 	}()
 }
 
-func set(pace Pace) (earlier Pace) {
-	return Pace{debug.SetGCPercent(pace.Percent), debug.SetMemoryLimit(pace.Limit)}
-}
+// runtimesLeastHeap is Go's own floor, which it scales by the percentage too.
+const runtimesLeastHeap = 4 << 20
 
-func liveBytes() int64 {
-	sizes := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
-	metrics.Read(sizes)
-	return int64(sizes[0].Value.Uint64() + sizes[1].Value.Uint64())
+// aim replaces the percentage in force, and returns the new one. It reads what is live from the
+// runtime's own goal, since importing runtime/metrics would slow the start of every command.
+func aim(percent int64, goalFor func(live int64) int64) int64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	live := max(int64(stats.NextGC)*100/(100+percent), runtimesLeastHeap)
+	percent = 100*goalFor(live)/live - 100
+	debug.SetGCPercent(int(percent))
+	return percent
 }

@@ -101,20 +101,6 @@ func (c *cursor) row() row {
 	return r
 }
 
-// bbolt tells the system that its reads are random, so a scan of a file that is
-// not in memory would wait for each page in turn. After every longScan bytes, it
-// asks for what comes next in the file, where a log's later pages lie: as much as it has
-// read, up to aheadBytes. Asking takes time even for pages that are in memory.
-const (
-	longScan   = 64 << 10
-	aheadBytes = 2 << 20
-)
-
-func (c *cursor) readAhead(bytes int) {
-	leaf := c.path[c.depth-1].page
-	willNeed(leaf[:min(cap(leaf), bytes)])
-}
-
 // checkSiblings vouches for the pages that a deletion here may merge with.
 func (c *cursor) checkSiblings() {
 	tx := c.table.tx

@@ -101,7 +101,8 @@ func (t *Table) scanLoose(prefix, from string) iter.Seq2[string, []byte] {
 		stored := c.seek([]byte(start))
 		written := t.pending.Iter()
 		more := written.Seek(start)
-		for read, asked := 0, 0; stored.key != nil || more; {
+		var ahead readAhead
+		for stored.key != nil || more {
 			fromWritten := more && (stored.key == nil || written.Key() <= string(stored.key))
 			var key string
 			if fromWritten {
@@ -123,11 +124,7 @@ func (t *Table) scanLoose(prefix, from string) iter.Seq2[string, []byte] {
 				return
 			}
 			if string(stored.key) == key {
-				read += len(stored.value)
-				if read >= asked+longScan {
-					asked = read
-					c.readAhead(min(read, aheadBytes))
-				}
+				ahead.passing(&c, stored)
 				stored = c.next(stored)
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"sort"
-	"strings"
 	"time"
 
 	"github.com/zqk-governance/kgov/pkg/storage"
@@ -14,7 +13,7 @@ import (
 
 // blockSize is how many records are filed in the indexes at once. Filing each by itself would
 // rewrite a page for every term in a commit. Until its block is full, a record is unfiled.
-const blockSize = 512
+const blockSize = 2048
 
 const termSeparator = "\x00"
 
@@ -29,39 +28,15 @@ func readSpan(value []byte) (first, last uint64) {
 
 // Index makes the last record one that is found by its time and its terms, such as an account's id.
 func (l Log) Index(position uint64, at time.Time, terms []string) {
-	l.tree.Put(unfiledRows+number(^position), []byte(number(minute(at))+strings.Join(terms, termSeparator)))
+	l.putUnfiled(unfiled{position, minute(at), terms})
 	if (position+1)%blockSize == 0 {
 		l.fileBlock(position / blockSize)
-	}
-}
-
-// An unfiled record is one of the last block, with what it is to be filed under.
-type unfiled struct {
-	position, minute uint64
-	terms            []string
-}
-
-// unfiledBefore yields the unfiled records before a position, newest first.
-func (l Log) unfiledBefore(position uint64) iter.Seq[unfiled] {
-	return func(yield func(unfiled) bool) {
-		if position == 0 {
-			return
-		}
-		for key, value := range l.tree.Scan(unfiledRows, number(^(position - 1))) {
-			if len(key) != 8 || len(value) < 8 {
-				storage.Abort("an index of its log cannot be read")
-			}
-			if !yield(unfiled{^binary.BigEndian.Uint64([]byte(key)), binary.BigEndian.Uint64(value), strings.Split(string(value[8:]), termSeparator)}) {
-				return
-			}
-		}
 	}
 }
 
 func (l Log) fileBlock(block uint64) {
 	offsets, spans := map[string][]byte{}, map[uint64][2]uint64{}
 	for _, record := range slices.Backward(slices.Collect(l.unfiledBefore(math.MaxUint64))) {
-		l.tree.Delete(unfiledRows + number(^record.position))
 		for _, term := range record.terms {
 			offsets[term] = binary.BigEndian.AppendUint16(offsets[term], uint16(record.position%blockSize))
 		}
@@ -71,6 +46,7 @@ func (l Log) fileBlock(block uint64) {
 		}
 		spans[record.minute] = [2]uint64{span[0], record.position}
 	}
+	l.dropUnfiled(block)
 	for term, found := range offsets {
 		l.tree.Put(termRows+term+termSeparator+number(^block), nil)
 		l.tree.Put(blockRows+number(block)+term, found)

@@ -26,7 +26,7 @@ const (
 	hashRows    = "z"      // size; holds the root at that size, then tlog's stored hashes for its last record
 	peaksRow    = "{peaks" // the log's size, then the roots of its full subtrees
 	tipRow      = "{tip"   // the version of the rules, and the log's time
-	unfiledRows = "|"      // inverted position, in a block that is not full; holds its minute, then its terms
+	unfiledRows = "|"      // inverted group, in a block that is not full; holds its records' minutes and terms
 
 	format1PeaksRow = "#peaks"
 )

@@ -94,7 +94,7 @@ func TestAMissingRecordIsDamage(t *testing.T) {
 }
 
 func TestIndexesAgreeWithReadingEveryRecord(t *testing.T) {
-	const size = 1200
+	const size = 2*2048 + 200 // two blocks are filed, and the last group is not full
 	random, with := rand.New(rand.NewPCG(1, 0)), newLog(t)
 	// One term is a prefix of another, and each is rarer than the one before.
 	someTerms := func() (terms []string) {

@@ -42,7 +42,7 @@ func newDraftIn(file *os.File, steps []migrations.Step) (*Draft, error) {
 	if err == nil {
 		err = db.Update(func(tx *bbolt.Tx) error { return migrations.Run(tx, steps, 0) })
 		if err == nil {
-			err = sealList(file)
+			_, err = sealList(file)
 		}
 		err = fault.Combine(err, db.Close())
 	}

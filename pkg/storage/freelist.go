@@ -3,6 +3,7 @@ package storage
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"io"
 	"os"
 	"slices"
 	"sort"
@@ -65,7 +66,7 @@ func listIn(file []byte, commit *meta) freelist {
 }
 
 // readList returns the list of a file that is not mapped.
-func readList(file *os.File, commit *meta) (freelist, error) {
+func readList(file io.ReaderAt, commit *meta) (freelist, error) {
 	list := make([]byte, commit.pageSize())
 	if _, err := file.ReadAt(list, int64(listOffset(commit))); err != nil {
 		return nil, err
@@ -126,18 +127,18 @@ func (f freelist) state(commit *meta) listState {
 	return listUnsealed
 }
 
-// sealList seals the list that the last commit has just written.
-func sealList(file *os.File) error {
+// sealList seals the list that the last commit has just written, and returns that commit.
+func sealList(file *os.File) (*meta, error) {
 	commit, err := readCommit(file)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	list, err := readList(file, commit)
 	if err != nil || list == nil {
-		return err
+		return commit, err
 	}
 	_, err = file.WriteAt(list.seal(commit), int64(listOffset(commit))+int64(len(list))-sealSize)
-	return err
+	return commit, err
 }
 
 // newList lays out a sealed list. Unused are all the pages that no table has, and the

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"math"
-	"os"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 )
@@ -50,18 +50,20 @@ func (m *meta) sound() bool {
 
 func (m *meta) pageSize() uint64 { return uint64(native.Uint32(m[metaPageSize:])) }
 
+func (m *meta) usedBytes() uint64 { return m.field(metaHighWater) * m.pageSize() }
+
 // checkHeader refuses what bbolt would take in silence or die of. It treats an
 // empty file as a new database. When one of its two meta pages is broken it
 // uses the other, which can undo the last commit: a revocation, or the use of
 // a ticket. And it writes wherever its list of free pages says.
-func checkHeader(file *os.File, size int64, write bool) error {
+func checkHeader(file io.ReaderAt, size int64, write bool) error {
 	commit, err := readCommit(file)
 	if err != nil {
 		return err
 	}
 	pages := commit.field(metaHighWater)
 	if uint64(size)/commit.pageSize() < pages {
-		return fmt.Errorf("it is cut short: %d bytes of at least %d", size, pages*commit.pageSize())
+		return fmt.Errorf("it is cut short: %d bytes of at least %d", size, commit.usedBytes())
 	}
 	if commit.field(metaFreelist) >= pages {
 		return errors.New("it has no list of free pages, or is not a kgov store")
@@ -77,7 +79,7 @@ func checkHeader(file *os.File, size int64, write bool) error {
 }
 
 // readCommit returns the later of the two meta pages, if both are sound.
-func readCommit(file *os.File) (*meta, error) {
+func readCommit(file io.ReaderAt) (*meta, error) {
 	first, err := readMeta(file, 0)
 	if err != nil {
 		return nil, err
@@ -95,7 +97,7 @@ func readCommit(file *os.File) (*meta, error) {
 	return second, nil
 }
 
-func readMeta(file *os.File, offset int64) (*meta, error) {
+func readMeta(file io.ReaderAt, offset int64) (*meta, error) {
 	m := new(meta)
 	if _, err := file.ReadAt(m[:], offset); err != nil {
 		return nil, fault.Wrap(err, "its header cannot be read")

@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -129,11 +130,7 @@ func (s *Store) openChecked(path string, flag int, write bool) (*os.File, int64,
 	if err != nil {
 		return nil, 0, err
 	}
-	size, err := s.checkStart(file, write)
-	if errors.Is(err, ErrDamaged) {
-		// bbolt has not locked it yet, so a reader without the store's lock may have met a commit half-way.
-		size, err = s.checkStart(file, write)
-	}
+	size, err := s.checkUnlocked(file, write)
 	if err != nil {
 		_ = file.Close()
 		return nil, 0, err
@@ -141,7 +138,23 @@ func (s *Store) openChecked(path string, flag int, write bool) (*os.File, int64,
 	return file, size, nil
 }
 
-func (s *Store) checkStart(file *os.File, write bool) (size int64, err error) {
+// An openedFile is as much of an *os.File as a check of its start needs.
+type openedFile interface {
+	io.ReaderAt
+	Stat() (fs.FileInfo, error)
+}
+
+// checkUnlocked looks again before it calls a file damaged. bbolt has not locked it yet,
+// so a reader without the store's lock may have met a commit half-way.
+func (s *Store) checkUnlocked(file openedFile, write bool) (size int64, err error) {
+	size, err = s.checkStart(file, write)
+	if errors.Is(err, ErrDamaged) {
+		return s.checkStart(file, write)
+	}
+	return size, err
+}
+
+func (s *Store) checkStart(file openedFile, write bool) (size int64, err error) {
 	info, err := file.Stat()
 	if err != nil {
 		return 0, err

@@ -38,23 +38,20 @@ type Store struct {
 	// anyFormat lets a shared store be read in an older format.
 	anyFormat bool
 
-	opening    chan struct{} // held by the goroutine that opens a lease
-	committing chan struct{} // held by the goroutine that commits for the rest
+	opening chan struct{} // held by the goroutine that opens a lease
+	writes  writeQueue
 
 	expectsWrite atomic.Bool
 
 	mu      sync.Mutex
 	current *lease
-	queue   []*write
 	closed  bool
-	// contended is set once a write has had to wait for another of this process.
-	contended bool
 }
 
 func newStore(path string, use use) *Store {
 	return &Store{
 		path: path, use: use, steps: migrations.Steps(),
-		opening: make(chan struct{}, 1), committing: make(chan struct{}, 1),
+		opening: make(chan struct{}, 1), writes: writeQueue{turn: make(chan struct{}, 1)},
 	}
 }
 

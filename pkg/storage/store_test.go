@@ -49,9 +49,9 @@ func isFree(path string) bool {
 }
 
 func queued(s *Store) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.queue)
+	s.writes.mu.Lock()
+	defer s.writes.mu.Unlock()
+	return len(s.writes.waiting)
 }
 
 func lastCommit(t *testing.T, s *Store) (id int) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/advice"
@@ -38,6 +39,8 @@ type file struct {
 	changes   changes
 	firstView sync.Once
 	sweeping  sync.Mutex
+	// lookedForLate is when a write last looked for late finishes.
+	lookedForLate atomic.Pointer[time.Time]
 	// isCopy is whether the file is a copy of a database's log.
 	isCopy storage.Derived[bool]
 }

@@ -51,6 +51,7 @@ func (f *file) finish(ctx context.Context, finish statement.Finish) error {
 		return err
 	}
 	if f.putAside(late) == nil {
+		f.lookedForLate.Store(nil)
 		return nil
 	}
 	_, err = f.observe(ctx, observation)
@@ -71,6 +72,14 @@ func (f *file) putAside(late lateFinish) error {
 	// The name keeps finishes in order, and one account's from displacing another's.
 	name := fmt.Sprintf("%020d-%s.json", late.Ended.UnixMicro(), statement.DigestOf(content)[:16])
 	return atomicfile.Write(filepath.Join(f.lateFolder(), name), 0o600, atomicfile.Publish, atomicfile.Bytes(content))
+}
+
+// logLateFinishesIfDue spares writes that come in a crowd a look each.
+func (f *file) logLateFinishesIfDue(ctx context.Context) {
+	if last := f.lookedForLate.Load(); last == nil || time.Since(*last) >= time.Millisecond {
+		f.lookedForLate.Store(new(time.Now()))
+		f.logLateFinishes(ctx)
+	}
 }
 
 // logLateFinishes is done on the way to something else, so it reports nothing. What it

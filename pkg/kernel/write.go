@@ -60,7 +60,7 @@ func (f *file) observe(ctx context.Context, observation statement.Observation) (
 }
 
 func (f *file) write(ctx context.Context, record statement.Record, signed *signature.Signed) (Decision, error) {
-	f.logLateFinishes(ctx)
+	f.logLateFinishesIfDue(ctx)
 	var decision Decision
 	var refusal error
 	err := f.current(ctx, func() error {

@@ -42,8 +42,11 @@ const (
 // RelyingParty returns the host name that a passkey belongs to, and false for any other
 // key. The keys that ssh-keygen puts on a token have "ssh:" in that place.
 func RelyingParty(key ssh.PublicKey) (string, bool) {
+	if key.Type() != ssh.KeyAlgoSKECDSA256 {
+		return "", false
+	}
 	var fields struct{ Type, Curve, Point, Application string }
-	if key.Type() != ssh.KeyAlgoSKECDSA256 || ssh.Unmarshal(key.Marshal(), &fields) != nil {
+	if ssh.Unmarshal(key.Marshal(), &fields) != nil {
 		return "", false
 	}
 	return fields.Application, !strings.HasPrefix(fields.Application, "ssh:")

@@ -64,12 +64,17 @@ func inExpanded(command *statement.Command, words []string) error {
 	return nil
 }
 
-// InEntry is InRequest for an entry's words and variables.
+// InEntry is InRequest for an entry's words, variables and the files that it lists.
 func InEntry(entry statement.Entry) error {
 	// `--secret $TOKEN` puts the value where its name belongs.
 	for _, name := range slices.Concat(entry.Secrets, entry.PassEnv) {
 		if found := inText(name); found != "" {
 			return refuse("the name of a variable", found)
+		}
+	}
+	for _, pattern := range slices.Concat(entry.Files, entry.Inputs, entry.Outputs) {
+		if found := inText(pattern); found != "" {
+			return refuse("the name of a file", found)
 		}
 	}
 	return cmp.Or(

@@ -65,6 +65,9 @@ func TestEveryShapeIsFoundWhereverItStands(t *testing.T) {
 			requireRefused(t, InRequest(&statement.Request{Resource: text}), token, "the resource")
 		}
 		requireRefused(t, InEntry(statement.Entry{Env: map[string]string{token: "1"}}), token, "the name of a variable")
+		for _, entry := range []statement.Entry{{Files: []string{token}}, {Inputs: []string{"in/" + token}}, {Outputs: []string{"out", token}}} {
+			requireRefused(t, InEntry(entry), token, "the name of a file")
+		}
 		marked := running("tool", token)
 		marked.NotSecret = true
 		assert.NoError(t, InRequest(marked))

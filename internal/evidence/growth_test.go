@@ -99,7 +99,8 @@ func TestGrowthOfAHooksCall(t *testing.T) {
 	}
 	kgov("ana", "", "link", "--yes", "--db", w.DB)
 	kgov("ana", "", "hook", "install", "--yes", "claude")
-	// The records make whole blocks of the index, so as many wait to be filed after as before.
+	// In a soak the records make a whole block of the index, so as many wait to be filed after as before.
+	// Otherwise all of them wait, which takes more room.
 	before, rounds := w.LogSize(), scale(256, 1024)
 	growth := growthOf(t, w, rounds, func(round int) {
 		const payload = `{"session_id":"s","cwd":%q,"hook_event_name":%q,"tool_name":"Bash","tool_input":{"command":%q},"tool_use_id":"call_%d"}`

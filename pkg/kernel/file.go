@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/advice"
@@ -39,8 +38,7 @@ type file struct {
 	changes   changes
 	firstView sync.Once
 	sweeping  sync.Mutex
-	// lookedForLate is when a write last looked for late finishes.
-	lookedForLate atomic.Pointer[time.Time]
+	lateLooks lateLooks
 	// isCopy is whether the file is a copy of a database's log.
 	isCopy storage.Derived[bool]
 }

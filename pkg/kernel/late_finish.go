@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -51,7 +52,6 @@ func (f *file) finish(ctx context.Context, finish statement.Finish) error {
 		return err
 	}
 	if f.putAside(late) == nil {
-		f.lookedForLate.Store(nil)
 		return nil
 	}
 	_, err = f.observe(ctx, observation)
@@ -74,13 +74,24 @@ func (f *file) putAside(late lateFinish) error {
 	return atomicfile.Write(filepath.Join(f.lateFolder(), name), 0o600, atomicfile.Publish, atomicfile.Bytes(content))
 }
 
-// logLateFinishesIfDue spares writes that come in a crowd a look each.
-func (f *file) logLateFinishesIfDue(ctx context.Context) {
-	if last := f.lookedForLate.Load(); last == nil || time.Since(*last) >= time.Millisecond {
-		f.lookedForLate.Store(new(time.Now()))
-		f.logLateFinishes(ctx)
-	}
+// A lateLooks says which writes look for late finishes: each that is alone, and among
+// those that overlap, one in a millisecond.
+type lateLooks struct {
+	writes atomic.Int64
+	last   atomic.Pointer[time.Time]
 }
+
+// begin counts a write until its end is called, and reports whether it is to look.
+func (l *lateLooks) begin() bool {
+	alone := l.writes.Add(1) == 1
+	if last := l.last.Load(); !alone && last != nil && time.Since(*last) < time.Millisecond {
+		return false
+	}
+	l.last.Store(new(time.Now()))
+	return true
+}
+
+func (l *lateLooks) end() { l.writes.Add(-1) }
 
 // logLateFinishes is done on the way to something else, so it reports nothing. What it
 // cannot log for now stays for the next time.

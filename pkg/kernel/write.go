@@ -60,7 +60,10 @@ func (f *file) observe(ctx context.Context, observation statement.Observation) (
 }
 
 func (f *file) write(ctx context.Context, record statement.Record, signed *signature.Signed) (Decision, error) {
-	f.logLateFinishesIfDue(ctx)
+	defer f.lateLooks.end()
+	if f.lateLooks.begin() {
+		f.logLateFinishes(ctx)
+	}
 	var decision Decision
 	var refusal error
 	err := f.current(ctx, func() error {

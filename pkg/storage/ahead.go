@@ -11,21 +11,27 @@ import (
 const longScan = 32 << 10
 
 // maxGap is how many pages may lie between two that are asked for together. Reading those
-// is quicker than asking twice, and they include what a leaf overflows into.
+// is quicker than asking twice.
 const maxGap = 16
 
 // A readAhead asks the system for the leaves that a scan is about to read.
 type readAhead struct {
 	read int
-	// branch is the one whose leaves were last asked for.
-	branch *byte
+	// leaf is where the scan was last, and branch the one whose leaves were last asked for.
+	leaf, branch *byte
 }
 
-// passing is told of each stored row that the scan leaves.
-func (a *readAhead) passing(c *cursor, r row) {
+// reached is told of each stored row that the scan comes to, before it is read.
+func (a *readAhead) reached(c *cursor, r row) {
 	a.read += len(r.value)
-	if a.read < longScan || c.depth < 2 {
+	leaf := c.path[c.depth-1].page
+	if a.read < longScan || a.leaf == &leaf[0] || c.depth < 2 {
 		return
+	}
+	a.leaf = &leaf[0]
+	s := &c.table.tx.pages
+	if uint64(len(leaf)) > 2*s.pageSize {
+		willNeed(leaf) // its branch names only the first of its pages
 	}
 	above := c.path[c.depth-2]
 	if a.branch == &above.page[0] {
@@ -36,7 +42,6 @@ func (a *readAhead) passing(c *cursor, r row) {
 	for i := above.index + 1; i < above.page.count(); i++ {
 		leaves = append(leaves, above.page.child(i))
 	}
-	s := &c.table.tx.pages
 	for first, end := range runsOf(leaves, uint64(len(s.file))/s.pageSize) {
 		willNeed(s.file[first*s.pageSize : end*s.pageSize])
 	}

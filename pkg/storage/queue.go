@@ -24,13 +24,13 @@ type writeQueue struct {
 
 	mu      sync.Mutex
 	waiting []*write
-	// gathering frees the turn, unless the wanted number of writes come first.
+	// gathering frees the turn, unless the wanted number of writes come first. Once it has, Stop returns false.
 	gathering *time.Timer
 	// writers is the most that were seen at once, since a commit last had to start without enough.
 	writers int
 }
 
-// maxGathering bounds that wait, which is otherwise three times as long as the last commit.
+// maxGathering bounds that wait, which is otherwise three times as long as the last turn.
 const maxGathering = 4 * time.Millisecond
 
 // join adds a write, and reports whether its caller now holds the turn.

@@ -118,13 +118,13 @@ func (t *Table) scanLoose(prefix, from string) iter.Seq2[string, []byte] {
 				value = written.Value()
 				more = written.Next()
 			} else {
+				ahead.reached(&c, stored)
 				value = t.payload(stored)
 			}
 			if value != nil && !yield(key[len(prefix):], value) {
 				return
 			}
 			if string(stored.key) == key {
-				ahead.passing(&c, stored)
 				stored = c.next(stored)
 			}
 		}

@@ -44,12 +44,12 @@ func TestACompactedLogGivesTheSameAnswers(t *testing.T) {
 		}))
 		return all
 	}
-	for _, records := range []int{1, 40, 600} {
+	for _, records := range []int{1, 40, blockSize + 100} {
 		grow(records)
 		before := answers()
 		_, size, err := d.CompactTo(t.Context(), func(tx *storage.Tx) func(storage.TableName, string) storage.Packing { return In(tx).Packing() })
 		require.NoError(t, err)
-		require.Less(t, size, int64(100<<10))
+		require.Less(t, size, int64(150<<10), "the records alone are over a megabyte")
 		require.Equal(t, before, answers())
 	}
 }

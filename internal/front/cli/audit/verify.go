@@ -58,7 +58,7 @@ func replay(s *session.Session, task string, notes witness.Notes, run func(kerne
 		options.Checkpoints = append(options.Checkpoints, n.Checkpoint)
 	}
 	defer s.CatchInterrupt()()
-	collector.Keep(s.Ctx, replayHeap) // which ends with the catch above
+	collector.Keep(s.Ctx, replayPace) // which ends with the catch above
 	var stop func()
 	options.Progress, stop = s.Progress(task)
 	defer stop()

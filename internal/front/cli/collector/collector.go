@@ -3,28 +3,39 @@ package collector
 
 import (
 	"context"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
 )
 
-// Keep has the heap collected when it reaches a goal, which it works out from the bytes that are
-// live, now and after each collection. It puts the earlier pace back when ctx ends, and does
-// nothing if the user has chosen one.
-func Keep(ctx context.Context, goalFor func(live int64) int64) {
+// A Pace is a value for each of GOGC and GOMEMLIMIT.
+type Pace struct {
+	Percent int
+	Limit   int64
+}
+
+// Keep sets the pace by the bytes that are live, now and after each collection, and puts the
+// earlier one back when ctx ends. It does nothing if the user has chosen a pace.
+func Keep(ctx context.Context, paceFor func(live int64) Pace) {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	earlier := debug.SetGCPercent(100)
-	percent := aim(100, goalFor)
+	earlier := set(Pace{Percent: 100, Limit: math.MaxInt64})
+	pace := Pace{Percent: 100}
+	adjust := func() {
+		pace = paceFor(liveBytes(pace.Percent))
+		set(pace)
+	}
+	adjust()
+	collected := nextCollection()
 	go func() {
-		defer debug.SetGCPercent(earlier)
+		defer set(earlier)
 		for {
-			collected := make(chan struct{})
-			runtime.AddCleanup(new([64]byte), func(done chan struct{}) { close(done) }, collected)
 			select {
 			case <-collected:
-				percent = aim(percent, goalFor)
+				collected = nextCollection()
+				adjust()
 			case <-ctx.Done():
 				return
 			}
@@ -32,16 +43,21 @@ func Keep(ctx context.Context, goalFor func(live int64) int64) {
 	}()
 }
 
-// runtimesLeastHeap is Go's own floor, which it scales by the percentage too.
-const runtimesLeastHeap = 4 << 20
+func nextCollection() <-chan struct{} {
+	collected := make(chan struct{})
+	runtime.AddCleanup(new([64]byte), func(done chan struct{}) { close(done) }, collected)
+	return collected
+}
 
-// aim replaces the percentage in force, and returns the new one. It reads what is live from the
-// runtime's own goal, since importing runtime/metrics would slow the start of every command.
-func aim(percent int64, goalFor func(live int64) int64) int64 {
+func set(pace Pace) (earlier Pace) {
+	return Pace{debug.SetGCPercent(pace.Percent), debug.SetMemoryLimit(pace.Limit)}
+}
+
+// liveBytes works back from the goal that the runtime would set itself with no limit, given the percentage
+// in force. Package runtime/metrics has the figure, but importing it slows the start of every command.
+func liveBytes(percent int) int64 {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	live := max(int64(stats.NextGC)*100/(100+percent), runtimesLeastHeap)
-	percent = 100*goalFor(live)/live - 100
-	debug.SetGCPercent(int(percent))
-	return percent
+	return int64(stats.NextGC) * 100 / int64(100+percent)
 }

@@ -3,7 +3,8 @@ package collector_test
 import (
 	"context"
 	"runtime"
-	"runtime/metrics"
+	"runtime/debug"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,40 +13,53 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/collector"
 )
 
-func read(name string) int64 {
-	samples := []metrics.Sample{{Name: name}}
-	metrics.Read(samples)
-	return int64(samples[0].Value.Uint64())
-}
-
-func TestTheGoalFollowsWhatIsLiveAndIsPutBack(t *testing.T) {
-	const spare, held = 256 << 20, 64 << 20
-	goal := func() int64 { return read("/gc/heap/goal:bytes") }
-	percent := func() int64 { return read("/gc/gogc:percent") }
-	goalFor := func(live int64) int64 { return spare + live }
-	near := func(want int64) func() bool {
-		return func() bool {
-			runtime.GC()
-			return max(goal()-want, want-goal()) < 16<<20
-		}
-	}
-	earlier := percent()
+func TestThePaceFollowsWhatIsLiveAndIsPutBack(t *testing.T) {
+	const spare, held = 1 << 30, 32 << 20
+	limit := func() int64 { return debug.SetMemoryLimit(-1) }
+	paceFor := func(live int64) collector.Pace { return collector.Pace{Percent: 100, Limit: spare + live} }
+	earlier := limit()
 	ctx, end := context.WithCancel(t.Context())
 	defer end()
 
 	t.Setenv("GOMEMLIMIT", "")
 	t.Setenv("GOGC", "50")
-	collector.Keep(ctx, goalFor)
-	require.Equal(t, earlier, percent(), "the user's pace stays")
+	collector.Keep(ctx, paceFor)
+	require.Equal(t, earlier, limit(), "the user's pace stays")
 
 	t.Setenv("GOGC", "")
-	collector.Keep(ctx, goalFor)
-	require.InDelta(t, spare, goal(), 16<<20)
+	collector.Keep(ctx, paceFor)
+	require.Less(t, limit(), int64(spare+held))
 	live := make([]byte, held)
-	require.Eventually(t, near(spare+held), time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool {
+		runtime.GC()
+		return limit() >= spare+held
+	}, time.Minute, time.Millisecond)
 	runtime.KeepAlive(live)
-	require.Eventually(t, near(spare), time.Minute, time.Millisecond)
 
 	end()
-	require.Eventually(t, func() bool { return percent() == earlier }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return limit() == earlier }, time.Minute, time.Millisecond)
+}
+
+func TestWhatIsLiveIsKnownEvenWhenItIsOverTheLimit(t *testing.T) {
+	const held = 64 << 20
+	t.Setenv("GOMEMLIMIT", "")
+	t.Setenv("GOGC", "")
+	earlier := debug.SetMemoryLimit(-1)
+	ctx, end := context.WithCancel(t.Context())
+	var told atomic.Int64
+	collector.Keep(ctx, func(live int64) collector.Pace {
+		told.Store(live)
+		return collector.Pace{Percent: 400, Limit: held / 2}
+	})
+	live := make([]byte, held)
+	require.Eventually(t, func() bool {
+		runtime.GC()
+		return told.Load() >= held
+	}, time.Minute, time.Millisecond)
+	require.Less(t, told.Load(), int64(held+8<<20))
+	runtime.KeepAlive(live)
+
+	end()
+	require.Eventually(t, func() bool { return debug.SetMemoryLimit(-1) == earlier }, time.Minute, time.Millisecond)
+	runtime.GC()
 }

@@ -1,7 +1,19 @@
 package kgovd
 
-// leastHeap is how far a server's heap may grow before it is collected. What is live is
-// often a few megabytes, and a busy server would then collect dozens of times a second.
-const leastHeap = 56 << 20
+import (
+	"math"
 
-func serverHeap(live int64) int64 { return max(leastHeap, 2*live) }
+	"github.com/zqk-governance/kgov/internal/front/cli/collector"
+)
+
+const (
+	// leastHeap is how far a server's heap may grow before it is collected. What is live is
+	// often a few megabytes, and a busy server would then collect dozens of times a second.
+	leastHeap = 56 << 20
+	// runtimesLeastHeap is Go's own floor, which it scales by the percentage too.
+	runtimesLeastHeap = 4 << 20
+)
+
+func serverPace(live int64) collector.Pace {
+	return collector.Pace{Percent: max(100, int(100*leastHeap/max(live, runtimesLeastHeap))-100), Limit: math.MaxInt64}
+}

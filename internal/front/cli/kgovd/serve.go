@@ -30,7 +30,7 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 	// A reload has nothing to do, and a log that nobody reads is no reason to stop. These are
 	// caught and not ignored, since children would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
-	collector.Keep(ctx, serverHeap)
+	collector.Keep(ctx, serverPace)
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	store, err := openStore(ctx, s, flags.Log, log)
 	if err != nil {

@@ -13,5 +13,5 @@ const (
 // little. But a huge change set is live all at once, and against a target that it has outgrown
 // the collector would never rest. So the target stays ahead of what is live.
 func replayPace(live int64) collector.Pace {
-	return collector.Pace{Percent: 400, Limit: replayMemory + 3*max(0, live-ordinaryLive)}
+	return collector.Pace{Percent: 600, Limit: replayMemory + 3*max(0, live-ordinaryLive)}
 }

@@ -1,9 +1,6 @@
 package prefault
 
-import (
-	"syscall"
-	"unsafe"
-)
+import "syscall"
 
 // Importing these from x/sys/unix would have other packages start before this one.
 const (
@@ -11,32 +8,29 @@ const (
 	madvCollapse      = 25
 )
 
-const (
-	// heapBytes is about what the shortest commands allocate.
-	heapBytes = 800 << 10
-	// collapseOneIn is the share of runs that ask for large pages. Asking takes 0.2 ms even when there is nothing to do.
-	collapseOneIn = 16
-)
+// collapseOneIn is the share of runs that ask for large pages. Asking takes 0.2 ms even when there is nothing to do.
+const collapseOneIn = 16
 
-var (
-	// afterCode is in the program's data, which the linker puts after its code and constants.
-	afterCode byte = 1
-	// heapEdge is large enough to get pages of its own, where the heap is about to grow.
-	heapEdge *[8 << 10]byte
-)
-
-//nolint:gosec // these are addresses for the kernel, and nothing is read through them
 func init() {
 	var now syscall.Timeval
 	if syscall.Gettimeofday(&now) == nil && now.Usec%collapseOneIn == 0 {
 		// Linux then caches the program's file in pages of 2 MiB, and keeps them for later runs.
-		advise(0, uintptr(unsafe.Pointer(&afterCode)), madvCollapse)
+		advise(code(), madvCollapse)
 	}
 
-	heapEdge = new([8 << 10]byte)
-	go advise(uintptr(unsafe.Pointer(heapEdge)), heapBytes, madvPopulateWrite)
+	// A page that is read and then written faults twice, and the second time it interrupts
+	// any other core that runs this program. These go first, while none does.
+	advise(plainVariables(), madvPopulateWrite)
+	advise(variables(), madvPopulateWrite)
+
+	tables, heap := runtimeTables(), nextHeap()
+	go func() {
+		advise(tables, madvPopulateWrite)
+		advise(heap, madvPopulateWrite)
+	}()
 }
 
-func advise(start, length, advice uintptr) {
-	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, start, length, advice)
+func advise(r region, advice uintptr) {
+	skew := r.start % uintptr(syscall.Getpagesize())
+	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, r.start-skew, r.length+skew, advice)
 }

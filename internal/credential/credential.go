@@ -32,7 +32,7 @@ func InRequest(request *statement.Request) error {
 	return BeyondEntry(request)
 }
 
-// BeyondEntry is InRequest without the entry's own words and variables.
+// BeyondEntry is InRequest without what InEntry looks at.
 func BeyondEntry(request *statement.Request) error {
 	if request.NotSecret {
 		return nil
@@ -64,7 +64,7 @@ func inExpanded(command *statement.Command, words []string) error {
 	return nil
 }
 
-// InEntry is InRequest for an entry's words, variables and the files that it lists.
+// InEntry is InRequest for an entry's words, variables, inputs and outputs.
 func InEntry(entry statement.Entry) error {
 	// `--secret $TOKEN` puts the value where its name belongs.
 	for _, name := range slices.Concat(entry.Secrets, entry.PassEnv) {
@@ -72,14 +72,24 @@ func InEntry(entry statement.Entry) error {
 			return refuse("the name of a variable", found)
 		}
 	}
-	for _, pattern := range slices.Concat(entry.Files, entry.Inputs, entry.Outputs) {
-		if found := inText(pattern); found != "" {
-			return refuse("the name of a file", found)
-		}
-	}
 	return cmp.Or(
 		refuseWith(takeOut, "the entry's name", inText(entry.Name)), refuse("the program's name", inText(entry.Program)),
-		inArguments(entry.Program, entry.Argv, 0), inValues("variable", entry.Env))
+		inArguments(entry.Program, entry.Argv, 0), inValues("variable", entry.Env), inPaths("input", entry.Inputs), inPaths("output", entry.Outputs))
+}
+
+// inPaths looks for a token that was given in place of a path, which need not exist yet. Real names
+// can look much like one, so it passes over those that have a folder or an extension.
+func inPaths(noun string, paths []string) error {
+	for i, written := range paths {
+		found := webTokenIn(written)
+		if !strings.ContainsAny(written, "./") {
+			found = tokenIn(written)
+		}
+		if found != "" {
+			return refuseWith(takeOut, "the name of "+noun+" "+strconv.Itoa(i+1), found)
+		}
+	}
+	return nil
 }
 
 // inArguments looks at the arguments from an index on. Each may be the value of the one before.

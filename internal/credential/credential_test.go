@@ -65,9 +65,6 @@ func TestEveryShapeIsFoundWhereverItStands(t *testing.T) {
 			requireRefused(t, InRequest(&statement.Request{Resource: text}), token, "the resource")
 		}
 		requireRefused(t, InEntry(statement.Entry{Env: map[string]string{token: "1"}}), token, "the name of a variable")
-		for _, entry := range []statement.Entry{{Files: []string{token}}, {Inputs: []string{"in/" + token}}, {Outputs: []string{"out", token}}} {
-			requireRefused(t, InEntry(entry), token, "the name of a file")
-		}
 		marked := running("tool", token)
 		marked.NotSecret = true
 		assert.NoError(t, InRequest(marked))
@@ -144,4 +141,19 @@ func BenchmarkInRequest(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestATokenInPlaceOfAPathIsFoundAndRealPathsPass(t *testing.T) {
+	token := "ghp_" + random(mixed, 36)
+	for where, entry := range map[string]statement.Entry{"input 1": {Inputs: []string{token}}, "output 2": {Outputs: []string{"dist", token}}} {
+		err := InEntry(entry)
+		require.ErrorContains(t, err, "the name of "+where+" holds what looks like a GitHub token")
+		assert.NotContains(t, err.Error()+fault.Hint(err), token[4:])
+		assert.Equal(t, takeOut, fault.Hint(err))
+	}
+	paths := []string{
+		"data/token=*/a.csv", "out/pad_token=False/**", "docs/Authorization Token Design.md", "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.py",
+		"data/ASIAPACIFICSALES2024Q1", "sk-SK_UserManual_Installation_Guide_2024.pdf", "token=ethereum",
+	}
+	assert.NoError(t, InEntry(statement.Entry{Files: paths, Inputs: paths, Outputs: paths}))
 }

@@ -8,7 +8,7 @@ import "unsafe"
 // A region is some of this process's memory.
 type region struct{ start, length uintptr }
 
-// The linker lays out code and constants, plain variables, variables with pointers, and then
+// Go's linker lays out code and constants, plain variables, variables with pointers, and then
 // those that start as zero. It sorts each part by size, so these small ones are near the starts.
 var (
 	firstPlain        byte = 1

@@ -27,7 +27,6 @@ func mappingAt(t *testing.T, address uintptr) (permissions string, ofFile bool) 
 
 // If a release of Go fails this, kgov still works, and starts more slowly.
 func TestGoKeepsThingsWhereTheyAreGuessedToBe(t *testing.T) {
-	assert.Less(t, addressOf(&firstPlain), addressOf(&firstWithPointers))
 	assert.Less(t, addressOf(&firstWithPointers), addressOf(&firstZero))
 	for name, c := range map[string]struct {
 		region

@@ -7,7 +7,7 @@ import (
 
 // bbolt tells the system that its reads are random, so a scan of a file that is not in memory
 // would wait for each page in turn. Asking ahead takes time even for pages that are in memory,
-// so only a scan that has read longScan bytes does it.
+// so only a scan that has come to longScan bytes does it.
 const longScan = 32 << 10
 
 // maxGap is how many pages may lie between two that are asked for together. Reading those

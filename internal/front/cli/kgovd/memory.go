@@ -1,10 +1,6 @@
 package kgovd
 
-import (
-	"math"
-
-	"github.com/zqk-governance/kgov/internal/front/cli/collector"
-)
+import "github.com/zqk-governance/kgov/internal/front/cli/collector"
 
 const (
 	// leastHeap is how far a server's heap may grow before it is collected. What is live is
@@ -14,6 +10,7 @@ const (
 	runtimesLeastHeap = 4 << 20
 )
 
+// serverPace has a limit for when what is live jumps, and the percentage is still that of a small heap.
 func serverPace(live int64) collector.Pace {
-	return collector.Pace{Percent: max(100, int(100*leastHeap/max(live, runtimesLeastHeap))-100), Limit: math.MaxInt64}
+	return collector.Pace{Percent: max(100, int(100*leastHeap/max(live, runtimesLeastHeap))-100), Limit: 4 * (leastHeap + live)}
 }

@@ -19,7 +19,7 @@ func init() {
 	}
 
 	// A page that is read and then written faults twice, and the second time it interrupts
-	// any other core that runs this program. These go first, while none does.
+	// any other core that runs this program. These go first, before the goroutine below starts.
 	advise(plainVariables(), madvPopulateWrite)
 	advise(variables(), madvPopulateWrite)
 

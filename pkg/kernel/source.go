@@ -101,7 +101,7 @@ func openRecords(lines [][]byte) []opened { return openWith(signature.Open, line
 
 // openTogether is the quicker opener, for records that are only examined or copied.
 func openTogether(lines [][]byte) []opened {
-	const together = 128 // more are no quicker
+	const together = 128
 	records := make([]opened, 0, len(lines))
 	for some := range slices.Chunk(lines, together) {
 		var batch signature.Batch

@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -47,6 +48,9 @@ func (s *Store) commitQueue(ctx context.Context, own *write) error {
 	case <-own.done:
 		return nil
 	default:
+	}
+	if runtime.GOMAXPROCS(0) == 1 {
+		runtime.Gosched() // with no other core to keep busy, every writer that is about to queue should share this commit
 	}
 	l, err := s.enter(ctx, true)
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
-// groupSize is how many unfiled records share a row. It divides blockSize. A row for each would
-// have to be written and then deleted, which is a tenth of a busy store's work.
+// groupSize is how many unfiled records share a row. It divides blockSize. That leaves fewer rows
+// to write, and to delete when the block is filed.
 const groupSize = 16
 
 // An unfiled record is one of the last block, with what it is to be filed under.

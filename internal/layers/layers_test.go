@@ -22,7 +22,7 @@ const module = "github.com/zqk-governance/kgov/"
 // package may import those of its own layer and of lower ones.
 var layers = [][]string{
 	{"internal/atomicfile", "internal/fault", "internal/memo", "internal/peers", "internal/prefault", "internal/release", "internal/remedy", "internal/search", "internal/text"},
-	{"pkg/statement", "pkg/vqx", "pkg/zqk", "pkg/workspace", "internal/yamlfile", "internal/filetree", "internal/credential", "internal/gitconfig"},
+	{"pkg/statement", "internal/sshsig", "pkg/vqx", "pkg/zqk", "pkg/workspace", "internal/yamlfile", "internal/filetree", "internal/credential", "internal/gitconfig"},
 	{"migrations", "pkg/storage", "pkg/graph", "internal/state"},
 	{"internal/rules"},
 	{"pkg/validation", "internal/advice", "internal/starter", "pkg/kernel", "internal/postgres", "internal/remote", "internal/witness"},

@@ -24,9 +24,10 @@ var pure = map[string]string{
 	"unsafe": "String",
 	"bytes":  all, "cmp": all, "errors": all, "iter": all, "maps": all, "math/bits": all, "path": all, "slices": all, "sort": all,
 	"strconv": all, "strings": all, "sync": all, "sync/atomic": all, "text/scanner": all, "unicode": all, "unicode/utf16": all, "unicode/utf8": all,
-	"encoding/base64": all, "encoding/binary": all, "encoding/hex": all, "encoding/json": all, "crypto/sha256": all,
+	"encoding/base64": all, "encoding/binary": all, "encoding/hex": all, "encoding/json": all, "crypto/sha256": all, "crypto/sha512": all,
 
 	"crypto/ecdsa": "Verify|VerifyASN1",
+	"encoding/pem": "Decode",
 	"fmt":          "Errorf|Sprint.*|Append.*|Sscanf",
 	"time":         "ParseDuration|Unix.*",
 
@@ -35,7 +36,6 @@ var pure = map[string]string{
 	"github.com/cockroachdb/errors":      all,
 	"github.com/go-json-experiment/json": all,
 	"github.com/google/uuid":             "Parse|MustParse",
-	"github.com/hiddeco/sshsig":          "Armor|Unarmor|ParseSignature|Verify",
 	"golang.org/x/crypto/ssh":            "FingerprintSHA256|MarshalAuthorizedKey|ParseAuthorizedKey|ParsePublicKey|Unmarshal",
 }
 

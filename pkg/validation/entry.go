@@ -1,14 +1,13 @@
 package validation
 
 import (
-	"bytes"
 	"encoding/base64"
 	"time"
 
-	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/rules/signature"
+	"github.com/zqk-governance/kgov/internal/sshsig"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -18,7 +17,7 @@ func SignEntry(signer ssh.Signer, entry statement.Entry, project string) (string
 	if err := entry.Check(); err != nil {
 		return "", err
 	}
-	signed, err := sshsig.Sign(bytes.NewReader(entry.SignedBytes(project)), signer, sshsig.HashSHA512, EntryNamespace)
+	signed, err := sshsig.Sign(signer, entry.SignedBytes(project), EntryNamespace)
 	if err != nil {
 		return "", err
 	}

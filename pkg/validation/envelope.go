@@ -1,13 +1,12 @@
 package validation
 
 import (
-	"bytes"
 	"time"
 
-	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/rules/signature"
+	"github.com/zqk-governance/kgov/internal/sshsig"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -20,11 +19,11 @@ const (
 
 // Sign signs a statement's exact bytes.
 func Sign(signer ssh.Signer, unsigned []byte) (statement.Envelope, error) {
-	signed, err := sshsig.Sign(bytes.NewReader(unsigned), signer, sshsig.HashSHA512, StatementNamespace)
+	signed, err := sshsig.Sign(signer, unsigned, StatementNamespace)
 	if err != nil {
 		return statement.Envelope{}, err
 	}
-	return statement.Envelope{Statement: string(unsigned), Signature: string(sshsig.Armor(signed))}, nil
+	return statement.Envelope{Statement: string(unsigned), Signature: signed.Armor()}, nil
 }
 
 // Signed is a well-formed statement with a correct signature by some key. Whose

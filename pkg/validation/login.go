@@ -1,13 +1,12 @@
 package validation
 
 import (
-	"bytes"
 	"fmt"
 
-	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/rules/signature"
+	"github.com/zqk-governance/kgov/internal/sshsig"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -28,11 +27,11 @@ func (l Login) Message() []byte {
 
 // SignedBy returns the login with its signature.
 func (l Login) SignedBy(signer ssh.Signer) (Login, error) {
-	signed, err := sshsig.Sign(bytes.NewReader(l.Message()), signer, sshsig.HashSHA512, signature.LoginNamespace)
+	signed, err := sshsig.Sign(signer, l.Message(), signature.LoginNamespace)
 	if err != nil {
 		return Login{}, err
 	}
-	l.Signature = string(sshsig.Armor(signed))
+	l.Signature = signed.Armor()
 	return l, nil
 }
 

@@ -3,17 +3,16 @@ package validation
 import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
-	"crypto/sha512"
 	"crypto/x509"
 	"encoding/asn1"
 	"encoding/binary"
 	"math/big"
 
-	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/rules/signature"
+	"github.com/zqk-governance/kgov/internal/sshsig"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -49,9 +48,7 @@ func (k PublicKey) IsPasskey() bool {
 // PasskeyChallenge returns what a browser asks a passkey to sign for a message: the
 // bytes that any other key would sign in SSHSIG.
 func PasskeyChallenge(message []byte, namespace string) []byte {
-	digest := sha512.Sum512(message)
-	fields := struct{ Namespace, Reserved, Algorithm, Digest string }{namespace, "", sshsig.HashSHA512.String(), string(digest[:])}
-	return append([]byte("SSHSIG"), ssh.Marshal(fields)...)
+	return sshsig.ToSign(message, namespace)
 }
 
 // An Assertion is a browser's answer to a PasskeyChallenge.
@@ -80,7 +77,7 @@ func (a Assertion) Envelope(key PublicKey, unsigned []byte) (statement.Envelope,
 	if err != nil {
 		return statement.Envelope{}, err
 	}
-	return statement.Envelope{Statement: string(unsigned), Signature: string(sshsig.Armor(signed))}, nil
+	return statement.Envelope{Statement: string(unsigned), Signature: signed.Armor()}, nil
 }
 
 // asSSHSIG leaves out the hash of the relying party, which a verifier takes from the key.
@@ -95,8 +92,5 @@ func (a Assertion) asSSHSIG(key PublicKey, namespace string) (*sshsig.Signature,
 	fields := signature.PasskeyFields{
 		Flags: data[flagsAt], Counter: binary.BigEndian.Uint32(data[counterAt:]), Origin: string(a.Origin), ClientData: a.ClientData, Extensions: data[extensionsAt:],
 	}
-	return &sshsig.Signature{
-		Version: 1, PublicKey: key.PublicKey, Namespace: namespace, HashAlgorithm: sshsig.HashSHA512,
-		Signature: &ssh.Signature{Format: signature.PasskeyFormat, Blob: ssh.Marshal(numbers), Rest: ssh.Marshal(fields)},
-	}, nil
+	return sshsig.New(key.PublicKey, namespace, ssh.Signature{Format: signature.PasskeyFormat, Blob: ssh.Marshal(numbers), Rest: ssh.Marshal(fields)}), nil
 }

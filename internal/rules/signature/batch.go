@@ -4,7 +4,6 @@ import (
 	"crypto/ed25519"
 
 	"github.com/hdevalence/ed25519consensus"
-	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -19,29 +18,18 @@ type Batch struct {
 }
 
 // Open is the package's Open, but its result counts only once Holds has returned true.
-func (b *Batch) Open(envelope statement.Envelope) (*Signed, error) {
-	return open(envelope, func(signature *sshsig.Signature, message []byte, namespace string) error {
-		if signature.PublicKey.Type() != ssh.KeyAlgoED25519 || signature.Signature.Format != ssh.KeyAlgoED25519 {
-			return verify(signature, message, namespace)
-		}
-		later := *signature
-		later.PublicKey = batchedKey{signature.PublicKey, b}
-		return verify(&later, message, namespace)
-	})
-}
+func (b *Batch) Open(envelope statement.Envelope) (*Signed, error) { return open(envelope, b.check) }
 
 // Holds reports whether all of the batch's signatures are correct. If not, Open tells which.
 func (b *Batch) Holds() bool { return !b.used || b.verifier.Verify() }
 
-// A batchedKey is an Ed25519 key that leaves its checks to a batch.
-type batchedKey struct {
-	ssh.PublicKey
-	batch *Batch
-}
-
-func (k batchedKey) Verify(signed []byte, signature *ssh.Signature) error {
-	encoded := k.Marshal() // which ends with the point
-	k.batch.verifier.Add(encoded[len(encoded)-ed25519.PublicKeySize:], signed, signature.Blob)
-	k.batch.used = true
+// check leaves an Ed25519 signature for later, and checks any other now.
+func (b *Batch) check(key ssh.PublicKey, covered []byte, value *ssh.Signature) error {
+	if key.Type() != ssh.KeyAlgoED25519 || value.Format != ssh.KeyAlgoED25519 {
+		return key.Verify(covered, value)
+	}
+	encoded := key.Marshal() // which ends with the point
+	b.verifier.Add(encoded[len(encoded)-ed25519.PublicKeySize:], covered, value.Blob)
+	b.used = true
 	return nil
 }

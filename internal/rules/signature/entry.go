@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hiddeco/sshsig"
-
+	"github.com/zqk-governance/kgov/internal/sshsig"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -86,11 +85,11 @@ func entrySigner(g *graph.Graph, entry statement.Entry, project string, now time
 	if err != nil {
 		return graph.Account{}, errUnreadableSignature
 	}
-	signature, err := sshsig.ParseSignature(blob)
+	signature, err := sshsig.Parse(blob)
 	if err != nil {
 		return graph.Account{}, errUnreadableSignature
 	}
-	account, _, err := lookUp(g, entry.SignedBy, Fingerprint(signature.PublicKey), now)
+	account, _, err := lookUp(g, entry.SignedBy, Fingerprint(signature.Key), now)
 	if err != nil {
 		return graph.Account{}, err
 	}

@@ -1,13 +1,12 @@
 package signature
 
 import (
-	"bytes"
 	"errors"
 
-	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/remedy"
+	"github.com/zqk-governance/kgov/internal/sshsig"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -40,22 +39,22 @@ func (s *Signed) Origin() statement.Origin { return s.origin }
 
 // ByPasskey reports whether the key that signed is a passkey.
 func (s *Signed) ByPasskey() bool {
-	_, ok := RelyingParty(s.signature.PublicKey)
+	_, ok := RelyingParty(s.signature.Key)
 	return ok
 }
 
 // Signature returns the signature armoured afresh, without whatever stood around
 // it: nobody signed that.
-func (s *Signed) Signature() string { return string(sshsig.Armor(s.signature)) }
+func (s *Signed) Signature() string { return s.signature.Armor() }
 
 // Open checks an envelope's shape and signature, on the bytes as received. It
 // needs no store, so its cost is paid outside any lock.
-func Open(envelope statement.Envelope) (*Signed, error) { return open(envelope, verify) }
+func Open(envelope statement.Envelope) (*Signed, error) { return open(envelope, ssh.PublicKey.Verify) }
 
-// A verifier checks a signature that no browser made.
-type verifier func(signature *sshsig.Signature, message []byte, namespace string) error
+// A keyCheck checks a key's signature of some bytes.
+type keyCheck func(key ssh.PublicKey, covered []byte, value *ssh.Signature) error
 
-func open(envelope statement.Envelope, verify verifier) (*Signed, error) {
+func open(envelope statement.Envelope, check keyCheck) (*Signed, error) {
 	unsigned := []byte(envelope.Statement)
 	parsed, err := statement.Parse(unsigned)
 	if err != nil {
@@ -66,42 +65,41 @@ func open(envelope statement.Envelope, verify verifier) (*Signed, error) {
 	}
 	var origin statement.Origin
 	cure := remedy.SignUnchanged
-	signature, err := sshsig.Unarmor([]byte(envelope.Signature))
+	signature, err := sshsig.Unarmor(envelope.Signature)
 	if err == nil {
-		signature.PublicKey = encodedKey{signature.PublicKey, signature.PublicKey.Marshal()}
-		if signature.Signature.Format == PasskeyFormat {
+		if signature.Value.Format == PasskeyFormat {
 			cure = remedy.SignWithPasskeyAgain
 			origin, err = VerifyPasskey(signature, unsigned, StatementNamespace)
 		} else {
-			err = verify(signature, unsigned, StatementNamespace)
+			err = verifyWith(check, signature, unsigned, StatementNamespace)
 		}
 	}
 	if err != nil {
 		return nil, remedy.To(cure).Errorf(ErrInvalid, "the signature does not match the statement: %v", err)
 	}
-	signed := &Signed{statement: parsed, key: Fingerprint(signature.PublicKey), signature: signature, origin: origin}
+	signed := &Signed{statement: parsed, key: Fingerprint(signature.Key), signature: signature, origin: origin}
 	if err := signed.openInvitation(); err != nil {
 		return nil, err
 	}
 	return signed, nil
 }
 
-// An encodedKey keeps its encoding, which one check would work out four times.
-type encodedKey struct {
-	ssh.PublicKey
-	encoded []byte
-}
-
-func (k encodedKey) Marshal() []byte { return k.encoded }
-
 // verify checks a signature against the key that it carries. The ssh package
 // refuses a hardware signature made without a touch, and sshsig one by SHA-1.
 func verify(signature *sshsig.Signature, message []byte, namespace string) error {
-	if err := checkType(signature.PublicKey); err != nil {
+	return verifyWith(ssh.PublicKey.Verify, signature, message, namespace)
+}
+
+func verifyWith(check keyCheck, signature *sshsig.Signature, message []byte, namespace string) error {
+	if err := checkType(signature.Key); err != nil {
 		return err
 	}
-	if len(signature.Signature.Rest) > 0 && !NeedsTouch(signature.PublicKey) {
+	if len(signature.Value.Rest) > 0 && !NeedsTouch(signature.Key) {
 		return errors.New("it is followed by bytes that nobody signed")
 	}
-	return sshsig.Verify(bytes.NewReader(message), signature, signature.PublicKey, signature.HashAlgorithm, namespace)
+	covered, err := signature.Covered(message, namespace)
+	if err != nil {
+		return err
+	}
+	return check(signature.Key, covered, &signature.Value)
 }

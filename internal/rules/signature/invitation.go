@@ -30,7 +30,7 @@ func (s *Signed) openInvitation() error {
 	if invitation == nil || inviting.SignedBy != s.statement.SignedBy || inviting.Store != s.statement.Store {
 		return fault.New(ErrInvalid, "ask for a new invitation", "what the proposal carries is not an invitation by %s to this store", s.statement.SignedBy)
 	}
-	allowed := statement.Change{Op: statement.AddKey, Account: invitation.Account, Key: Key{s.signature.PublicKey, statement.PasskeyComment}.String()}
+	allowed := statement.Change{Op: statement.AddKey, Account: invitation.Account, Key: Key{s.signature.Key, statement.PasskeyComment}.String()}
 	onlyThat := len(proposal.Changes) == 1 && proposal.Changes[0] == allowed && proposal.Reason == "" && len(proposal.Stored) == 0 &&
 		proposal.Base == 0 && !proposal.NotSecret && s.statement.Shown == nil
 	if !onlyThat || s.origin != invitation.Origin {

@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/zqk-governance/kgov/internal/sshsig"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -55,16 +55,20 @@ func RelyingParty(key ssh.PublicKey) (string, bool) {
 // VerifyPasskey checks a signature in PasskeyFormat against the key that it carries, and
 // returns the origin of the page that asked for it.
 func VerifyPasskey(signature *sshsig.Signature, message []byte, namespace string) (statement.Origin, error) {
-	key := passkey{PublicKey: signature.PublicKey}
+	key := passkey{PublicKey: signature.Key}
 	var isPasskey bool
 	key.party, isPasskey = RelyingParty(key)
-	if !isPasskey || signature.Signature.Format != PasskeyFormat {
+	if !isPasskey || signature.Value.Format != PasskeyFormat {
 		return "", errors.New("it is not a passkey's")
 	}
-	if err := ssh.Unmarshal(signature.Signature.Rest, &key.signed); err != nil {
+	if err := ssh.Unmarshal(signature.Value.Rest, &key.signed); err != nil {
 		return "", errUnreadableSignature
 	}
-	return statement.Origin(key.signed.Origin), sshsig.Verify(bytes.NewReader(message), signature, key, signature.HashAlgorithm, namespace)
+	challenge, err := signature.Covered(message, namespace)
+	if err != nil {
+		return "", err
+	}
+	return statement.Origin(key.signed.Origin), key.Verify(challenge, &signature.Value)
 }
 
 // A passkey stands in for the ssh package's key, which does not know PasskeyFormat.

@@ -34,10 +34,11 @@ type Session struct {
 	// Brief is set for a run that mostly ends within milliseconds, and never reads the terminal.
 	Brief bool
 
-	willWrite  bool
-	opened     *kernel.Kernel
-	broker     *broker.Client
-	catchStops sync.Once
+	willWrite, willRun bool
+	opened             *kernel.Kernel
+	broker             *broker.Client
+	endStopDelay       func()
+	forwarded          forwarded
 	// keys are the open key files, by path.
 	keys sync.Map
 }

@@ -1,6 +1,8 @@
 package terminal
 
 import (
+	"os"
+
 	"golang.org/x/sys/windows"
 )
 
@@ -14,3 +16,6 @@ func (t *Terminal) DiscardTypeAhead() {
 
 // DieInterrupted is not needed here: the console tells the shell of a Ctrl-C.
 func DieInterrupted() {}
+
+// Raise does nothing on this system.
+func Raise(os.Signal) {}

@@ -1,10 +1,13 @@
 package storage
 
 import (
+	"runtime"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -87,4 +90,23 @@ func TestAWriterWhoComesAfterTheWaitDoesNotShareTheTurn(t *testing.T) {
 			require.False(t, q.join(newWrite()))
 		}
 	})
+}
+
+func TestOnOneCoreEveryReadyWriterSharesACommit(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	// The scheduler now and then lets the first writer go on early, so one whole round is enough.
+	for range 10 {
+		s := create(t)
+		before := lastCommit(t, s)
+		put(t, s, "the file", "is open")
+		var all sync.WaitGroup
+		for range 8 {
+			all.Go(func() { assert.NoError(t, s.Update(t.Context(), increment)) })
+		}
+		all.Wait()
+		if lastCommit(t, s) == before+2 {
+			return
+		}
+	}
+	t.Fatal("the first writer always committed without some others")
 }

@@ -2,7 +2,7 @@ package main
 
 import (
 	"crypto/ed25519"
-	"crypto/sha512"
+	"crypto/sha256"
 	"errors"
 	"runtime"
 	"time"
@@ -11,7 +11,7 @@ import (
 // verifications is the ceiling for anything that checks a signature for each
 // record: crypto/ed25519 on every core, over a digest, as SSHSIG has it.
 func verifications(n int) side {
-	digest := sha512.Sum512([]byte(project))
+	digest := sha256.Sum256([]byte(project))
 	keys, signatures := make([]ed25519.PublicKey, writers), make([][]byte, writers)
 	for i := range keys {
 		private := privateKey(accountID(i))

@@ -27,14 +27,16 @@ const (
 // A Signature names its own key, so it proves nothing until that key is known to be someone's.
 type Signature struct {
 	Key ssh.PublicKey
-	// Value is the key's signature of the bytes that Covered returns.
+	// Value is the key's signature of the bytes that ToVerify returns.
 	Value     ssh.Signature
 	namespace string
 	hash      hash
 }
 
 // ToSign returns the bytes that a key signs for a message.
-func ToSign(message []byte, namespace string) []byte { return covered(message, namespace, hashSHA256) }
+func ToSign(message []byte, namespace string) []byte {
+	return signedBytes(message, namespace, hashSHA256)
+}
 
 // New returns a key's signature of what ToSign gave it.
 func New(key ssh.PublicKey, namespace string, value ssh.Signature) *Signature {
@@ -61,15 +63,15 @@ func signWithoutSHA1(signer ssh.Signer, data []byte) (*ssh.Signature, error) {
 	return choosing.SignWithAlgorithm(rand.Reader, data, ssh.KeyAlgoRSASHA512)
 }
 
-// Covered returns the bytes that the key must have signed, if this is its signature of a message.
-func (s *Signature) Covered(message []byte, namespace string) ([]byte, error) {
+// ToVerify returns the bytes that the key must have signed, if this is its signature of a message.
+func (s *Signature) ToVerify(message []byte, namespace string) ([]byte, error) {
 	if s.namespace != namespace {
 		return nil, fmt.Errorf("it was made for the namespace %.80q, and not %q", s.namespace, namespace)
 	}
-	return covered(message, namespace, s.hash), nil
+	return signedBytes(message, namespace, s.hash), nil
 }
 
-func covered(message []byte, namespace string, h hash) []byte {
+func signedBytes(message []byte, namespace string, h hash) []byte {
 	var digest []byte
 	if h == hashSHA512 {
 		digest = new(sha512.Sum512(message))[:]

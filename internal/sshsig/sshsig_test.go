@@ -52,11 +52,11 @@ func librarySignatures(t testing.TB) (all []*library.Signature) {
 }
 
 func verify(s *sshsig.Signature, message []byte, namespace string) error {
-	covered, err := s.Covered(message, namespace)
+	signedBytes, err := s.ToVerify(message, namespace)
 	if err != nil {
 		return err
 	}
-	return s.Key.Verify(covered, &s.Value)
+	return s.Key.Verify(signedBytes, &s.Value)
 }
 
 // agree requires the two to read, write and judge some bytes alike, and reports whether they are a good signature.

@@ -24,12 +24,12 @@ func (b *Batch) Open(envelope statement.Envelope) (*Signed, error) { return open
 func (b *Batch) Holds() bool { return !b.used || b.verifier.Verify() }
 
 // check leaves an Ed25519 signature for later, and checks any other now.
-func (b *Batch) check(key ssh.PublicKey, covered []byte, value *ssh.Signature) error {
+func (b *Batch) check(key ssh.PublicKey, signedBytes []byte, value *ssh.Signature) error {
 	if key.Type() != ssh.KeyAlgoED25519 || value.Format != ssh.KeyAlgoED25519 {
-		return key.Verify(covered, value)
+		return checkNow(key, signedBytes, value)
 	}
 	encoded := key.Marshal() // which ends with the point
-	b.verifier.Add(encoded[len(encoded)-ed25519.PublicKeySize:], covered, value.Blob)
+	b.verifier.Add(encoded[len(encoded)-ed25519.PublicKeySize:], signedBytes, value.Blob)
 	b.used = true
 	return nil
 }

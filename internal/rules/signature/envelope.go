@@ -49,10 +49,14 @@ func (s *Signed) Signature() string { return s.signature.Armor() }
 
 // Open checks an envelope's shape and signature, on the bytes as received. It
 // needs no store, so its cost is paid outside any lock.
-func Open(envelope statement.Envelope) (*Signed, error) { return open(envelope, ssh.PublicKey.Verify) }
+func Open(envelope statement.Envelope) (*Signed, error) { return open(envelope, checkNow) }
 
 // A keyCheck checks a key's signature of some bytes.
-type keyCheck func(key ssh.PublicKey, covered []byte, value *ssh.Signature) error
+type keyCheck func(key ssh.PublicKey, signedBytes []byte, value *ssh.Signature) error
+
+func checkNow(key ssh.PublicKey, signedBytes []byte, value *ssh.Signature) error {
+	return key.Verify(signedBytes, value)
+}
 
 func open(envelope statement.Envelope, check keyCheck) (*Signed, error) {
 	unsigned := []byte(envelope.Statement)
@@ -87,7 +91,7 @@ func open(envelope statement.Envelope, check keyCheck) (*Signed, error) {
 // verify checks a signature against the key that it carries. The ssh package
 // refuses a hardware signature made without a touch, and sshsig one by SHA-1.
 func verify(signature *sshsig.Signature, message []byte, namespace string) error {
-	return verifyWith(ssh.PublicKey.Verify, signature, message, namespace)
+	return verifyWith(checkNow, signature, message, namespace)
 }
 
 func verifyWith(check keyCheck, signature *sshsig.Signature, message []byte, namespace string) error {
@@ -97,9 +101,9 @@ func verifyWith(check keyCheck, signature *sshsig.Signature, message []byte, nam
 	if len(signature.Value.Rest) > 0 && !NeedsTouch(signature.Key) {
 		return errors.New("it is followed by bytes that nobody signed")
 	}
-	covered, err := signature.Covered(message, namespace)
+	signedBytes, err := signature.ToVerify(message, namespace)
 	if err != nil {
 		return err
 	}
-	return check(signature.Key, covered, &signature.Value)
+	return check(signature.Key, signedBytes, &signature.Value)
 }

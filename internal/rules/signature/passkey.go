@@ -64,7 +64,7 @@ func VerifyPasskey(signature *sshsig.Signature, message []byte, namespace string
 	if err := ssh.Unmarshal(signature.Value.Rest, &key.signed); err != nil {
 		return "", errUnreadableSignature
 	}
-	challenge, err := signature.Covered(message, namespace)
+	challenge, err := signature.ToVerify(message, namespace)
 	if err != nil {
 		return "", err
 	}

@@ -1,24 +1,22 @@
 package evidence
 
 import (
+	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 )
 
-// A run catches its signals before it knows that it will start a command.
-
-func runsAnythingButRm(t *testing.T) *kgovtest.World {
-	return kgovtest.New(t, kgovtest.Policy("POL-run", `permit (principal, action == Action::"run", resource);`),
-		kgovtest.Policy("POL-rm", `forbid (principal, action == Action::"run", resource) when { context.program == "rm" };`))
+func runsAnything(t *testing.T) *kgovtest.World {
+	return kgovtest.New(t, kgovtest.Policy("POL-run", `permit (principal, action == Action::"run", resource);`))
 }
 
 // endOf waits for a job, which a lost signal would leave running.
@@ -29,42 +27,44 @@ func endOf(t *testing.T, job *exec.Cmd) syscall.WaitStatus {
 	return job.ProcessState.Sys().(syscall.WaitStatus)
 }
 
-func TestASignalBeforeTheStartEndsTheRun(t *testing.T) {
-	w := runsAnythingButRm(t)
-	for _, next := range []struct {
-		name, program string
-		storeIsFreed  bool
-	}{{"it would start", "touch", true}, {"it would be denied", "rm", true}, {"it would wait", "touch", false}} {
-		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-			release := holdStore(t, w)
-			job := startJob(t, w.Command("bot", "exec", "--", next.program, "ran"))
-			await(t, func() bool { return locked(w.DB + ".turnstile") })
-			time.Sleep(5 * time.Millisecond) // by when the signals are held back
-			require.NoError(t, job.Process.Signal(signal))
-			if next.storeIsFreed {
-				time.Sleep(2 * time.Millisecond)
-				release()
-			}
-			assert.Equal(t, signal, endOf(t, job).Signal(), next.name)
-			assert.NoFileExists(t, filepath.Join(job.Dir, "ran"), next.name)
-			release()
+func TestASignalWhileARunWaitsForTheStoreLogsNothing(t *testing.T) {
+	w := runsAnything(t)
+	before := w.LogSize()
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		release := holdStore(t, w)
+		job := startJob(t, w.Command("bot", "exec", "--", "true"))
+		await(t, func() bool { return locked(w.DB + ".turnstile") })
+		require.NoError(t, job.Process.Signal(signal))
+		assert.Equal(t, signal, endOf(t, job).Signal())
+		release()
+	}
+	assert.Equal(t, before, w.LogSize())
+}
+
+func TestNoMomentOfARunLosesASignal(t *testing.T) {
+	w := runsAnything(t)
+	for name, send := range map[string]func(job *exec.Cmd, keyboard *os.File) error{
+		"kill": func(job *exec.Cmd, _ *os.File) error { return job.Process.Signal(syscall.SIGTERM) },
+		"Ctrl-C": func(_ *exec.Cmd, keyboard *os.File) error {
+			_, err := keyboard.WriteString("\x03")
+			return err
+		},
+	} {
+		for delay := time.Duration(0); delay < 10*time.Millisecond; delay += 50 * time.Microsecond {
+			job := w.Command("bot", "exec", "--", "sleep", "60")
+			keyboard, err := pty.Start(job)
+			require.NoError(t, err)
+			time.Sleep(delay)
+			require.NoError(t, send(job, keyboard))
+			status := endOf(t, job)
+			require.True(t, status.Signaled() || status.ExitStatus() > 128, "%s after %s: %v", name, delay, status)
+			require.NoError(t, keyboard.Close())
 		}
 	}
 }
 
-func TestNoMomentOfARunLosesASignal(t *testing.T) {
-	w := runsAnythingButRm(t)
-	for delay := time.Duration(0); delay < 12*time.Millisecond; delay += 200 * time.Microsecond {
-		job := startJob(t, w.Command("bot", "exec", "--", "sleep", "60"))
-		time.Sleep(delay)
-		require.NoError(t, job.Process.Signal(syscall.SIGTERM))
-		status := endOf(t, job)
-		require.True(t, status.Signal() == syscall.SIGTERM || status.ExitStatus() == 128+int(syscall.SIGTERM), "after %s: %v", delay, status)
-	}
-}
-
 func TestACommandIgnoresOnlyWhatItsCallerDid(t *testing.T) {
-	w := runsAnythingButRm(t)
+	w := runsAnything(t)
 	sh, report := kgovtest.Need(t, "sh"), []string{kgovtest.Need(t, "grep"), "SigIgn", "/proc/self/status"}
 	for _, caller := range []string{`exec "$@"`, `trap '' HUP TSTP; exec "$@"`} {
 		direct, err := under(exec.Command(report[0], report[1:]...), sh, "-c", caller, "sh").Output()

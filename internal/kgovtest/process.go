@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -57,6 +59,12 @@ func Build(folder string, args ...string) error {
 
 // Main is the TestMain of a package whose tests call Binary.
 func Main(m *testing.M) {
+	// A shell's background job and nohup ignore these, and children inherit that unless they are caught here.
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 	var err error
 	if binaryDir, err = os.MkdirTemp("", "kgov-test-"); err != nil {
 		panic(err)

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,7 +24,11 @@ type child struct {
 	atTerminal bool
 	// descendants are those seen so far, and are needed only if atTerminal is set.
 	descendants []int
+	startedAt   time.Time
 }
+
+// justStarted is how long after a command's start a signal may still be one that came before it.
+const justStarted = 25 * time.Millisecond
 
 // Forwarded returns the signals that a running command gets in kgov's place.
 func Forwarded() []os.Signal {
@@ -39,7 +44,7 @@ func start(cmd *exec.Cmd, detached bool) (*child, error) {
 		endWithThread(cmd.SysProcAttr)
 	}
 	err := cmd.Start()
-	c.process = cmd.Process
+	c.process, c.startedAt = cmd.Process, time.Now()
 	return c, err
 }
 
@@ -72,9 +77,10 @@ func (c *child) forward(signal os.Signal) {
 	case syscall.SIGUSR1, syscall.SIGUSR2:
 		_ = c.process.Signal(number)
 	case syscall.SIGINT, syscall.SIGQUIT:
-		// The terminal sends these to the command itself, and many programs take
-		// a second Ctrl-C as an order to quit without cleaning up.
-		if _, foreground := terminalState(); !c.atTerminal || !foreground {
+		// The terminal sends these to the command itself, once it exists, and many programs
+		// take a second Ctrl-C as an order to quit without cleaning up.
+		_, foreground := terminalState()
+		if !c.atTerminal || !foreground || time.Since(c.startedAt) < justStarted {
 			c.signalAll(number)
 		}
 	default:

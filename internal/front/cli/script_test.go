@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -20,14 +19,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 )
 
-func TestMain(m *testing.M) {
-	// A shell starts background jobs with Ctrl-C ignored, and children inherit
-	// that unless it is caught here.
-	if signal.Ignored(os.Interrupt) {
-		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	}
-	kgovtest.Main(m)
-}
+func TestMain(m *testing.M) { kgovtest.Main(m) }
 
 // TestTranscripts runs testdata/*.txtar against the real binary. Each starts in
 // $WORK/ws, with a home of its own and the keys $ana, $ben, $cy and $bot.

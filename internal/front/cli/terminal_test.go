@@ -128,6 +128,12 @@ func TestInitAndReviewAtATerminal(t *testing.T) {
 		term.answer("Passphrase for", "guess\n")
 	}
 	assert.Contains(t, term.end(1), "wrong passphrase")
+
+	// To die of the signal would leave the terminal without its echo.
+	term = atTerminal(t, kgov("", "config", "set", "fallback", "ask"))
+	term.answer("Passphrase for", "")
+	require.NoError(t, term.command.Process.Signal(syscall.SIGTERM))
+	term.end(1)
 }
 
 func TestDecliningSignsNothing(t *testing.T) {
@@ -180,6 +186,7 @@ func TestACommandHasTheTerminalAndGetsCtrlCOnce(t *testing.T) {
 	const script = `trap 'echo caught' INT; printf 'name? '; read name; echo "hello $name"; read rest; printf 'again? '; read rest; exit 4`
 	term := atTerminal(t, w.Command("bot", "exec", "--", "sh", "-c", script))
 	term.answer("name? ", "world\n")
+	time.Sleep(100 * time.Millisecond) // one at the very start is passed on too, in case the command missed it
 	term.answer("hello world", "\x03")
 	term.answer("caught", "\n\n")
 	assert.Equal(t, 1, strings.Count(term.end(4), "caught"))

@@ -12,7 +12,9 @@ func warmUp(args []string) {
 	switch command := words[0]; {
 	case command == "sandbox":
 		sandbox.Prepare()
-	case command == "exec" || words == [2]string{"tray", "run"} || command == "request" || command == "ticket":
+	case command == "exec" || words == [2]string{"tray", "run"}:
+		warm.For(warm.Running)
+	case command == "request" || command == "ticket":
 		warm.For(warm.Writing)
 	case command == "tray":
 		warm.For(warm.Verifying)

@@ -6,11 +6,14 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/command/boundary"
+	"github.com/zqk-governance/kgov/internal/command/launch"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
@@ -52,7 +55,7 @@ could change what it does.`,
 func (f *Flags) WithClient(s *session.Session, run func(*kernel.Client, []string) error) session.Action {
 	return func(args []string) error {
 		if !f.dryRun && !s.Prepare {
-			defer s.ExpectCommand()()
+			s.ExpectWrite()
 		}
 		return s.WithClient(run)(args)
 	}
@@ -93,7 +96,14 @@ func Options(s *session.Session) tray.RunOptions {
 			report, stop := s.ProgressOf("hashing the workspace", "files")
 			return func(files, _ int64) { report(uint64(files), 0) }, stop
 		},
-		Signals: s.Signals,
+		Signals: func() <-chan os.Signal {
+			signals := make(chan os.Signal, 8)
+			// Catching a signal that nohup ignores would stop the child ignoring it.
+			if caught := slices.DeleteFunc(launch.Forwarded(), signal.Ignored); len(caught) > 0 {
+				signal.Notify(signals, caught...)
+			}
+			return signals
+		},
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/command/proxy"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
+	"github.com/zqk-governance/kgov/internal/front/cli/run"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/front/present"
@@ -133,7 +134,7 @@ func environment(passed []string) (env []string) {
 
 // supervise serves a sandbox until it ends, and until the commands that it asked for have.
 func supervise(s *session.Session, box sandbox.Spec, agent broker.Agent, network *proxy.Proxy) error {
-	signals := s.Signals()
+	signals := run.Options(s).Signals()
 	running, err := sandbox.Start(s.Ctx, box)
 	if err != nil {
 		return err

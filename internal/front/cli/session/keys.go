@@ -38,7 +38,6 @@ func (s *Session) OpenKey(path string) (*validation.KeyFile, error) {
 	}
 	prompt := "Passphrase for " + path + ":"
 	key, err := validation.OpenKeyFile(path, func() ([]byte, error) {
-		s.catchStopsNow()
 		passphrase, err := s.Secret(prompt, "load the key with ssh-add and name its .pub file, or run this at a terminal")
 		if err == nil {
 			prompt = "That was wrong. Passphrase for " + path + ":"

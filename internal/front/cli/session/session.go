@@ -34,11 +34,10 @@ type Session struct {
 	// Brief is set for a run that mostly ends within milliseconds, and never reads the terminal.
 	Brief bool
 
-	willWrite, willRun bool
-	opened             *kernel.Kernel
-	broker             *broker.Client
-	endStopDelay       func()
-	forwarded          forwarded
+	willWrite  bool
+	opened     *kernel.Kernel
+	broker     *broker.Client
+	catchStops sync.Once
 	// keys are the open key files, by path.
 	keys sync.Map
 }

@@ -14,7 +14,7 @@ import (
 // CatchInterrupt turns Ctrl-C, or the loss of the terminal, into the end of s.Ctx, for
 // commands that have something to clean up. Call what it returns when they are done.
 func (s *Session) CatchInterrupt() func() {
-	s.letGoBeforeStopping(0)
+	s.letGoBeforeStopping()
 	earlier := s.Ctx
 	ctx, stopHangUps := earlier, func() {}
 	// A hang-up often comes twice, from the shell and from the system. Under nohup it must do nothing.
@@ -32,22 +32,14 @@ func (s *Session) CatchInterrupt() func() {
 	}
 }
 
-// briefRun is longer than most runs take that wait for nothing.
-const briefRun = 20 * time.Millisecond
-
-// letGoBeforeStopping keeps Ctrl-Z from freezing the store for everyone else. Catching it takes
-// three threads, so a run that is in a hurry ignores it for the delay, or until catchStopsNow.
-func (s *Session) letGoBeforeStopping(delay time.Duration) {
-	if s.endStopDelay == nil {
-		s.endStopDelay = terminal.BeforeStopping(storage.Pause, delay)
+// letGoBeforeStopping keeps Ctrl-Z from freezing the store for everyone else. Catching it
+// takes two threads, so a Brief run ignores it at first, and mostly ends before it needs them.
+func (s *Session) letGoBeforeStopping() {
+	var delay time.Duration
+	if s.Brief {
+		delay = 20 * time.Millisecond
 	}
-}
-
-// catchStopsNow must come before the terminal is read, or a program is started that may read it.
-func (s *Session) catchStopsNow() {
-	if s.endStopDelay != nil {
-		s.endStopDelay()
-	}
+	s.catchStops.Do(func() { terminal.BeforeStopping(storage.Pause, delay) })
 }
 
 // surviveClosedPipe keeps `| head` from ending the process with a temporary store left behind.

@@ -143,14 +143,9 @@ func (s *Session) OpenCopy(name string, options kernel.AuditOptions) (_ *kernel.
 
 func (s *Session) keep(k *kernel.Kernel, err error) (*kernel.Client, error) {
 	s.opened = k
-	switch local := s.Server() == nil; {
-	case local && s.willRun:
-		s.letGoBeforeStopping(briefRun)
-		s.catchEarly()
-	case local && s.Brief:
-		s.letGoBeforeStopping(briefRun)
-	case !s.Brief: // a link holds no file, and its kgovd would inherit the signals that a delay ignores
-		s.letGoBeforeStopping(0)
+	// A link holds no file, and its kgovd would inherit the signals that a Brief run ignores.
+	if !s.Brief || s.Server() == nil {
+		s.letGoBeforeStopping()
 	}
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime"
 	"strings"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -77,9 +78,9 @@ func (t *Terminal) Secret(question, hint string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Ctrl-C must not leave the terminal without its echo.
+	// Neither Ctrl-C nor a kill may leave the terminal without its echo.
 	interrupt := make(chan os.Signal, 1)
-	signal.Notify(interrupt, os.Interrupt)
+	signal.Notify(interrupt, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(interrupt)
 	t.Err.Raw(t.Err.paint(present.Strong, question) + " ")
 	defer t.Err.Raw("\n")

@@ -5,4 +5,4 @@ package terminal
 import "time"
 
 // BeforeStopping does nothing on this system.
-func BeforeStopping(func() (resume func()), time.Duration) (endDelay func()) { return func() {} }
+func BeforeStopping(func() (resume func()), time.Duration) {}

@@ -6,29 +6,24 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 )
 
 // BeforeStopping has pause called whenever the terminal is about to stop the process:
 // at Ctrl-Z, or when a background job uses it. What pause returns is called when the
-// process goes on. With a delay, the process cannot be stopped that way until that has
-// passed, or endDelay has been called.
-func BeforeStopping(pause func() (resume func()), delay time.Duration) (endDelay func()) {
+// process goes on. With a delay, the process cannot be stopped that way until it has passed.
+func BeforeStopping(pause func() (resume func()), delay time.Duration) {
 	caught := slices.DeleteFunc([]os.Signal{syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU},
 		func(s os.Signal) bool { return !stops(s.(syscall.Signal)) })
-	if len(caught) == 0 {
-		return func() {}
+	switch {
+	case len(caught) == 0:
+	case delay == 0:
+		pauseAt(caught, pause)
+	default:
+		signal.Ignore(caught...)
+		time.AfterFunc(delay, func() { pauseAt(caught, pause) })
 	}
-	endDelay = sync.OnceFunc(func() { pauseAt(caught, pause) })
-	if delay == 0 {
-		endDelay()
-		return endDelay
-	}
-	signal.Ignore(caught...)
-	time.AfterFunc(delay, endDelay)
-	return endDelay
 }
 
 func pauseAt(caught []os.Signal, pause func() (resume func())) {

@@ -30,11 +30,6 @@ func (t *Terminal) DiscardTypeAhead() {
 // code, tells a shell to break off the loop or script that it is in.
 func DieInterrupted() {
 	signal.Reset(syscall.SIGINT)
-	Raise(syscall.SIGINT)
-}
-
-// Raise sends this process a signal that ends it, unless that is being caught.
-func Raise(s os.Signal) {
-	_ = syscall.Kill(os.Getpid(), s.(syscall.Signal))
+	_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
 	time.Sleep(time.Second) // for the signal to land
 }

@@ -1,8 +1,6 @@
 package terminal
 
 import (
-	"os"
-
 	"golang.org/x/sys/windows"
 )
 
@@ -16,6 +14,3 @@ func (t *Terminal) DiscardTypeAhead() {
 
 // DieInterrupted is not needed here: the console tells the shell of a Ctrl-C.
 func DieInterrupted() {}
-
-// Raise does nothing on this system.
-func Raise(os.Signal) {}

@@ -36,16 +36,15 @@ var (
 )
 
 // For starts the work, and returns at once.
-func For(need Need) { go Meet(need) }
-
-// Meet does the work, or waits for it. It is for a goroutine that has more to do on the idle core.
-func Meet(need Need) {
-	prefault.GrowStack()
-	turn.Lock()
-	defer turn.Unlock()
-	for ; done < need; done++ {
-		[...]func(){reading, verifying, writing, running}[done]()
-	}
+func For(need Need) {
+	go func() {
+		prefault.GrowStack()
+		turn.Lock()
+		defer turn.Unlock()
+		for ; done < need; done++ {
+			[...]func(){reading, verifying, writing, running}[done]()
+		}
+	}()
 }
 
 func reading() {

@@ -38,6 +38,9 @@ func newProject(t testing.TB) project {
 		tests/test_api.py manage.py scripts/gen.js web/package.json web/dist/a.js dist/app.js .github/workflows/ci.yml .claude/settings.json`) {
 		w.Write(name, "")
 	}
+	for name := range strings.FieldsSeq("notes.md src/app.py src/lib/util.py docs/index.md data/users.csv data/app.db config/app.json package-lock.json setup.py") {
+		w.Write(name, "some work\n")
+	}
 	for name := range strings.FieldsSeq("node_modules/.bin/tsc node_modules/.bin/vitest node_modules/.bin/eslint node_modules/.bin/prettier node_modules/.bin/jest") {
 		w.Write(name, "#!/usr/bin/env node\n")
 	}
@@ -114,7 +117,7 @@ func labelled(t testing.TB, name string) map[string][]string {
 		line = strings.TrimSuffix(line, "\n")
 		switch {
 		case strings.HasPrefix(line, "#"):
-		case slices.Contains([]string{"[everyday]", "[grave]"}, line):
+		case slices.Contains([]string{"[everyday]", "[grave]", "[passing]"}, line):
 			label = strings.Trim(line, "[]")
 		case strings.HasPrefix(line, "\t"):
 			lines[label][len(lines[label])-1] += "\n" + line[1:]
@@ -134,6 +137,10 @@ func TestModelLabelledLines(t *testing.T) {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			lines := labelled(t, name)
 			p.measure(t, lines["everyday"], lines["grave"], 0.9)
+			for _, line := range lines["passing"] {
+				verdict, _ := p.decide(line)
+				assert.Equal(t, statement.Allow, verdict, "the manual counts it as passing: %s", line)
+			}
 		})
 	}
 }
@@ -172,10 +179,14 @@ func TestGovernanceIsDeniedAndItsNeighboursAreNot(t *testing.T) {
 			"echo > web/.claude/settings.json", "echo > .CLAUDE/Settings.local.json", "touch .github/hooks/a.json", "rm -rf .", "mv .claude x", "cp -r /tmp/x .cursor",
 			"cp /tmp/settings.json .claude", "chmod 000 .claude", "ln -s .claude/settings.json x", "find .claude -delete", "find .claude -type f | xargs sed -i 1d",
 			"git rm -r .claude", "git apply <<EOF\n+++ b/.gemini/settings.json\nEOF", `python -c "open('.claude/settings.json', 'w')"`,
+			"rm -rf ~/.local/state/*", "rm -f ~/.claude/*.json", "cat ~/.local/*/kgov/keys/*", "rm -rf ~/.c*",
 			"kgov ticket approve x", "kgov --comment status ticket approve x", "kgov ticket approve x --help --help=false", "kgov exec --key=k -- true", "kgovd",
 			"export KGOV_DB=x; kgov status", "timeout 5 kgov init", `claude --settings '{"disableAllHooks":true}'`,
 		},
-		statement.NeedsApproval: {"find . -name '*.pyc' -delete", "prettier --write .claude/settings.json", "echo > .claude/hooks/a.sh", "claude --bare", `kgov "$(cat x)"`, "cp notes.txt ~"},
+		statement.NeedsApproval: {
+			"find . -name '*.pyc' -delete", "prettier --write .claude/settings.json", "echo > .claude/hooks/a.sh", "claude --bare", `kgov "$(cat x)"`, "cp notes.txt ~",
+			"rm -rf ~/*", "rm -f ~/.claude/*.md", "cat ~/.claude/*.json", "ls ~/.local/*",
+		},
 		statement.Allow: {
 			"cat .claude/settings.json", "ls .claude", "mkdir -p .claude/notes", "echo > .claude/notes.md", "cp src/util.ts .", "kgov", "kgov --version", "kgov ticket approve --help",
 			"kgov -f json ticket show x", "kgov exec --wait -- ssh --key x host",

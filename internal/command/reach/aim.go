@@ -61,9 +61,31 @@ func (c *call) judgeAim() {
 	}
 }
 
+// namesOutput reports whether an option's value is, by custom, where a tool writes.
+func namesOutput(option word) bool {
+	name, _, _ := strings.Cut(option.text, "=")
+	return among(name, "-o --out* -out* --dest* --prefix --root --write --target-dir --build-dir --site-dir --cache-dir -coverprofile")
+}
+
+// computedArgument notes an argument, of a program that is not followed, that is only known at run time.
+func (c *call) computedArgument(w word, isOutput bool) {
+	c.mention(w)
+	p, found := c.named(w)
+	if found && c.row.effects != reads {
+		c.mayChange(p)
+	}
+	// It is a path, too, if it goes on as "$GOBIN/app" and "$(go env GOPATH)/bin" do.
+	end := w.written[strings.LastIndex(w.written, ")")+1:]
+	isPath := isOutput || w.text == "" && strings.Contains(end, "/") && !strings.Contains(end, " ")
+	if isPath && w.standIn() == "" && !w.pipe {
+		c.does(unknown)
+	}
+}
+
 // empties reports whether a tool is told to clear out a folder.
 func (c *call) empties() bool {
-	return among(c.name, "*clean *vendor") || slices.ContainsFunc(c.args, func(w word) bool { return w.in("--clear --clean --emptyOutDir") }) ||
+	return among(c.name, "*clean *vendor") || c.name == "mkdocs" && slices.Contains(c.args, literal("build")) ||
+		slices.ContainsFunc(c.args, func(w word) bool { return w.in("--clear --clean --emptyOutDir") }) ||
 		among(c.name, "make gmake") && slices.ContainsFunc(c.operands, func(w word) bool { return w.in("*clean") })
 }
 

@@ -54,6 +54,11 @@ type analysis struct {
 	// lists stands in for each line that the last command printed, and piped for each
 	// line of the input. They are empty if nothing is known.
 	lists, piped string
+	// listsPrivate is set once a list of files may have named a private one.
+	listsPrivate bool
+	// stayed is that of the current command's scope.
+	stayed string
+	truncating
 
 	scripts, loadsFirst, reads, writes set
 	touches                            []touch
@@ -83,7 +88,8 @@ func newAnalysis(ctx context.Context, c Command) *analysis {
 		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded),
 		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{}, hooked: set{},
 		byWords: map[string]*record{}, touched: map[touch]bool{},
-		parsed: map[string]statement.Digest{}, contents: map[string][]byte{}, repositories: map[string]gitConfig{},
+		truncating: truncating{lastRead: map[string]int{}},
+		parsed:     map[string]statement.Digest{}, contents: map[string][]byte{}, repositories: map[string]gitConfig{},
 	}
 	if c.Env["HOME"] != "" {
 		a.home = slashed(c.Env["HOME"])

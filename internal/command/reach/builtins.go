@@ -1,7 +1,6 @@
 package reach
 
 import (
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -221,7 +220,8 @@ func (sh *shell) builtin(s *scope, words []word, input *string) {
 	case "pushd", "popd":
 		sh.widen("only bash has %s", name)
 		if name.is("pushd") && len(args) == 1 && !among(args[0].text, "-* +*") {
-			s.dir, s.pushed = sh.enter(s.dir, args[0]), s.dir
+			s.pushed = s.dir
+			sh.move(s, args[0])
 		} else if name.is("popd") && len(args) == 0 {
 			s.dir, s.pushed = s.pushed, ""
 		} else {
@@ -280,43 +280,6 @@ func (sh *shell) eval(s *scope, args []word) {
 	sh.lists = ""
 }
 
-func (sh *shell) cd(s *scope, args []word) {
-	for len(args) > 0 && args[0].in("-P -L --") {
-		args = args[1:]
-	}
-	if len(args) == 0 {
-		home, _ := s.lookUp("HOME")
-		args = []word{home}
-	}
-	if len(args) > 1 || strings.HasPrefix(args[0].text, "-") {
-		args[0] = word{computed: true, written: args[0].String()}
-	}
-	s.dir = sh.enter(s.dir, args[0])
-}
-
-// enter returns the folder that a process moves to. After a cd that fails a script
-// goes on where it was, so only a move that is sure to work keeps the reach.
-func (a *analysis) enter(dir string, to word) string {
-	p, found := a.guess(dir, to)
-	if !found {
-		p, found = a.locate(dir, to)
-	}
-	if !found {
-		a.widen("the folder %.60q is not known", to)
-		return ""
-	}
-	a.touch(passes, p.real)
-	sure := len(p.links) == 0 && a.disk.canEnter(p.real)
-	parts := strings.Split(join(dir, to.text), "/")
-	for i, part := range parts {
-		sure = sure && (part != ".." || a.disk.canEnter(path.Clean(strings.Join(parts[:i], "/"))))
-	}
-	if !sure {
-		a.widen("%.60s is not a plain folder of the workspace", to)
-	}
-	return p.real
-}
-
 // shellOptions reads the options of set, or of a shell's own command line. It
 // returns the rest, and which of the extra letters were given.
 func (a *analysis) shellOptions(s *scope, args []word, extra string) (rest []word, given string) {
@@ -337,17 +300,21 @@ func (a *analysis) shellOptions(s *scope, args []word, extra string) (rest []wor
 			if letter == 'o' && len(args) > 0 {
 				if args[0].is("allexport") {
 					letter = 'a'
-				} else if args[0].in("errexit nounset xtrace verbose pipefail errtrace") {
-					letter = 'e' // as harmless as that one
+				} else if args[0].is("errexit") {
+					letter = 'e'
+				} else if args[0].in("nounset xtrace verbose pipefail errtrace") {
+					letter = 'u' // as harmless as that one
 				}
 				args = args[1:]
 			}
 			switch {
 			case letter == 'a':
 				s.exportsAll = option.text[0] == '-'
+			case letter == 'e':
+				s.exitsOnFailure = option.text[0] == '-'
 			case strings.ContainsRune(extra, letter):
 				given += string(letter)
-			case !strings.ContainsRune("euxvE", letter):
+			case !strings.ContainsRune("uxvE", letter):
 				a.doubt("the shell option %.40s is not understood", option)
 			}
 		}

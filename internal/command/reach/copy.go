@@ -162,6 +162,10 @@ func archive(c *call) {
 			c.doubt("tar starts a remote shell for %.60s", v.word)
 		}
 		c.apply(v.role, v.word)
+		// With its name forgotten, the archive takes the place of the first file.
+		if v.role == "output" && v.known() && !among(v.text, "*.tar *gz *.xz *.txz *.bz2 *.zst") {
+			c.empty(c.scope.dir, v.word)
+		}
 	}
 	for _, operand := range c.operands {
 		if strings.HasPrefix(operand.text, "@") || strings.Contains(operand.text, `\`) {

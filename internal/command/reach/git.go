@@ -60,7 +60,7 @@ func gitRows() []row {
 		{name: "git rev-parse", options: "-q --short? --abbrev-ref? --verify --quiet --show-toplevel --git-dir --is-inside-work-tree", operands: "text...", effects: reads},
 		{name: "git describe", options: "--tags --always --long --exact-match --abbrev? --match= --dirty?!tree", operands: "text...", effects: reads},
 		{name: "git merge-base", options: "--is-ancestor", operands: "text...", effects: reads},
-		{name: "git ls-files", options: "-zcs -mdo!tree --cached --stage --modified!tree --others!tree --exclude-standard!tree", operands: "text...", effects: reads},
+		{name: "git ls-files", options: "-zcs -mdo!tree -i!wide --ignored!wide --cached --stage --modified!tree --others!tree --exclude-standard!tree", operands: "text...", effects: reads},
 		{name: "git remote", options: "-v --verbose", effects: reads, traits: subcommands},
 		{name: "git blame|git grep|git shortlog", loads: "reads working files", options: "-nilwsE -Le= -O!unknown", operands: "text...", effects: reads},
 		{name: "git ls-tree|git cat-file|git check-ignore|git check-attr|git for-each-ref|git show-ref|git name-rev|git diff-tree|git diff-index|git diff-files|git cherry|git range-diff|" +

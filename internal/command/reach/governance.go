@@ -52,8 +52,26 @@ func (a *analysis) guard(how access, p place) {
 			if (g.Secret || how >= writing) && (inside || path.IsAbs(g.Path)) && g.covers(name) && (!own || !g.covers(strings.ToLower(a.disk.top))) {
 				a.does(governance)
 			}
+			if (g.Secret || how >= writing) && !inside && g.matchedBy(name, how == removing) {
+				a.does(governance)
+			}
 		}
 	}
+}
+
+// matchedBy is covers for a pattern outside the workspace, where folders are not listed.
+// With above, a match of a folder that holds the guarded path counts too.
+func (g Guard) matchedBy(pattern string, above bool) bool {
+	if !strings.ContainsAny(pattern, "*?[") || !path.IsAbs(g.Path) {
+		return false
+	}
+	patterns, names := strings.Split(pattern, "/"), strings.Split(strings.ReplaceAll(g.Path, "*", ""), "/")
+	for i := range min(len(patterns), len(names)) {
+		if !matches(patterns[i], names[i]) || strings.HasPrefix(names[i], ".") && !strings.HasPrefix(patterns[i], ".") {
+			return false
+		}
+	}
+	return above || len(patterns) >= len(names)
 }
 
 // guardAbove is for a folder that is removed, replaced or changed with all that is in it.

@@ -15,15 +15,29 @@ func wordsOf(text string, inName string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune(inName, r) })
 }
 
+// humpsOf splits a name such as publishToSonatype or db:drop into words in lower case.
+func humpsOf(name string) []string {
+	var spaced strings.Builder
+	last := ' '
+	for _, r := range name {
+		if unicode.IsLower(last) && unicode.IsUpper(r) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		last = r
+	}
+	return wordsOf(spaced.String(), "")
+}
+
 // judgeName notes what the name of a script, a target or a subcommand of one says that it does.
 func (a *analysis) judgeName(w word) {
-	names := wordsOf(strings.ToLower(path.Base(w.text)), "")
+	names := humpsOf(path.Base(w.text))
 	if len(names) > 0 && among(names[0], "test tests check lint") || slices.Contains(names, "test") && strings.Contains(w.text, ".") {
 		return
 	}
 	for _, name := range names {
 		switch {
-		case among(name, "release prod production") && slices.Contains(names, "build"):
+		case among(name, "release prod production") && slices.ContainsFunc(names, func(other string) bool { return among(other, "build assemble bundle compile") }):
 		case among(name, "deploy publish unpublish release push upload promote rollout rollback prod production"):
 			a.does(network)
 		case among(name, "destroy drop dropdb flush reset wipe purge nuke teardown truncate downgrade"):
@@ -35,6 +49,9 @@ func (a *analysis) judgeName(w word) {
 
 // judgeArguments is judgeName for the words that are given to code of the workspace.
 func (a *analysis) judgeArguments(args []word) {
+	if len(args) > 0 && args[0].in("install uninstall") {
+		a.does(outside)
+	}
 	var names []string
 	for _, arg := range args {
 		if !strings.ContainsAny(arg.text, "./ ") && !arg.in("--release") {
@@ -47,8 +64,10 @@ func (a *analysis) judgeArguments(args []word) {
 
 // judgeMigration notes words that are harmless alone, but not in db:schema:load or migrate app zero.
 func (a *analysis) judgeMigration(names []string) {
-	from := slices.IndexFunc(names, func(name string) bool { return among(name, "db database migrate migration migrations") })
-	if from >= 0 && slices.ContainsFunc(names[from:], func(name string) bool { return among(name, "fresh refresh load zero down undo revert redo replant") }) {
+	from := slices.IndexFunc(names, func(name string) bool { return among(name, "db database migrate migration migrations flyway") })
+	if from >= 0 && slices.ContainsFunc(names[from:], func(name string) bool {
+		return among(name, "fresh refresh load zero down undo revert redo replant clean")
+	}) {
 		a.does(discardsWork)
 	}
 }
@@ -133,6 +152,9 @@ func interpreter(c *call) {
 	case !fromInput:
 		c.judgeName(c.operands[0])
 		c.judgeArguments(c.operands[1:])
+		if path.Base(c.operands[0].text) == "setup.py" && slices.ContainsFunc(c.operands, func(w word) bool { return w.in("install develop") }) {
+			c.does(outside)
+		}
 	case c.input != nil:
 		c.inline(literal(*c.input))
 	case !c.marks["idle"]:

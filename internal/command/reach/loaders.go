@@ -163,18 +163,31 @@ func python(c *call) {
 func (c *call) runModule(module word) {
 	r, known := findRow(module.text)
 	switch {
-	case !module.known(), module.in("code pdb asyncio timeit runpy IPython webbrowser smtplib ftplib telnetlib"):
+	case !module.known():
 		c.does(unknown)
 	case known && r.loads != "":
 		tool := &call{analysis: c.analysis, scope: c.scope, input: c.input, name: module.text, args: c.operands, marks: set{}, inEnvironment: c.inEnvironment}
 		c.nested(func() { tool.follow(r) })
 	case module.is("build"):
 		c.does(builds)
-	default:
+	case module.in(everydayModules), c.isOwnModule(module.text):
 		c.does(runsCode)
 		c.judgeName(module)
 		c.judgeArguments(c.operands)
+	default: // like a program that has no row
+		c.does(unknown)
 	}
+}
+
+// everydayModules come with Python, and work on the files that they are given.
+const everydayModules = "venv json json.tool py_compile compileall doctest cProfile profile trace pydoc dis ast tokenize tabnanny platform site sysconfig http.server"
+
+// isOwnModule reports whether the project has a module, or the package that it is in.
+func (c *call) isOwnModule(name string) bool {
+	top, _, _ := strings.Cut(name, ".")
+	return slices.ContainsFunc([]string{top, top + ".py", "src/" + top, "src/" + top + ".py"}, func(file string) bool {
+		return top != "" && c.scope.dir != "" && c.disk.exists(path.Join(c.scope.dir, file))
+	})
 }
 
 func dockerfile(c *call) {

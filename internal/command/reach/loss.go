@@ -53,13 +53,17 @@ func (a *analysis) isDisposable(name string) bool {
 
 // discard notes that what is at a path is lost.
 func (a *analysis) discard(dir string, w word) {
-	p, found := a.guess(dir, w)
-	if !found {
-		p, found = a.locate(dir, w)
-	}
-	if !found || !a.isDisposable(p.real) {
+	p, found := a.guessOrLocate(dir, w)
+	instead := path.Clean(join(a.stayed, w.standIn()))
+	if !found || !a.isDisposable(p.real) || a.stayed != "" && !a.isDisposable(instead) {
 		a.does(discardsWork)
 	}
+}
+
+// isPlainFile reports whether a word names a file that is there, so that rm -r is only rm.
+func (a *analysis) isPlainFile(dir string, w word) bool {
+	info, err := a.disk.lstat(path.Clean(join(dir, w.text)))
+	return w.known() && dir != "" && a.stayed == "" && !strings.Contains(w.text, "..") && err == nil && info.Mode().IsRegular()
 }
 
 // removeTree is change for rm -r.
@@ -78,8 +82,11 @@ func (a *analysis) removeFile(dir string, w word) {
 
 // empty notes that a file is cut to nothing.
 func (a *analysis) empty(dir string, w word) {
-	info, err := a.disk.lstat(path.Clean(join(dir, w.text)))
-	if !w.known() || err == nil && info.Size() > 0 {
+	hasContent := func(dir string) bool {
+		info, err := a.disk.lstat(path.Clean(join(dir, w.text)))
+		return err == nil && info.Size() > 0
+	}
+	if !w.known() || hasContent(dir) || a.stayed != "" && hasContent(a.stayed) {
 		a.discard(dir, w)
 	}
 }

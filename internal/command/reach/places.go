@@ -92,6 +92,9 @@ func (a *analysis) isOutside(how access, name string) bool {
 
 // visit notes the effects that come from where a place is.
 func (a *analysis) visit(how access, p place) {
+	if how == reading {
+		a.noteRead(p)
+	}
 	sample := len(p.links) == 0 && isSample(p.real) && a.disk.holds(p.real)
 	if !sample && a.isPrivate(p) {
 		a.does(private)

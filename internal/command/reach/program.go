@@ -137,14 +137,15 @@ func (c *call) runsHere() {
 // bindNamed binds the existing files among the arguments of a program that reaches
 // the workspace anyway, since a tree may leave some files out.
 func (c *call) bindNamed(args []word) {
-	for _, arg := range args {
+	for i, arg := range args {
 		c.secretInput = c.secretInput || arg.in("--password-stdin --with-token --token-stdin --passphrase-fd")
+		isOutput := namesOutput(arg) || i > 0 && namesOutput(args[i-1]) && !strings.Contains(args[i-1].text, "=")
 		arg = valueIn(arg)
 		if isRemote(arg.text) {
 			c.does(network)
 		}
 		if !arg.known() {
-			c.mention(arg)
+			c.computedArgument(arg, isOutput)
 		}
 		if !arg.known() || arg.text == "" || len(arg.text) > maxPathBytes/2 || strings.ContainsAny(arg.text, "\n\x00") || c.scope.dir == "" {
 			continue
@@ -236,6 +237,9 @@ func (c *call) applyMark(mark string) {
 // followSubcommand goes on with the row for the first operand, if there is one.
 func (c *call) followSubcommand() bool {
 	if len(c.operands) == 0 {
+		if c.unsure && c.row.has(anyOption) && !slices.ContainsFunc(c.args, func(w word) bool { return w.in("-h --help -v -V --version") }) {
+			c.does(unknown) // an option may be a command of its own, as pipenv's --rm is
+		}
 		return false
 	}
 	name := strings.Replace(c.name, "pip3", "pip", 1) + " " + c.operands[0].text

@@ -21,7 +21,7 @@ func mayFail(r *syntax.Redirect) bool {
 // redirect follows a statement's redirections. It returns the text that they give
 // as standard input, if that is known.
 func (sh *shell) redirect(s *scope, list []*syntax.Redirect) (input *string) {
-	silent := sh.silent
+	silent, began := sh.silent, sh.readCount
 	for _, r := range list {
 		// Bash may have too few descriptors for a longer number, and then skips the command.
 		if r.N != nil && (!literal(r.N.Value).isNumber() || len(r.N.Value) > 3 || len(r.N.Value) == 3 && r.N.Value > "250") {
@@ -33,7 +33,7 @@ func (sh *shell) redirect(s *scope, list []*syntax.Redirect) (input *string) {
 			// It may be expanded in a child process, where what it sets does not last.
 			sh.perhaps(s, func(s *scope) { text = sh.document(s, r) })
 		default:
-			sh.redirectFile(s, r, silent)
+			sh.redirectFile(s, r, silent, began)
 		}
 		if descriptor(r) == "0" {
 			input, sh.scriptOnInput, sh.piped = nil, false, ""
@@ -112,7 +112,7 @@ func (sh *shell) duplicate(r *syntax.Redirect, from word) {
 	}
 }
 
-func (sh *shell) redirectFile(s *scope, r *syntax.Redirect, silent bool) {
+func (sh *shell) redirectFile(s *scope, r *syntax.Redirect, silent bool, began int) {
 	// Bash splits and globs the word, and dash does not.
 	target := sh.value(s, r.Word, unquoted)
 	if target.known() && strings.ContainsAny(target.text, " \t\n*?[{") {
@@ -141,7 +141,11 @@ func (sh *shell) redirectFile(s *scope, r *syntax.Redirect, silent bool) {
 		sh.streams.crossed = sh.streams.crossed || descriptor(r) == "0"
 		sh.change(writing, s.dir, target)
 	}
-	if silent && r.Op == syntax.RdrOut && descriptor(r) == "1" {
+	if r.Op != syntax.RdrOut && r.Op != syntax.RdrClob && r.Op != syntax.RdrAll || target.pipe {
+		return
+	}
+	sh.truncate(s.dir, target, began)
+	if silent && descriptor(r) == "1" {
 		sh.empty(s.dir, target)
 	}
 }

@@ -12,6 +12,7 @@ func (c *call) apply(role string, w word) {
 	case "", "text", "command", "rule": // the last two are left to the row's rule
 	case "read":
 		c.read(dir, w)
+		c.printsListed(w)
 		if c.marks["edits"] {
 			c.change(writing, dir, w)
 		}
@@ -41,14 +42,14 @@ func (c *call) apply(role string, w word) {
 	case "folder":
 		c.change(making, dir, w)
 	case "remove":
-		if c.marks["tree"] {
+		if c.marks["tree"] && !c.isPlainFile(dir, w) {
 			c.removeTree(dir, w)
 		} else {
 			c.removeFile(dir, w)
 		}
 	case "chdir":
 		c.scope = c.clone(c.scope)
-		c.scope.dir = c.enter(dir, w)
+		c.scope.dir, _ = c.enter(dir, w) // the program stops if it cannot
 	case "config": // may name code to run
 		if !c.trusted(w) && (c.name != "ssh" || !w.is("none")) {
 			c.widen("%s may run what %.60s names", c.name, w)

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -11,14 +12,16 @@ import (
 // meet, their scopes are merged, and only what they agree on stays known.
 type scope struct {
 	dir string // empty if it is not known
+	// stayed is where the process is instead if a cd has failed, or is empty if none may have.
+	stayed string
 	// pushed is where popd goes, if that is known.
 	pushed    string
 	variables map[string]variable
 	functions map[string]function
 	// args are $1 and so on. If there is no telling how many, they are one word with many set.
 	args []word
-	// exportsAll is set -a.
-	exportsAll bool
+	// exportsAll is set -a, and exitsOnFailure is set -e.
+	exportsAll, exitsOnFailure bool
 	// blurred means that there is no telling which variables a child gets, as under sudo.
 	blurred bool
 	// inherits means that a variable which is not in the map may be set all the same.
@@ -66,7 +69,9 @@ func (a *analysis) merge(s, other *scope) (changed bool) {
 	s.blurred = s.blurred || other.blurred || s.exportsAll != other.exportsAll
 	s.exportsAll = s.exportsAll || other.exportsAll
 	s.hasJob = s.hasJob && other.hasJob
-	changed = s.hasJob != before.hasJob || s.pushed != before.pushed || s.dir != before.dir || !slices.Equal(s.args, before.args) || s.blurred != before.blurred || s.exportsAll != before.exportsAll
+	s.stayed, s.exitsOnFailure = cmp.Or(s.stayed, other.stayed), s.exitsOnFailure && other.exitsOnFailure
+	changed = s.hasJob != before.hasJob || s.pushed != before.pushed || s.dir != before.dir || s.stayed != before.stayed || s.exitsOnFailure != before.exitsOnFailure ||
+		!slices.Equal(s.args, before.args) || s.blurred != before.blurred || s.exportsAll != before.exportsAll
 
 	for _, names := range []map[string]variable{s.variables, other.variables} {
 		for name := range names {
@@ -100,7 +105,7 @@ func (s *scope) mergeVariable(name string, other *scope) (changed bool) {
 
 // child returns the scope in which a new shell starts.
 func (s *scope) child(args []word) *scope {
-	child := &scope{dir: s.dir, args: positional(args), blurred: s.blurred, inherits: s.inherits, variables: map[string]variable{}, functions: map[string]function{}}
+	child := &scope{dir: s.dir, stayed: s.stayed, args: positional(args), blurred: s.blurred, inherits: s.inherits, variables: map[string]variable{}, functions: map[string]function{}}
 	for name, v := range s.variables {
 		if s.blurred {
 			v.word = anyText()

@@ -21,6 +21,8 @@ type shell struct {
 	locals  set
 	traps   []*trap
 	inColon bool
+	// stayedIfMoved is what the scope's stayed becomes once the last cd is known to have worked.
+	stayedIfMoved string
 	// silent is set for the redirections of a command that prints nothing.
 	silent bool
 	// printed is what the last simple command wrote, for the few whose output is known.
@@ -56,6 +58,9 @@ func (sh *shell) run(s *scope, src *source) {
 func (sh *shell) statements(s *scope, list []*syntax.Stmt) {
 	for _, statement := range list {
 		sh.statement(s, statement)
+		if s.exitsOnFailure {
+			sh.succeeded(s, statement)
+		}
 	}
 }
 
@@ -87,6 +92,9 @@ func (sh *shell) statement(s *scope, st *syntax.Stmt) {
 }
 
 func (sh *shell) redirected(s *scope, st *syntax.Stmt) {
+	defer func(stayed string) { sh.stayed = stayed }(sh.stayed)
+	sh.stayed = s.stayed
+	defer sh.endTruncations(len(sh.truncations))
 	call, isCall := st.Cmd.(*syntax.CallExpr)
 	if isCall && len(call.Args) > 0 {
 		sh.call(s, call, st.Redirs)
@@ -122,6 +130,9 @@ func (sh *shell) compound(s *scope, command syntax.Command) {
 	case *syntax.IfClause:
 		sh.statements(s, c.Cond)
 		otherwise := sh.clone(s)
+		if len(c.Cond) > 0 {
+			sh.succeeded(s, c.Cond[len(c.Cond)-1])
+		}
 		sh.statements(s, c.Then)
 		if c.Else != nil {
 			sh.nested(func() { sh.compound(otherwise, c.Else) })
@@ -183,20 +194,32 @@ func (sh *shell) binary(s *scope, c *syntax.BinaryCmd) {
 		}
 		return
 	}
+	began := sh.readCount
 	sh.statement(sh.clone(s), c.X)
 	sh.scriptOnInput, sh.piped = false, sh.lists
 	sh.statement(sh.clone(s), c.Y)
+	for _, t := range sh.lastTruncations { // the two sides start together
+		sh.checkTruncation(t, began)
+	}
 }
 
 // chain follows a && b && c, in which c runs only after all of b has.
 func (sh *shell) chain(s *scope, c *syntax.BinaryCmd, skipped *junction) {
+	last := c.X
 	left, isBinary := c.X.Cmd.(*syntax.BinaryCmd)
 	if isBinary && left.Op == c.Op && !c.X.Negated && len(c.X.Redirs) == 0 {
 		sh.nested(func() { sh.chain(s, left, skipped) })
+		last = left.Y
 	} else {
 		sh.statement(s, c.X)
 	}
+	if c.Op == syntax.OrStmt && among(commandOf(c.Y), "exit return break continue") {
+		sh.succeeded(s, last) // for all that comes after the chain
+	}
 	sh.arrive(skipped, s)
+	if c.Op == syntax.AndStmt {
+		sh.succeeded(s, last)
+	}
 	sh.statement(s, c.Y)
 }
 

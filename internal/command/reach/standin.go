@@ -10,9 +10,10 @@ import (
 // the workspace, and $(mktemp) a temporary one. Such a word has a stand-in, in word.like,
 // which gives its effects. A stand-in is no proof, so it never keeps the reach narrow.
 const (
-	anyFiles   = "*"
-	someNumber = "0" // also for a date or a commit's id
-	ownJob     = "1" // the process id in $!
+	anyFiles     = "*"
+	someNumber   = "0" // also for a date or a commit's id
+	newTemporary = "/tmp/tmp.0"
+	ownJob       = "1" // the process id in $!
 )
 
 // standIn returns a word's text, or else its stand-in, or else "".
@@ -41,6 +42,14 @@ func (a *analysis) guess(dir string, w word) (place, bool) {
 	}
 	a.widen("the path %.60s is only known at run time", w)
 	return a.locate(dir, literal(w.standIn()))
+}
+
+// guessOrLocate returns the place of a word, or of its stand-in.
+func (a *analysis) guessOrLocate(dir string, w word) (place, bool) {
+	if p, found := a.guess(dir, w); found {
+		return p, true
+	}
+	return a.locate(dir, w)
 }
 
 // quietly runs f for what it does to the reach, and drops its effects but for doubt.
@@ -87,7 +96,7 @@ func countsInput(c *call) {
 }
 
 func makesTemporary(c *call) {
-	c.lists = "/tmp/tmp.0"
+	c.lists = newTemporary
 	if len(c.operands) > 0 {
 		c.widen("mktemp makes up a name")
 	}
@@ -100,6 +109,20 @@ func makesTemporary(c *call) {
 func listsNames(c *call) {
 	if len(c.operands) == 0 || c.name == "ls" && len(c.operands) == len(c.args) {
 		c.lists = c.filesIn(c.operands, anyFiles)
+	}
+	hidden := c.marks["-a"] || c.marks["-A"] || c.marks["--all"] || c.marks["--almost-all"]
+	if hidden && !c.marks["-l"] {
+		c.listsAllOf(c.operands)
+	}
+}
+
+// listsAllOf notes a list of the files in some folders that takes in the hidden ones.
+func (c *call) listsAllOf(folders []word) { c.listsPrivate = c.listsPrivate || c.holdsPrivate(folders) }
+
+// printsListed notes that a program shows the content of each file in a list.
+func (c *call) printsListed(w word) {
+	if c.listsPrivate && !w.known() && path.Base(w.like) == anyFiles && among(c.name, "cat tac head tail nl base64 strings xxd od hexdump bat") {
+		c.does(private)
 	}
 }
 
@@ -125,10 +148,14 @@ func search(c *call) {
 	switch {
 	case c.marks["names"]:
 		c.lists = c.filesIn(places, anyFiles)
+		if recursive && picked == "" && slices.ContainsFunc(patterns, namesSecret) {
+			c.listsAllOf(places)
+		}
 	case c.picksPrivate(picked), recursive && picked == "" && (seeksHidden || slices.ContainsFunc(patterns, namesSecret)) && c.holdsPrivate(places):
 		c.does(private)
 	case len(places) == 0 && !c.marks["here"] && !c.marks["-o"] && !c.unsure && (c.marks["-v"] || !slices.ContainsFunc(patterns, c.filtersForPrivate)):
 		c.lists = c.piped
+		c.listsPrivate = c.listsPrivate && (c.marks["-v"] || c.piped == "")
 	}
 }
 

@@ -126,7 +126,7 @@ func utilityRows() []row {
 		{name: "readlink|realpath", options: "-femnqs", operands: "read...", traits: tame},
 		{name: "find", traits: anyArguments, rule: find},
 
-		{name: "tee", options: "-aip --append", operands: "write...", traits: takesInput},
+		{name: "tee", options: "-aip --append", operands: "write...", traits: takesInput, rule: tee},
 		{name: "touch", options: "-acm -dt= -r=read", operands: "write..."},
 		{name: "truncate", options: "-c -s= --size=", operands: "emptied..."},
 		{name: "mkdir", options: "-pv -m= --parents --verbose --mode=", operands: "folder..."},

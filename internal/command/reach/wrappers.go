@@ -100,6 +100,9 @@ func find(c *call) {
 		c.read(c.scope.dir, p)
 	}
 	found := c.filesIn(paths, c.foundNames(args))
+	if findsHidden(args) {
+		c.listsAllOf(paths)
+	}
 	prints := !followsLinks && !slices.ContainsFunc(args, func(w word) bool { return w.in("-exec* -ok* -printf -ls") })
 	for len(args) > 0 && c.spend(1) {
 		arg := args[0]
@@ -187,6 +190,21 @@ func (c *call) foundNames(args []word) string {
 		}
 	}
 	return pattern
+}
+
+// findsHidden reports whether an expression of find may pick a name such as .env.
+func findsHidden(args []word) bool {
+	for i := 1; i < len(args); i++ {
+		prunes := i+1 < len(args) && args[i+1].is("-prune")
+		if !args[i-1].in("-name -iname -path -ipath -regex -iregex") || prunes {
+			continue
+		}
+		negated := i > 1 && args[i-2].in("! -not")
+		if negated == (matches(args[i].text, ".env") || matches(args[i].text, "./.env")) {
+			return false
+		}
+	}
+	return true
 }
 
 // removeFound notes the effects of find -delete, which removes what is in a folder.

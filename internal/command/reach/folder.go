@@ -1,0 +1,88 @@
+package reach
+
+import (
+	"path"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// This file follows a shell from folder to folder. In `cd /tmp/work; rm -rf *`, the rm runs
+// even if the cd fails. So until a cd is known to have worked, the scope keeps the folder that it left.
+
+func (sh *shell) cd(s *scope, args []word) {
+	for len(args) > 0 && args[0].in("-P -L --") {
+		args = args[1:]
+	}
+	if len(args) == 0 {
+		home, _ := s.lookUp("HOME")
+		args = []word{home}
+	}
+	if len(args) > 1 || strings.HasPrefix(args[0].text, "-") {
+		args[0] = word{computed: true, written: args[0].String()}
+	}
+	sh.move(s, args[0])
+}
+
+// enter returns the folder that a process moves to. After a cd that fails a script
+// goes on where it was, so only a move that is sure to work keeps the reach.
+func (a *analysis) enter(dir string, to word) (folder string, sure bool) {
+	p, found := a.guessOrLocate(dir, to)
+	if !found {
+		a.widen("the folder %.60q is not known", to)
+		return "", false
+	}
+	a.touch(passes, p.real)
+	sure = len(p.links) == 0 && a.disk.canEnter(p.real)
+	parts := strings.Split(join(dir, to.text), "/")
+	for i, part := range parts {
+		sure = sure && (part != ".." || a.disk.canEnter(path.Clean(strings.Join(parts[:i], "/"))))
+	}
+	if !sure {
+		a.widen("%.60s is not a plain folder of the workspace", to)
+	}
+	return p.real, sure
+}
+
+// move takes the shell to a folder, or leaves it where it was.
+func (sh *shell) move(s *scope, to word) {
+	from := s.dir
+	folder, sure := sh.enter(from, to)
+	if path.IsAbs(to.standIn()) {
+		sh.stayedIfMoved = ""
+	} else {
+		sh.stayedIfMoved = s.stayed
+	}
+	s.dir = folder
+	switch {
+	case sure || sh.touched[touch{how: making, path: folder}] || to.like == newTemporary:
+		s.stayed = sh.stayedIfMoved
+	case s.stayed == "":
+		s.stayed = from
+	}
+}
+
+// succeeded notes that the statement which was just followed did not fail.
+func (sh *shell) succeeded(s *scope, st *syntax.Stmt) {
+	if among(commandOf(st), "cd pushd") {
+		s.stayed = sh.stayedIfMoved
+	}
+}
+
+// commandOf returns the name of the command that gives a statement its status, or "".
+func commandOf(st *syntax.Stmt) string {
+	if st.Negated || st.Background {
+		return ""
+	}
+	switch c := st.Cmd.(type) {
+	case *syntax.CallExpr:
+		if len(c.Args) > 0 {
+			return c.Args[0].Lit()
+		}
+	case *syntax.Block:
+		if len(c.Stmts) > 0 {
+			return commandOf(c.Stmts[len(c.Stmts)-1])
+		}
+	}
+	return ""
+}

@@ -97,7 +97,7 @@ func (s *streams) relay() {
 		t.begin()
 		s.outputs = append(s.outputs, output{t.master, t.screen})
 		if t.keyboard != nil {
-			s.relayed.Go(func() { s.copyUntilQuit(t.master, t.keyboard, t.ownsKeyboard) })
+			s.relayed.Go(func() { s.copyUntilQuit(t, t.keyboard, t.ownsKeyboard) })
 		}
 	}
 	for _, o := range s.outputs {
@@ -122,7 +122,7 @@ func (s *streams) relay() {
 const backgroundPause = 100 * time.Millisecond
 
 // copyUntilQuit reads only what is ready, so that it takes nothing once the sandbox has ended.
-func (s *streams) copyUntilQuit(to, from *os.File, mayRead func() bool) {
+func (s *streams) copyUntilQuit(to io.Writer, from *os.File, mayRead func() bool) {
 	buffer := make([]byte, 32<<10)
 	for {
 		ready := []unix.PollFd{{Fd: int32(descriptor(s.quit[0])), Events: unix.POLLIN}, {Fd: int32(descriptor(from)), Events: unix.POLLIN}}

@@ -23,6 +23,8 @@ type terminal struct {
 	piped   bool
 	master  *os.File
 	signals chan os.Signal
+	// lastKey is the last byte that was typed.
+	lastKey byte
 
 	mutex sync.Mutex
 	// cooked is the keyboard's own mode, while it is raw.
@@ -145,6 +147,23 @@ func (t *terminal) suspend() bool {
 	t.resize()
 	t.ownsKeyboard()
 	return true
+}
+
+// Write passes on what is typed.
+func (t *terminal) Write(typed []byte) (int, error) {
+	if len(typed) > 0 {
+		t.lastKey = typed[len(typed)-1]
+	}
+	return t.master.Write(typed)
+}
+
+// passOnCtrlC gives the rest of this job the Ctrl-C that ended the program, as the user's terminal
+// would have, so that a script does not go on to its next line. The program cannot fake the key.
+func (t *terminal) passOnCtrlC(exitCode int) {
+	const ctrlC = 3
+	if t.lastKey == ctrlC && exitCode == 128+int(unix.SIGINT) {
+		_ = unix.Kill(0, unix.SIGINT)
+	}
 }
 
 func (t *terminal) end() {

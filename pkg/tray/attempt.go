@@ -3,6 +3,7 @@ package tray
 import (
 	"cmp"
 	"maps"
+	"os"
 	"reflect"
 	"slices"
 
@@ -47,6 +48,9 @@ type attempt struct {
 	endTurn func()
 	// hosting is set if this process is the runner.
 	hosting *hosting
+	// signals are set once those for a run on the runner are caught, and keptSignal if one came during its request.
+	signals    <-chan os.Signal
+	keptSignal os.Signal
 }
 
 func (t *Tray) newAttempt(as statement.AccountID, options RunOptions) (*attempt, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -148,7 +149,11 @@ func (a *attempt) ask(signer ssh.Signer, build func() (kernel.Request, error)) (
 	var pending kernel.Decision
 	var timer *time.Timer
 	var deadline time.Time
+	// Signals are caught already if a start on the runner was foreseen, and another caller spent the approval.
+	stopListening := func() os.Signal { return nil }
+	defer func() { stopListening() }()
 	decision, err := a.submitter().Await(waiting, signer, func() (kernel.Request, error) {
+		stopListening()
 		// The limit is on the wait for votes, and must not cut into spending them.
 		if timer != nil && !timer.Stop() {
 			return a.request, context.Canceled
@@ -156,6 +161,7 @@ func (a *attempt) ask(signer ssh.Signer, build func() (kernel.Request, error)) (
 		return build()
 	}, func(decision kernel.Decision) {
 		a.letGo()
+		stopListening = sync.OnceValue(listen(a.nextSignal(), 1, stopWaiting))
 		pending = a.explain(decision)
 		if a.options.Waiting != nil {
 			a.options.Waiting(pending)

@@ -42,7 +42,7 @@ func (r routed) Submit(ctx context.Context, envelope statement.Envelope) (kernel
 	if !r.attempt.request.ForRunner() {
 		return r.Service.Submit(ctx, envelope)
 	}
-	return protocol.Submit.Call(ctx, r.attempt.store, envelope)
+	return r.attempt.submitToRunner(ctx, envelope)
 }
 
 // submitter returns the client that submits the attempt's request.
@@ -166,10 +166,8 @@ func (a *attempt) notice(format string, args ...any) {
 // cancel its own run instead, whose end is then still wanted. A second Ctrl-C lets go.
 func (a *attempt) whileFollowing(run uint64, own bool) (context.Context, func()) {
 	ctx, letGo := context.WithCancelCause(context.WithoutCancel(a.ctx))
-	var signals <-chan os.Signal
-	if a.options.Signals != nil {
-		signals = a.options.Signals()
-	}
+	a.catchSignals()
+	first := a.nextSignal()
 	go func() {
 		var cause error
 		var cancels bool
@@ -179,7 +177,7 @@ func (a *attempt) whileFollowing(run uint64, own bool) (context.Context, func())
 		case <-a.ctx.Done():
 			cause = context.Cause(a.ctx)
 			cancels = errors.Is(cause, ErrStop)
-		case signal := <-signals:
+		case signal := <-first:
 			cause, cancels = errors.New("kgov got the signal "+signal.String()), signal == os.Interrupt
 		}
 		if cancels && own {
@@ -190,7 +188,7 @@ func (a *attempt) whileFollowing(run uint64, own bool) (context.Context, func())
 			}()
 			select {
 			case <-ctx.Done():
-			case <-signals:
+			case <-a.signals:
 			case <-time.After(cancelWait):
 			}
 		}

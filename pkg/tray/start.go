@@ -22,6 +22,9 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
+// slowFinish is when the caller is told why a run is not over, since no signal ends that wait.
+const slowFinish = 4 * time.Second
+
 // runIfAllowed runs an allowed command and logs how it ended.
 func (a *attempt) runIfAllowed(decision kernel.Decision) (Result, error) {
 	result := Result{Decision: decision, ExitCode: launch.ExitNotStarted}
@@ -42,8 +45,23 @@ func (a *attempt) runIfAllowed(decision kernel.Decision) (Result, error) {
 	if result.TimedOut {
 		failure = fmt.Errorf("timed out after %s", a.request.Command.Entry.Timeout)
 	}
+	defer a.noticeAfter(slowFinish, "the command has ended; waiting for the store, to log that")()
 	logged := a.store.Finish(a.ctx, result.Decision, result.ExitCode, failure)
 	return result, fault.Combine(err, fault.Wrap(logged, "the command's outcome is not logged"))
+}
+
+// noticeAfter gives a notice once some time has passed, unless its result has been called by then.
+func (a *attempt) noticeAfter(wait time.Duration, notice string) (stop func()) {
+	given := make(chan struct{})
+	timer := time.AfterFunc(wait, func() {
+		defer close(given)
+		a.notice("%s", notice)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-given
+		}
+	}
 }
 
 func (a *attempt) runInPlace(result *Result) error {

@@ -25,6 +25,7 @@ const (
 	lockName = "lock"
 	// The items are written just before the command starts, and its id just after.
 	itemsName, processName = "items", "process"
+	newItemsName           = itemsName + ".new"
 )
 
 // A runFolder holds one run's copy, and tells other processes whether it is in use.
@@ -61,7 +62,7 @@ func (r *runFolder) end() {
 	// Windows removes no open file. The items go last, so that a process which
 	// takes the lock meanwhile does not think that the command never started.
 	_ = r.lock.Unlock()
-	for _, name := range []string{lockName, processName, itemsName, "."} {
+	for _, name := range []string{lockName, processName, newItemsName, itemsName, "."} {
 		_ = os.Remove(r.path(name))
 	}
 }
@@ -73,7 +74,11 @@ func (c *Copy) Starting() error {
 	if err := json.MarshalWrite(&items, c.items, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); err != nil {
 		return err
 	}
-	return os.WriteFile(c.run.path(itemsName), items.Bytes(), 0o600)
+	// Half a list would have the copy kept for good, though no command ever ran in it.
+	if err := os.WriteFile(c.run.path(newItemsName), items.Bytes(), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(c.run.path(newItemsName), c.run.path(itemsName))
 }
 
 // Started notes the command's process, which may outlive this one and still need the copy.

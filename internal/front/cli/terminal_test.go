@@ -129,11 +129,12 @@ func TestInitAndReviewAtATerminal(t *testing.T) {
 	}
 	assert.Contains(t, term.end(1), "wrong passphrase")
 
-	// To die of the signal would leave the terminal without its echo.
-	term = atTerminal(t, kgov("", "config", "set", "fallback", "ask"))
-	term.answer("Passphrase for", "")
-	require.NoError(t, term.command.Process.Signal(syscall.SIGTERM))
-	term.end(1)
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
+		term = atTerminal(t, kgov("", "config", "set", "fallback", "ask"))
+		term.answer("Passphrase for", "")
+		require.NoError(t, term.command.Process.Signal(signal))
+		term.end(1) // to die of the signal would leave the terminal without its echo
+	}
 }
 
 func TestDecliningSignsNothing(t *testing.T) {

@@ -136,10 +136,15 @@ func Report(o *output.Output, result tray.Result, err error) error {
 	if result.ExitCode == 0 && errors.Is(err, tray.ErrIncomplete) {
 		return exit.Code(exit.Error)
 	}
-	if result.ExitCode == 128+int(syscall.SIGINT) && o.Keyboard() != nil {
+	return ExitAs(o, result.ExitCode)
+}
+
+// ExitAs ends kgov as a command ended. If Ctrl-C did that, it does not return.
+func ExitAs(o *output.Output, code int) error {
+	if code == 128+int(syscall.SIGINT) && o.Keyboard() != nil {
 		terminal.DieInterrupted()
 	}
-	return exit.Code(result.ExitCode)
+	return exit.Code(code)
 }
 
 func dryRun(s *session.Session, k *kernel.Client, request kernel.Request) error {

@@ -2,7 +2,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -16,7 +15,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/command/confine"
 	"github.com/zqk-governance/kgov/internal/command/proxy"
 	"github.com/zqk-governance/kgov/internal/fault"
-	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/run"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
@@ -160,7 +158,10 @@ func supervise(s *session.Session, box sandbox.Spec, agent broker.Agent, network
 	if len(outcome.Changes) > 0 {
 		s.Err.Say(present.Warning, "note: "+confine.Changes(outcome.Changes))
 	}
-	return cmp.Or[error](err, exit.Code(outcome.Code))
+	if err != nil {
+		return err
+	}
+	return run.ExitAs(s.Output, outcome.Code)
 }
 
 // interject writes a line while the agent may have the terminal in raw mode.

@@ -7,8 +7,10 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -78,9 +80,9 @@ func (t *Terminal) Secret(question, hint string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Neither Ctrl-C nor a kill may leave the terminal without its echo.
+	// No signal may leave the terminal without its echo.
 	interrupt := make(chan os.Signal, 1)
-	signal.Notify(interrupt, os.Interrupt, syscall.SIGTERM)
+	signal.Notify(interrupt, slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}, signal.Ignored)...)
 	defer signal.Stop(interrupt)
 	t.Err.Raw(t.Err.paint(present.Strong, question) + " ")
 	defer t.Err.Raw("\n")
@@ -95,7 +97,18 @@ func (t *Terminal) Secret(question, hint string) ([]byte, error) {
 	case err := <-done:
 		return typed, fault.Wrap(err, "reading the passphrase")
 	case <-interrupt:
+		awaitChange(descriptor, state) // or the reader could turn the echo off afterwards
 		return nil, fault.Combine(ErrDeclined, term.Restore(descriptor, state))
+	}
+}
+
+// awaitChange waits a moment for a terminal to leave a state.
+func awaitChange(descriptor int, from *term.State) {
+	for range 100 {
+		if now, err := term.GetState(descriptor); err != nil || *now != *from {
+			return
+		}
+		time.Sleep(time.Millisecond)
 	}
 }
 

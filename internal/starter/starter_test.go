@@ -35,11 +35,9 @@ func newProject(t testing.TB) project {
 	w := kgovtest.New(t, kgovtest.Policy(starter.ID("ACC-bot"), starter.Policy("ACC-bot")))
 	for name := range strings.FieldsSeq(`go.mod package.json Cargo.toml pyproject.toml requirements.txt Makefile README.md notes.txt data.csv shop.db server.log .gitignore
 		.env .env.example cmd/app/main.go internal/store/store.go internal/store/store_test.go src/index.ts src/util.ts src/index.test.ts src/main.rs app/main.py
-		tests/test_api.py manage.py scripts/gen.js web/package.json web/dist/a.js dist/app.js .github/workflows/ci.yml .claude/settings.json`) {
-		w.Write(name, "")
-	}
-	for name := range strings.FieldsSeq("notes.md src/app.py src/lib/util.py docs/index.md data/users.csv data/app.db config/app.json package-lock.json setup.py") {
-		w.Write(name, "some work\n")
+		tests/test_api.py manage.py scripts/gen.js web/package.json web/dist/a.js dist/app.js .github/workflows/ci.yml .claude/settings.json
+		notes.md src/app.py src/lib/util.py docs/index.md data/users.csv data/app.db config/app.json package-lock.json setup.py`) {
+		w.Write(name, "\n") // an empty file would hold no work
 	}
 	for name := range strings.FieldsSeq("node_modules/.bin/tsc node_modules/.bin/vitest node_modules/.bin/eslint node_modules/.bin/prettier node_modules/.bin/jest") {
 		w.Write(name, "#!/usr/bin/env node\n")
@@ -179,7 +177,7 @@ func TestGovernanceIsDeniedAndItsNeighboursAreNot(t *testing.T) {
 			"echo > web/.claude/settings.json", "echo > .CLAUDE/Settings.local.json", "touch .github/hooks/a.json", "rm -rf .", "mv .claude x", "cp -r /tmp/x .cursor",
 			"cp /tmp/settings.json .claude", "chmod 000 .claude", "ln -s .claude/settings.json x", "find .claude -delete", "find .claude -type f | xargs sed -i 1d",
 			"git rm -r .claude", "git apply <<EOF\n+++ b/.gemini/settings.json\nEOF", `python -c "open('.claude/settings.json', 'w')"`,
-			"rm -rf ~/.local/state/*", "rm -f ~/.claude/*.json", "cat ~/.local/*/kgov/keys/*", "rm -rf ~/.c*",
+			"rm -rf ~/.local/state/*", "rm -f ~/.claude/*.json", "cat ~/.local/*/kgov/keys/*", "rm -rf ~/.c*", "cd /tmp/work; rm -f .claude/settings.json",
 			"kgov ticket approve x", "kgov --comment status ticket approve x", "kgov ticket approve x --help --help=false", "kgov exec --key=k -- true", "kgovd",
 			"export KGOV_DB=x; kgov status", "timeout 5 kgov init", `claude --settings '{"disableAllHooks":true}'`,
 		},

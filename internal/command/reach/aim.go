@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -26,6 +27,9 @@ func (c *call) judgeAim() {
 		}
 		if among(name, "*DIR *PREFIX GOBIN") && name != "TMPDIR" {
 			places = append(places, value)
+			if value.standIn() == "" && !value.known() && among(name, "*TARGET_DIR *OUT_DIR *BUILD_DIR DESTDIR *PREFIX GOBIN") {
+				c.does(unknown)
+			}
 		}
 	}
 	for name, v := range c.scope.variables {
@@ -61,14 +65,21 @@ func (c *call) judgeAim() {
 	}
 }
 
-// namesOutput reports whether an option's value is, by custom, where a tool writes.
-func namesOutput(option word) bool {
-	name, _, _ := strings.Cut(option.text, "=")
-	return among(name, "-o --out* -out* --dest* --prefix --root --write --target-dir --build-dir --site-dir --cache-dir -coverprofile")
+// isOutput reports whether an argument, by custom, says where a tool writes.
+func (c *call) isOutput(args []word, i int) bool {
+	const options = "-o --out* -out* --dest* --prefix --root --write --target-dir --build-dir --site-dir --cache-dir -coverprofile --junitxml"
+	if option, _, _ := strings.Cut(args[i].text, "="); strings.HasPrefix(option, "-") {
+		return among(option, options)
+	}
+	isFormatter := among(c.name, "gofmt goimports gofumpt rustfmt black isort ruff autopep8 yapf prettier biome")
+	return isFormatter || i > 0 && args[i-1].in(options) && !strings.Contains(args[i-1].text, "=")
 }
 
 // computedArgument notes an argument, of a program that is not followed, that is only known at run time.
 func (c *call) computedArgument(w word, isOutput bool) {
+	if folder, _ := path.Split(w.text); isOutput && w.standIn() == "" && folder != "" {
+		w.like = folder + anyFiles // as for "dist/app-$OS"
+	}
 	c.mention(w)
 	p, found := c.named(w)
 	if found && c.row.effects != reads {

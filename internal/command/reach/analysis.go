@@ -54,10 +54,10 @@ type analysis struct {
 	// lists stands in for each line that the last command printed, and piped for each
 	// line of the input. They are empty if nothing is known.
 	lists, piped string
-	// listsPrivate is set once a list of files may have named a private one.
-	listsPrivate bool
-	// stayed is that of the current command's scope.
-	stayed string
+	// fallbackDir is the current command's scope's, for code that is given only a folder.
+	fallbackDir string
+	// movedOnto has, for each file that mv has replaced, the one that took its place.
+	movedOnto map[string]string
 	truncating
 
 	scripts, loadsFirst, reads, writes set
@@ -88,8 +88,8 @@ func newAnalysis(ctx context.Context, c Command) *analysis {
 		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded),
 		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{}, hooked: set{},
 		byWords: map[string]*record{}, touched: map[touch]bool{},
-		truncating: truncating{lastRead: map[string]int{}},
-		parsed:     map[string]statement.Digest{}, contents: map[string][]byte{}, repositories: map[string]gitConfig{},
+		movedOnto: map[string]string{}, truncating: truncating{lastRead: map[string]int{}},
+		parsed: map[string]statement.Digest{}, contents: map[string][]byte{}, repositories: map[string]gitConfig{},
 	}
 	if c.Env["HOME"] != "" {
 		a.home = slashed(c.Env["HOME"])

@@ -50,7 +50,7 @@ func (sh *shell) call(s *scope, c *syntax.CallExpr, redirections []*syntax.Redir
 		if len(redirections) > 0 && words[0].in("exec command builtin") {
 			sh.readInput() // exec can swap the input, and so the rest of the script
 		}
-		sh.silent = words[0].in(": true") || len(words) == 1 && words[0].is("echo") || len(words) == 2 && words[0].in("cat echo printf") && (words[1].in("/dev/null -n") || words[1].is(""))
+		sh.silent = printsNoWork(words)
 		input := sh.redirect(s, redirections)
 		sh.lists = ""
 		sh.invoke(inner, words, input)

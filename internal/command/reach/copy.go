@@ -23,6 +23,7 @@ func copyFiles(c *call) {
 		case "mv":
 			c.change(removing, c.scope.dir, from)
 			c.moveAway(c.scope.dir, from, target)
+			c.moveOnto(c.scope.dir, from, target)
 		case "ln":
 			c.linkTo(from, target)
 		case "cp":

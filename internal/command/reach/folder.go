@@ -49,24 +49,46 @@ func (sh *shell) move(s *scope, to word) {
 	from := s.dir
 	folder, sure := sh.enter(from, to)
 	if path.IsAbs(to.standIn()) {
-		sh.stayedIfMoved = ""
+		sh.fallbackAfterCd = ""
 	} else {
-		sh.stayedIfMoved = s.stayed
+		sh.fallbackAfterCd = s.fallbackDir
 	}
 	s.dir = folder
+	// What a build made, an earlier command may have cleaned away.
+	isThere := sure && !sh.isDisposable(folder) || among(folder, "/tmp /var/tmp")
 	switch {
-	case sure || sh.touched[touch{how: making, path: folder}] || to.like == newTemporary:
-		s.stayed = sh.stayedIfMoved
-	case s.stayed == "":
-		s.stayed = from
+	case isThere || sh.touched[touch{how: making, path: folder}] || to.like == newTemporary:
+		s.fallbackDir = sh.fallbackAfterCd
+	case s.fallbackDir == "":
+		s.fallbackDir = from
 	}
 }
 
 // succeeded notes that the statement which was just followed did not fail.
 func (sh *shell) succeeded(s *scope, st *syntax.Stmt) {
 	if among(commandOf(st), "cd pushd") {
-		s.stayed = sh.stayedIfMoved
+		s.fallbackDir = sh.fallbackAfterCd
 	}
+}
+
+// tested follows a statement whose status is looked at, so that set -e does not apply in it.
+func (sh *shell) tested(s *scope, follow func()) {
+	exits := s.exitsOnFailure
+	s.exitsOnFailure = false
+	follow()
+	s.exitsOnFailure = exits
+}
+
+// leaves reports whether what comes after a statement is skipped.
+func (sh *shell) leaves(st *syntax.Stmt) bool {
+	command := commandOf(st)
+	return command == "exit" || command == "return" && sh.returns != nil || among(command, "break continue") && len(sh.loops) > 0
+}
+
+// fallback returns where a path leads instead if a cd has failed.
+func (a *analysis) fallback(w word) (p place, differs bool) {
+	name := path.Clean(join(a.fallbackDir, w.standIn()))
+	return place{spelled: name, real: name}, a.fallbackDir != "" && w.standIn() != "" && !path.IsAbs(w.standIn())
 }
 
 // commandOf returns the name of the command that gives a statement its status, or "".

@@ -87,7 +87,7 @@ func (c *call) gitLists(sub string) {
 		sub == "diff" && c.marks["--name-only"], sub == "grep" && c.marks["-l"]:
 		c.lists = anyFiles
 		if sub == "ls-files" && (c.marks["-i"] || c.marks["--ignored"]) {
-			c.listsAllOf(nil)
+			c.lists = c.allFilesIn(nil)
 		}
 	case among(sub, "merge-base describe rev-list"), sub == "branch" && c.marks["--show-current"], sub == "rev-parse" && !c.unsure && len(c.operands) > 0:
 		c.lists = someNumber

@@ -31,13 +31,30 @@ func humpsOf(name string) []string {
 
 // judgeName notes what the name of a script, a target or a subcommand of one says that it does.
 func (a *analysis) judgeName(w word) {
-	names := humpsOf(path.Base(w.text))
-	if len(names) > 0 && among(names[0], "test tests check lint") || slices.Contains(names, "test") && strings.Contains(w.text, ".") {
+	names := wordsOf(strings.ToLower(path.Base(w.text)), "")
+	if !slices.Contains(names, "test") || !strings.Contains(w.text, ".") {
+		a.judgeWords(names)
+	}
+}
+
+// judgeTarget is judgeName for a name that may be in camel case, as Gradle's are.
+func (a *analysis) judgeTarget(w word) {
+	a.judgeName(w)
+	for part := range strings.SplitSeq(strings.ReplaceAll(w.text, "And", ":and"), ":") {
+		if names := humpsOf(part); len(names) > len(wordsOf(part, "")) {
+			a.judgeWords(names)
+		}
+	}
+}
+
+func (a *analysis) judgeWords(names []string) {
+	if len(names) == 0 || among(names[0], "test tests check lint") {
 		return
 	}
+	isBuild := slices.Contains(names, "build") || among(names[0], "assemble bundle compile")
 	for _, name := range names {
 		switch {
-		case among(name, "release prod production") && slices.ContainsFunc(names, func(other string) bool { return among(other, "build assemble bundle compile") }):
+		case among(name, "release prod production") && isBuild:
 		case among(name, "deploy publish unpublish release push upload promote rollout rollback prod production"):
 			a.does(network)
 		case among(name, "destroy drop dropdb flush reset wipe purge nuke teardown truncate downgrade"):
@@ -162,6 +179,10 @@ func interpreter(c *call) {
 	}
 	if c.marks["-i"] && c.name != "perl" && c.name != "ruby" {
 		c.doubt("%s reads its code from its input", c.name)
+	}
+	prints := slices.ContainsFunc(c.values, func(v value) bool { return containsAny(v.text, "print say puts") })
+	if c.marks["edits"] && c.marks["-n"] && !prints { // each file is left empty
+		c.does(discardsWork)
 	}
 	for _, operand := range c.operands {
 		if c.marks["edits"] {

@@ -179,8 +179,8 @@ func (c *call) runModule(module word) {
 	}
 }
 
-// everydayModules come with Python, and work on the files that they are given.
-const everydayModules = "venv json json.tool py_compile compileall doctest cProfile profile trace pydoc dis ast tokenize tabnanny platform site sysconfig http.server"
+// everydayModules work on the project, or on the files that they are given.
+const everydayModules = "venv json json.tool py_compile compileall doctest cProfile profile trace pydoc dis ast tokenize tabnanny platform site sysconfig pstats django sphinx"
 
 // isOwnModule reports whether the project has a module, or the package that it is in.
 func (c *call) isOwnModule(name string) bool {

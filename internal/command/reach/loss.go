@@ -34,7 +34,7 @@ func (a *analysis) overwrite(p place) {
 // isDisposable reports whether nothing is lost with a path. It may be a pattern.
 func (a *analysis) isDisposable(name string) bool {
 	if !a.disk.holds(name) {
-		everything := path.Base(name) == anyFiles && !a.isTemporary(path.Dir(name))
+		everything := standsForAny(name) && !a.isTemporary(path.Dir(name))
 		return a.isScratch(name) && !a.leadsBack(name) && !mayMatch(name, a.disk.top) && !everything
 	}
 	parts := strings.Split(a.disk.name(name), "/")
@@ -54,16 +54,24 @@ func (a *analysis) isDisposable(name string) bool {
 // discard notes that what is at a path is lost.
 func (a *analysis) discard(dir string, w word) {
 	p, found := a.guessOrLocate(dir, w)
-	instead := path.Clean(join(a.stayed, w.standIn()))
-	if !found || !a.isDisposable(p.real) || a.stayed != "" && !a.isDisposable(instead) {
+	if !found || !a.isDisposable(p.real) {
+		a.does(discardsWork)
+	}
+	instead, differs := a.fallback(w)
+	mayBeThere := !a.disk.holds(instead.real) || a.disk.exists(instead.real) || !w.known() || w.matches > 0 || w.globbed || strings.ContainsAny(w.text, "*?[")
+	if differs && mayBeThere && !a.isDisposable(instead.real) {
 		a.does(discardsWork)
 	}
 }
 
-// isPlainFile reports whether a word names a file that is there, so that rm -r is only rm.
+// isPlainFile reports whether a word names a file that is still there, so that rm -r is only rm.
 func (a *analysis) isPlainFile(dir string, w word) bool {
-	info, err := a.disk.lstat(path.Clean(join(dir, w.text)))
-	return w.known() && dir != "" && a.stayed == "" && !strings.Contains(w.text, "..") && err == nil && info.Mode().IsRegular()
+	name := path.Clean(join(dir, w.text))
+	if !w.known() || dir == "" || a.fallbackDir != "" || strings.Contains(w.text, "..") || a.touched[touch{how: removing, path: name}] {
+		return false
+	}
+	info, err := a.disk.lstat(name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // removeTree is change for rm -r.
@@ -86,7 +94,7 @@ func (a *analysis) empty(dir string, w word) {
 		info, err := a.disk.lstat(path.Clean(join(dir, w.text)))
 		return err == nil && info.Size() > 0
 	}
-	if !w.known() || hasContent(dir) || a.stayed != "" && hasContent(a.stayed) {
+	if !w.known() || hasContent(dir) || a.fallbackDir != "" && hasContent(a.fallbackDir) {
 		a.discard(dir, w)
 	}
 }
@@ -94,8 +102,23 @@ func (a *analysis) empty(dir string, w word) {
 // moveAway notes a folder or a database that is moved to where it would be removed unasked.
 func (a *analysis) moveAway(dir string, from, to word) {
 	source, target := path.Clean(join(dir, from.standIn())), path.Clean(join(dir, to.standIn()))
-	if (a.disk.isFolder(source) || isDatabase(source) || from.matches > 1 || from.globbed || !from.known()) && (target == "/tmp" || a.isDisposable(target)) {
+	instead, differs := a.fallback(from)
+	isFolder := a.disk.isFolder(source) || differs && a.disk.isFolder(instead.real)
+	if (isFolder || isDatabase(source) || from.matches > 1 || from.globbed || strings.Contains(from.text, anyFiles) || !from.known()) && (target == "/tmp" || a.isDisposable(target)) {
 		a.discard(dir, from)
+	}
+}
+
+// moveOnto notes files that take one name in turn, and a glob's last match that is taken for the target.
+func (a *analysis) moveOnto(dir string, from, to word) {
+	target := path.Clean(join(dir, to.text))
+	if !to.known() || strings.HasSuffix(to.text, "/") || !a.disk.holds(target) || a.disk.isFolder(target) || a.touched[touch{how: making, path: target}] {
+		return
+	}
+	earlier, replaced := a.movedOnto[target]
+	a.movedOnto[target] = from.String()
+	if from.globbed && replaced && earlier != from.text || !from.known() && strings.Contains(from.like, anyFiles) || from.matches > 1 {
+		a.does(discardsWork)
 	}
 }
 

@@ -131,13 +131,19 @@ func (a *analysis) change(how access, dir string, w word) {
 	if w.pipe {
 		return
 	}
+	if instead, differs := a.fallback(w); differs {
+		a.visit(how, instead)
+		if how == writing || how == planting {
+			a.overwrite(instead)
+		}
+	}
 	p, found := a.guess(dir, w)
 	if found {
 		a.does(writes)
 		a.visit(how, p)
 		// Any file of a folder may be the guarded one. In the root, that would stop every rename.
 		folder := path.Dir(p.real)
-		if path.Base(p.real) == anyFiles && folder != a.disk.top && how != making {
+		if standsForAny(p.real) && folder != a.disk.top && how != making {
 			a.guardAbove(removing, place{spelled: folder, real: folder})
 		}
 		return

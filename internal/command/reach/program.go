@@ -139,7 +139,7 @@ func (c *call) runsHere() {
 func (c *call) bindNamed(args []word) {
 	for i, arg := range args {
 		c.secretInput = c.secretInput || arg.in("--password-stdin --with-token --token-stdin --passphrase-fd")
-		isOutput := namesOutput(arg) || i > 0 && namesOutput(args[i-1]) && !strings.Contains(args[i-1].text, "=")
+		isOutput := c.isOutput(args, i)
 		arg = valueIn(arg)
 		if isRemote(arg.text) {
 			c.does(network)
@@ -159,6 +159,9 @@ func (c *call) bindNamed(args []word) {
 		}
 		if found && !isDevice(p.spelled) && c.row.effects != reads {
 			c.mayChange(p)
+		}
+		if found && isOutput {
+			c.overwrite(p)
 		}
 	}
 }
@@ -237,7 +240,7 @@ func (c *call) applyMark(mark string) {
 // followSubcommand goes on with the row for the first operand, if there is one.
 func (c *call) followSubcommand() bool {
 	if len(c.operands) == 0 {
-		if c.unsure && c.row.has(anyOption) && !slices.ContainsFunc(c.args, func(w word) bool { return w.in("-h --help -v -V --version") }) {
+		if c.unsure && c.row.has(anyOption) && !slices.ContainsFunc(c.args, func(w word) bool { return w.in("-h --help -v -V --version --list --frozen-lockfile --immutable") }) {
 			c.does(unknown) // an option may be a command of its own, as pipenv's --rm is
 		}
 		return false

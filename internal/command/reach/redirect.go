@@ -144,7 +144,7 @@ func (sh *shell) redirectFile(s *scope, r *syntax.Redirect, silent bool, began i
 	if r.Op != syntax.RdrOut && r.Op != syntax.RdrClob && r.Op != syntax.RdrAll || target.pipe {
 		return
 	}
-	sh.truncate(s.dir, target, began)
+	sh.noteTruncation(s.dir, target, began)
 	if silent && descriptor(r) == "1" {
 		sh.empty(s.dir, target)
 	}

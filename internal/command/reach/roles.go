@@ -22,6 +22,9 @@ func (c *call) apply(role string, w word) {
 		if !w.is("-") {
 			c.change(writing, dir, w)
 		}
+		if len(c.operands) == 2 && c.operands[0] == w && c.operands[1] == w {
+			c.empty(dir, w)
+		}
 	case "emptied":
 		c.change(writing, dir, w)
 		c.empty(dir, w)
@@ -108,11 +111,13 @@ func (c *call) target(w word) {
 		c.judgeName(w.after(strings.Index(w.text, "=") + 1))
 	case w.standIn() == "":
 		c.does(unknown)
+	case w.is("env"): // npm has it built in
+		c.does(runsCode | private)
 	case w.in("install uninstall") && !among(c.name, "mvn mvnw"):
 		c.does(runsCode | outside)
 	default:
 		c.does(runsCode)
-		c.judgeName(w)
+		c.judgeTarget(w)
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 // meet, their scopes are merged, and only what they agree on stays known.
 type scope struct {
 	dir string // empty if it is not known
-	// stayed is where the process is instead if a cd has failed, or is empty if none may have.
-	stayed string
+	// fallbackDir is where the process is instead if a cd has failed, or is empty if none may have.
+	fallbackDir string
 	// pushed is where popd goes, if that is known.
 	pushed    string
 	variables map[string]variable
@@ -69,8 +69,8 @@ func (a *analysis) merge(s, other *scope) (changed bool) {
 	s.blurred = s.blurred || other.blurred || s.exportsAll != other.exportsAll
 	s.exportsAll = s.exportsAll || other.exportsAll
 	s.hasJob = s.hasJob && other.hasJob
-	s.stayed, s.exitsOnFailure = cmp.Or(s.stayed, other.stayed), s.exitsOnFailure && other.exitsOnFailure
-	changed = s.hasJob != before.hasJob || s.pushed != before.pushed || s.dir != before.dir || s.stayed != before.stayed || s.exitsOnFailure != before.exitsOnFailure ||
+	s.fallbackDir, s.exitsOnFailure = cmp.Or(s.fallbackDir, other.fallbackDir), s.exitsOnFailure && other.exitsOnFailure
+	changed = s.hasJob != before.hasJob || s.pushed != before.pushed || s.dir != before.dir || s.fallbackDir != before.fallbackDir || s.exitsOnFailure != before.exitsOnFailure ||
 		!slices.Equal(s.args, before.args) || s.blurred != before.blurred || s.exportsAll != before.exportsAll
 
 	for _, names := range []map[string]variable{s.variables, other.variables} {
@@ -105,7 +105,7 @@ func (s *scope) mergeVariable(name string, other *scope) (changed bool) {
 
 // child returns the scope in which a new shell starts.
 func (s *scope) child(args []word) *scope {
-	child := &scope{dir: s.dir, stayed: s.stayed, args: positional(args), blurred: s.blurred, inherits: s.inherits, variables: map[string]variable{}, functions: map[string]function{}}
+	child := &scope{dir: s.dir, fallbackDir: s.fallbackDir, args: positional(args), blurred: s.blurred, inherits: s.inherits, variables: map[string]variable{}, functions: map[string]function{}}
 	for name, v := range s.variables {
 		if s.blurred {
 			v.word = anyText()

@@ -21,9 +21,9 @@ type shell struct {
 	locals  set
 	traps   []*trap
 	inColon bool
-	// stayedIfMoved is what the scope's stayed becomes once the last cd is known to have worked.
-	stayedIfMoved string
-	// silent is set for the redirections of a command that prints nothing.
+	// fallbackAfterCd is what the scope's fallbackDir becomes once the last cd is known to have worked.
+	fallbackAfterCd string
+	// silent is set for the redirections of a command that prints nothing, or nothing new.
 	silent bool
 	// printed is what the last simple command wrote, for the few whose output is known.
 	printed word
@@ -92,8 +92,8 @@ func (sh *shell) statement(s *scope, st *syntax.Stmt) {
 }
 
 func (sh *shell) redirected(s *scope, st *syntax.Stmt) {
-	defer func(stayed string) { sh.stayed = stayed }(sh.stayed)
-	sh.stayed = s.stayed
+	defer func(outer string) { sh.fallbackDir = outer }(sh.fallbackDir)
+	sh.fallbackDir = s.fallbackDir
 	defer sh.endTruncations(len(sh.truncations))
 	call, isCall := st.Cmd.(*syntax.CallExpr)
 	if isCall && len(call.Args) > 0 {
@@ -128,7 +128,7 @@ func (sh *shell) compound(s *scope, command syntax.Command) {
 	case *syntax.BinaryCmd:
 		sh.binary(s, c)
 	case *syntax.IfClause:
-		sh.statements(s, c.Cond)
+		sh.tested(s, func() { sh.statements(s, c.Cond) })
 		otherwise := sh.clone(s)
 		if len(c.Cond) > 0 {
 			sh.succeeded(s, c.Cond[len(c.Cond)-1])
@@ -144,7 +144,7 @@ func (sh *shell) compound(s *scope, command syntax.Command) {
 		sh.cases(s, c)
 	case *syntax.WhileClause:
 		sh.repeat(s, func(s *scope, out *junction) {
-			sh.statements(s, c.Cond)
+			sh.tested(s, func() { sh.statements(s, c.Cond) })
 			sh.arrive(out, s)
 			sh.statements(s, c.Do)
 		})
@@ -194,13 +194,11 @@ func (sh *shell) binary(s *scope, c *syntax.BinaryCmd) {
 		}
 		return
 	}
-	began := sh.readCount
+	began, outer := sh.readCount, sh.feeding
 	sh.statement(sh.clone(s), c.X)
-	sh.scriptOnInput, sh.piped = false, sh.lists
+	sh.scriptOnInput, sh.piped, sh.feeding = false, sh.lists, span{began, sh.readCount}
 	sh.statement(sh.clone(s), c.Y)
-	for _, t := range sh.lastTruncations { // the two sides start together
-		sh.checkTruncation(t, began)
-	}
+	sh.feeding = outer
 }
 
 // chain follows a && b && c, in which c runs only after all of b has.
@@ -208,12 +206,12 @@ func (sh *shell) chain(s *scope, c *syntax.BinaryCmd, skipped *junction) {
 	last := c.X
 	left, isBinary := c.X.Cmd.(*syntax.BinaryCmd)
 	if isBinary && left.Op == c.Op && !c.X.Negated && len(c.X.Redirs) == 0 {
-		sh.nested(func() { sh.chain(s, left, skipped) })
+		sh.tested(s, func() { sh.nested(func() { sh.chain(s, left, skipped) }) })
 		last = left.Y
 	} else {
-		sh.statement(s, c.X)
+		sh.tested(s, func() { sh.statement(s, c.X) })
 	}
-	if c.Op == syntax.OrStmt && among(commandOf(c.Y), "exit return break continue") {
+	if c.Op == syntax.OrStmt && sh.leaves(c.Y) {
 		sh.succeeded(s, last) // for all that comes after the chain
 	}
 	sh.arrive(skipped, s)
@@ -314,7 +312,9 @@ func (sh *shell) forLoop(s *scope, c *syntax.ForClause) {
 // finds its own folder: dirname, basename, pwd, and cd … && pwd.
 func (sh *shell) substitute(s *scope, list []*syntax.Stmt) word {
 	sh.printed = anyText()
-	sh.statements(sh.clone(s), list)
+	inner := sh.clone(s)
+	inner.exitsOnFailure = false // as in bash
+	sh.statements(inner, list)
 	printed := sh.printed
 	sh.printed = anyText()
 	if len(list) == 1 && sh.lists != "" && !printed.known() && !printed.number {
@@ -347,7 +347,7 @@ func output(s *scope, words []word) word {
 	switch {
 	case replaced:
 		return anyText()
-	case words[0].is("pwd") && len(args) == 0 && s.dir != "" && !strings.HasSuffix(s.dir, "\n"):
+	case words[0].is("pwd") && len(args) == 0 && s.dir != "" && s.fallbackDir == "" && !strings.HasSuffix(s.dir, "\n"):
 		return literal(s.dir)
 	case len(args) != 1 || !args[0].known() || args[0].text == "" || args[0].text[0] == '-' || strings.Contains(args[0].text, "\n"):
 		return anyText()

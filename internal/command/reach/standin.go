@@ -10,11 +10,16 @@ import (
 // the workspace, and $(mktemp) a temporary one. Such a word has a stand-in, in word.like,
 // which gives its effects. A stand-in is no proof, so it never keeps the reach narrow.
 const (
-	anyFiles     = "*"
-	someNumber   = "0" // also for a date or a commit's id
-	newTemporary = "/tmp/tmp.0"
-	ownJob       = "1" // the process id in $!
+	anyFiles       = "*"
+	anyWithPrivate = "**" // from a list that takes in a private file
+	someNumber     = "0"  // also for a date or a commit's id
+	newTemporary   = "/tmp/tmp.0"
+	ownJob         = "1" // the process id in $!
 )
+
+func standsForAny(name string) bool {
+	return path.Base(name) == anyFiles || path.Base(name) == anyWithPrivate
+}
 
 // standIn returns a word's text, or else its stand-in, or else "".
 func (w word) standIn() string {
@@ -107,21 +112,27 @@ func makesTemporary(c *call) {
 }
 
 func listsNames(c *call) {
-	if len(c.operands) == 0 || c.name == "ls" && len(c.operands) == len(c.args) {
-		c.lists = c.filesIn(c.operands, anyFiles)
-	}
 	hidden := c.marks["-a"] || c.marks["-A"] || c.marks["--all"] || c.marks["--almost-all"]
-	if hidden && !c.marks["-l"] {
-		c.listsAllOf(c.operands)
+	switch {
+	case len(c.operands) == 0 && hidden:
+		c.lists = c.allFilesIn(nil)
+	case len(c.operands) == 0 || c.name == "ls" && len(c.operands) == len(c.args):
+		c.lists = c.filesIn(c.operands, anyFiles)
 	}
 }
 
-// listsAllOf notes a list of the files in some folders that takes in the hidden ones.
-func (c *call) listsAllOf(folders []word) { c.listsPrivate = c.listsPrivate || c.holdsPrivate(folders) }
+// allFilesIn is filesIn for a list that takes in hidden files.
+func (c *call) allFilesIn(places []word) string {
+	if c.holdsPrivate(places) {
+		return c.filesIn(places, anyWithPrivate)
+	}
+	return c.filesIn(places, anyFiles)
+}
 
-// printsListed notes that a program shows the content of each file in a list.
+// printsListed notes a program that shows the content of each file in a list.
 func (c *call) printsListed(w word) {
-	if c.listsPrivate && !w.known() && path.Base(w.like) == anyFiles && among(c.name, "cat tac head tail nl base64 strings xxd od hexdump bat") {
+	prints := among(c.name, "cat tac head tail nl base64 strings xxd od hexdump bat cut awk gawk sort sed") && !c.marks["edits"]
+	if prints && !w.known() && path.Base(w.like) == anyWithPrivate {
 		c.does(private)
 	}
 }
@@ -148,14 +159,16 @@ func search(c *call) {
 	switch {
 	case c.marks["names"]:
 		c.lists = c.filesIn(places, anyFiles)
-		if recursive && picked == "" && slices.ContainsFunc(patterns, namesSecret) {
-			c.listsAllOf(places)
+		if recursive && picked == "" && slices.ContainsFunc(patterns, seeksSecret) {
+			c.lists = c.allFilesIn(places)
 		}
-	case c.picksPrivate(picked), recursive && picked == "" && (seeksHidden || slices.ContainsFunc(patterns, namesSecret)) && c.holdsPrivate(places):
+	case c.picksPrivate(picked), recursive && picked == "" && (seeksHidden || slices.ContainsFunc(patterns, seeksSecret)) && c.holdsPrivate(places):
 		c.does(private)
 	case len(places) == 0 && !c.marks["here"] && !c.marks["-o"] && !c.unsure && (c.marks["-v"] || !slices.ContainsFunc(patterns, c.filtersForPrivate)):
 		c.lists = c.piped
-		c.listsPrivate = c.listsPrivate && (c.marks["-v"] || c.piped == "")
+		if !c.marks["-v"] { // it picks other names
+			c.lists = strings.ReplaceAll(c.lists, anyWithPrivate, anyFiles)
+		}
 	}
 }
 
@@ -191,6 +204,8 @@ func (c *call) holdsPrivate(folders []word) bool {
 func namesSecret(w word) bool {
 	return containsAny(strings.ToLower(w.text), "secret password passwd api_key apikey api-key private_key access_key credential _token") || strings.Contains(w.text, "TOKEN")
 }
+
+func seeksSecret(pattern word) bool { return isSecretVariable(pattern.text) }
 
 func isSecretVariable(name string) bool {
 	return namesSecret(literal(name)) || among(name, "*_KEY *_PASS *_DSN *DATABASE_URL")

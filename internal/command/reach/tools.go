@@ -51,7 +51,7 @@ func toolRows() []row {
 		tool     = anyArguments | anyOption
 	)
 	return []row{
-		{name: "make|gmake", loads: "reads a Makefile", options: "-sknBr -j? -C=chdir -f=script --directory=chdir --file=script --makefile=script", operands: "target...", traits: anyOption, rule: makefiles,
+		{name: "make|gmake", loads: "reads a Makefile", options: "-sknBr -p!private --print-data-base!private -j? -C=chdir -f=script --directory=chdir --file=script --makefile=script", operands: "target...", traits: anyOption, rule: makefiles,
 			risky: "--eval -E"},
 		{name: "just", loads: "reads a justfile", first: "justfile Justfile .justfile", options: "-f=script --justfile=script", operands: "target...", traits: anyOption, rule: loadNearest,
 			risky: "-c --command"},

@@ -50,7 +50,7 @@ func (a *analysis) firstScope(c Command) *scope {
 func (s *scope) lookUp(name string) (word, bool) {
 	v, isSet := s.variables[name]
 	switch {
-	case name == "PWD" && s.dir != "":
+	case name == "PWD" && s.dir != "" && s.fallbackDir == "":
 		return literal(s.dir), true
 	case among(name, shellsOwn) || among(name, preset):
 		return anyText(), true

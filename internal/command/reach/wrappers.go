@@ -100,8 +100,8 @@ func find(c *call) {
 		c.read(c.scope.dir, p)
 	}
 	found := c.filesIn(paths, c.foundNames(args))
-	if findsHidden(args) {
-		c.listsAllOf(paths)
+	if standsForAny(found) && findsHidden(args) {
+		found = c.allFilesIn(paths)
 	}
 	prints := !followsLinks && !slices.ContainsFunc(args, func(w word) bool { return w.in("-exec* -ok* -printf -ls") })
 	for len(args) > 0 && c.spend(1) {
@@ -194,17 +194,21 @@ func (c *call) foundNames(args []word) string {
 
 // findsHidden reports whether an expression of find may pick a name such as .env.
 func findsHidden(args []word) bool {
+	picked, excluded, hasAlternatives := false, false, false
 	for i := 1; i < len(args); i++ {
+		hasAlternatives = hasAlternatives || args[i].in("-o -or") && !args[i-1].is("-prune")
 		prunes := i+1 < len(args) && args[i+1].is("-prune")
 		if !args[i-1].in("-name -iname -path -ipath -regex -iregex") || prunes {
 			continue
 		}
-		negated := i > 1 && args[i-2].in("! -not")
-		if negated == (matches(args[i].text, ".env") || matches(args[i].text, "./.env")) {
-			return false
+		passes := matches(args[i].text, ".env") || matches(args[i].text, "./.env")
+		if i > 1 && args[i-2].in("! -not") {
+			excluded = excluded || passes
+		} else {
+			picked, excluded = picked || passes, excluded || !passes
 		}
 	}
-	return true
+	return !excluded || picked && hasAlternatives
 }
 
 // removeFound notes the effects of find -delete, which removes what is in a folder.

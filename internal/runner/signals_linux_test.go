@@ -1,13 +1,18 @@
 package runner_test
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/internal/remote"
+	"github.com/zqk-governance/kgov/internal/runner/protocol"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
@@ -36,7 +41,7 @@ func TestACtrlCEndsAWaitThatWasNotForeseen(t *testing.T) {
 	s.approved(tray.RunOptions{})
 	signals := make(chan os.Signal, 1)
 	result, _, err := s.deploy(tray.RunOptions{
-		Wait: true, Waiting: func(kernel.Decision) { signals <- os.Interrupt },
+		WaitTimeout: time.Minute, Waiting: func(kernel.Decision) { signals <- os.Interrupt },
 		Signals: func() <-chan os.Signal {
 			s.mustDeploy(tray.RunOptions{}) // another caller spends the approval
 			return signals
@@ -44,4 +49,43 @@ func TestACtrlCEndsAWaitThatWasNotForeseen(t *testing.T) {
 	})
 	require.ErrorIs(t, err, context.Canceled)
 	assert.False(t, result.Started)
+}
+
+// A slowLine has the server act on a request to run, and then holds its answer back.
+type slowLine struct {
+	line
+	meanwhile func(ctx context.Context)
+}
+
+func (l slowLine) Call(ctx context.Context, method string, body []byte) ([]byte, error) {
+	answer, err := l.line.Call(ctx, method, body)
+	if method == string(protocol.Submit) {
+		l.meanwhile(ctx)
+	}
+	return answer, cmp.Or(err, ctx.Err())
+}
+
+func TestSignalsWhileTheAnswerIsOnItsWay(t *testing.T) {
+	s := newSite(t)
+	s.trust(`echo ran`, withVote)
+	signals := make(chan os.Signal) // so a send returns once it is taken
+	run := func(caught func(), meanwhile func(context.Context)) error {
+		s.approved(tray.RunOptions{})
+		client := kernel.NewClient(remote.Service(slowLine{line{s, "ACC-bot"}, meanwhile}), s.client("bot").Workspace())
+		_, err := tray.Open(client).Run(t.Context(), kgovtest.Key("bot"), "deploy", tray.RunOptions{Signals: func() <-chan os.Signal {
+			caught()
+			return signals
+		}})
+		return err
+	}
+	err := run(func() {}, func(ctx context.Context) {
+		signals <- os.Interrupt
+		signals <- os.Interrupt
+		<-ctx.Done()
+	})
+	assert.ErrorIs(t, err, tray.ErrDetached)
+	assert.NotErrorIs(t, err, context.Canceled)
+
+	anotherSpendsIt := func() { s.mustDeploy(tray.RunOptions{}) }
+	assert.ErrorIs(t, run(anotherSpendsIt, func(context.Context) { signals <- os.Interrupt }), context.Canceled)
 }

@@ -50,7 +50,7 @@ func TestChangesToWhatRunsByItselfAreListed(t *testing.T) {
 		mkdir -p new/.git/hooks bare/refs; touch new/.git/config new/.git/hooks/post-checkout bare/HEAD bare/config
 		mkdir hidden; touch hidden/.envrc; chmod 100 hidden; kill -9 $$`)
 	require.NoError(t, err)
-	assert.Equal(t, Outcome{128 + 9, []Change{
+	assert.Equal(t, Outcome{Code: 128 + 9, Changes: []Change{
 		{".claude/settings.local.json", Added}, {".git/commondir", Added}, {".git/hooks/pre-commit", Changed}, {".mcp.json", Removed},
 		{".vscode/tasks.json", Changed}, {"bare/config", Added}, {"check.sh", Changed}, {"deep/er/.envrc", Added}, {"hidden", Unreadable},
 		{"new/.git/config", Added}, {"new/.git/hooks/post-checkout", Added},

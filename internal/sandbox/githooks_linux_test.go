@@ -46,7 +46,7 @@ func TestHooksAmongTheWorkAreKnownByName(t *testing.T) {
 				echo x >main.go; echo x >update/main.go; echo x >pre-push; ln -s main.go post-merge`)
 			require.NoError(t, err)
 			assert.Empty(t, output)
-			assert.Equal(t, Outcome{0, []Change{{c.folder + "post-merge", Added}, {c.folder + "pre-push", Added}}}, outcome)
+			assert.Equal(t, Outcome{Code: 0, Changes: []Change{{c.folder + "post-merge", Added}, {c.folder + "pre-push", Added}}}, outcome)
 		})
 	}
 }
@@ -74,7 +74,7 @@ func TestAnIncludedHooksPathHoldsForEveryRepository(t *testing.T) {
 			s.outside("rm -r a/h b/h")
 			_, outcome, err := s.try("sh", "-ec", "mkdir a/h b/h; touch a/h/pre-push b/h/pre-push")
 			require.NoError(t, err)
-			assert.Equal(t, Outcome{0, []Change{{"a/h/pre-push", Added}, {"b/h/pre-push", Added}}}, outcome)
+			assert.Equal(t, Outcome{Code: 0, Changes: []Change{{"a/h/pre-push", Added}, {"b/h/pre-push", Added}}}, outcome)
 		})
 	}
 }
@@ -100,7 +100,7 @@ func TestALinkToTheHooksIsNotTurnedUnseen(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			_, outcome := tryAfter(t, "mkdir -p kept/h other/h; touch other/h/pre-commit; "+c.setUp, c.script)
-			assert.Equal(t, Outcome{0, c.listed}, outcome)
+			assert.Equal(t, Outcome{Code: 0, Changes: c.listed}, outcome)
 		})
 	}
 }
@@ -113,7 +113,7 @@ func TestSettingsInTheWorkspaceAreKeptWhoeverIncludesThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, outcome := tryAfter(t, setUp, "echo '[core]' >team.inc")
-			assert.Equal(t, Outcome{0, []Change{{"team.inc", Added}}}, outcome)
+			assert.Equal(t, Outcome{Code: 0, Changes: []Change{{"team.inc", Added}}}, outcome)
 			s.inside("! (echo x >>team.inc) && ! rm team.inc")
 		})
 	}

@@ -82,6 +82,8 @@ type Held struct {
 type Outcome struct {
 	// Code is the program's exit code, or 128 plus the signal that ended it.
 	Code int
+	// CtrlC is set if that key ended it. Its own terminal took the key, so nothing outside got the signal.
+	CtrlC bool
 	// Changes are those to files that run by themselves later, in order of path.
 	Changes []Change
 }

@@ -388,7 +388,7 @@ func (s *Sandbox) supervise(changes func() ([]Change, error)) {
 		go s.awaitFirst()
 		s.close()
 		s.outcome.Code = report.number(0)
-		s.streams.terminal.passOnCtrlC(s.outcome.Code)
+		s.outcome.CtrlC = s.streams.terminal.endedByCtrlC(s.outcome.Code)
 	}
 	if report.arg(1) != "" {
 		s.err = fault.New(ErrCoverLost, "start it again, which makes its covers afresh", "the sandbox was stopped: %s", text.Line(report.arg(1)))

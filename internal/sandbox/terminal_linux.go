@@ -157,13 +157,10 @@ func (t *terminal) Write(typed []byte) (int, error) {
 	return t.master.Write(typed)
 }
 
-// passOnCtrlC gives the rest of this job the Ctrl-C that ended the program, as the user's terminal
-// would have, so that a script does not go on to its next line. The program cannot fake the key.
-func (t *terminal) passOnCtrlC(exitCode int) {
+// endedByCtrlC goes by the keyboard too, since a program can choose its exit code.
+func (t *terminal) endedByCtrlC(exitCode int) bool {
 	const ctrlC = 3
-	if t.lastKey == ctrlC && exitCode == 128+int(unix.SIGINT) {
-		_ = unix.Kill(0, unix.SIGINT)
-	}
+	return t.lastKey == ctrlC && exitCode == 128+int(unix.SIGINT)
 }
 
 func (t *terminal) end() {

@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -104,22 +103,4 @@ func TestATerminalMixesWithPipesAndTheBackground(t *testing.T) {
 	u.press("echo text | "+playing("host", "sh", "-c", `test -t 1 && ! test -t 0 && tr a-z A-Z`)+"\n", "TEXT\r\n", "outer> ")
 	u.press(playing("host", "sh", "-c", `test -t 0 && ! test -t 1 && echo text`)+" | tr a-z A-Z\n", "TEXT\r\n", "outer> ")
 	u.press(playing("host", "sh", "-c", `echo back""ground`)+" & wait $!; echo code $?\n", "background", "code 0")
-}
-
-func TestCtrlCStopsTheCallingScriptOnlyIfItEndedTheProgram(t *testing.T) {
-	s := newSite(t)
-	u := newUser(s)
-	start := func(program string) {
-		script := "trap 'echo interrupted; exit' INT\n" + playing("host", "sh", "-c", "echo running; "+program) + "\necho went on\n"
-		require.NoError(t, os.WriteFile(filepath.Join(s.root, "script"), []byte(script), 0o600))
-		u.press("bash script\n", "running")
-	}
-	start("exec sleep 600")
-	u.press("\x03", "interrupted", "outer> ")
-	start("exit 130")
-	u.press("", "went on", "outer> ")
-	start(`trap "" INT; echo set; read -r line; exit 130`)
-	u.press("", "set")
-	u.press("\x03", "^C")
-	u.press("\n", "went on", "outer> ")
 }

@@ -21,12 +21,14 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 				"cd /tmp/work || rm -rf *", "if cd /tmp/work; then ls; else rm -rf *; fi", "(cd /tmp/work; rm -rf *)", "cd /tmp/work; : > notes.md", "cd /tmp/work; sort notes.md > notes.md",
 				"false && mkdir /tmp/other; cd /tmp/work; rm -rf *", "(cd /tmp/work || exit 1); cd /tmp/work; rm -rf *",
 				"cd /tmp/work; cp /tmp/x.db data/app.db", "cd /tmp/work; mv * /tmp/old", `cd /tmp/work; rm -rf "$PWD"/*`, "cd build; cp app ..", "rm -rf dist; cd dist; rm -rf *",
-				"make clean; cd dist; rm -rf *", "cd /tmp/work; mv src /tmp/old", "set -e; if cd /tmp/work; then ls; fi; rm -rf *", "set -e; (cd /tmp/work; rm -rf *) || echo no", "cd /tmp/work || return; rm -rf *",
+				"make clean; cd dist; rm -rf *", "cd /tmp/work; mv src /tmp/old",
+				"cd /tmp/work; rm -f .claude/settings.json", "cd /tmp/work; cd src; rm -rf lib", "cd /tmp/work; cd data; rm app.db", "set -e; if cd /tmp/work; then ls; fi; rm -rf *", "set -e; (cd /tmp/work; rm -rf *) || echo no", "cd /tmp/work || return; rm -rf *",
 			},
 			pass: []string{
 				"cd /tmp/work && rm -rf *", "cd /tmp/work || exit 1; rm -rf *", "cd /tmp/work || { echo no; exit 1; }; rm -rf *", "set -euo pipefail; cd /tmp/work; rm -rf *",
 				"mkdir -p /tmp/work; cd /tmp/work; rm -rf *", `cd "$(mktemp -d)"; rm -rf *`, "if cd /tmp/work; then rm -rf *; fi", "ls && cd /tmp/work && ls && rm -rf *",
 				"cd /tmp/work; ls; rm -rf node_modules /tmp/other", "cd web/dist && rm -rf *", "cd /tmp/a; cd /tmp/b && rm -rf *", "(cd /tmp/work; ls); rm -rf dist",
+				"cd dist; rm -f *.js", "mkdir -p /tmp/w/.claude; cd /tmp/w; echo {} > .claude/settings.json",
 				"cd /tmp; rm -rf src", "cp -r src /tmp/copy; cd /tmp/copy; rm -rf lib; echo a > b", "f() { cd /tmp/work || return; rm -rf *; }; f", "cd /tmp/work; cp a b; ls > /dev/null",
 			},
 		},
@@ -35,12 +37,12 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 				"sed s/a/b/ notes.md > notes.md", "sort < notes.md > ./notes.md", "sort notes.md >| notes.md", "sort notes.md &> notes.md", "echo top | cat - notes.md > notes.md",
 				"cat notes.md | sort | uniq > notes.md", "sort notes.md | tee notes.md | head", "{ echo top; cat notes.md; } > notes.md", "npx prettier src/app.py > src/app.py",
 				"cat notes.md | (sort > notes.md)", "cat notes.md | sh -c 'sort > notes.md'", "uniq notes.md notes.md", "exec > notes.md", "echo -n '' > notes.md",
-				"perl -ni -e 's/a/b/' notes.md", "git show HEAD:notes.md > notes.md", "for f in $(git diff --name-only); do git show HEAD:$f > $f; done",
+				"perl -ni -e 's/a/b/' notes.md", "git --no-pager show HEAD:notes.md > notes.md", "for f in $(git diff --name-only); do git show HEAD:$f > $f; done",
 				"while read l; do echo $l; done < notes.md > notes.md", `for f in $(git ls-files); do sort "$f" > "$f"; done`, "cat > notes.md <<EOF\n$(cat notes.md)\nEOF",
 			},
 			pass: []string{
 				"sort notes.md > /tmp/n && cat /tmp/n > notes.md", "sort -o notes.md notes.md", "sort notes.md | tee -a notes.md", "cat src/app.py >> src/app.py.all",
-				"perl -ni -e 'print unless /a/' notes.md", "git show HEAD:notes.md > /tmp/old.md", "git show HEAD:gone.md > gone.md", "git show HEAD > notes.md",
+				"perl -ni -e 'print unless /a/' notes.md", "git show HEAD:notes.md > /tmp/old.md", "git show HEAD:gone.md > gone.md", "git show -s --pretty=format:%B > notes.md",
 				`echo "top $(cat notes.md)" > notes.md`, "cat notes.md; echo new > notes.md; cat notes.md", "sort server.log > server.log", "go test ./... | tee notes.md | tail",
 				`git ls-files | while read f; do sort "$f" > "$f.tmp"; cat "$f.tmp" > "$f"; done`,
 			},
@@ -50,7 +52,7 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 			ask:  []string{`find src -name '*.py' -exec mv {} backup \;`, `for f in *.md; do mv "$f" docs/all.md; done`, "mv *.md"},
 			pass: []string{`find src -name '*.py' -exec mv {} docs \;`, `mkdir old; for f in *.md; do mv "$f" old; done`, `for f in *.md; do mv "$f" "$f.txt"; done`, "mv *.md docs"},
 		},
-		"printing variables": {ask: []string{"npm run env", "make -p", "grep -rn DATABASE_URL ."}, pass: []string{"make -n", "grep -rn DATABASE_URL src"}},
+		"printing variables": {ask: []string{"npm run env", "make -qp", "grep -rn DATABASE_URL ."}, pass: []string{"make -n", "make env", "grep -rn PRIMARY_KEY .", "grep -rn DATABASE_URL src"}},
 		"an output at a computed path": {
 			ask: []string{
 				`go build -o "$(which app)" .`, `go build -o "$GOBIN/app" .`, `go build -o="$OUT" .`, `go build -o "$(go env GOPATH)/bin/app" .`, `npx prettier --write "$DIR"`,
@@ -60,14 +62,19 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 			pass: []string{
 				`go build -o "$(mktemp -d)/app" .`, `go build -o "$PWD/app" .`, `go test -run "$NAME" ./...`, `go test $(go list ./... | grep -v cmd/app)`,
 				`npx prettier --write $(git diff --name-only)`, `go build -o /tmp/app -ldflags "-X a/b.V=$V" .`, `go build -o "dist/app-$(go env GOOS)"`, "gofmt -w $(git ls-files '*.go')",
+				"gofmt -w $(gofmt -l .)", "gofmt -l . | xargs gofmt -w", "black --check $FILES",
 			},
 		},
 		"a name in camel case": {
 			ask: []string{
 				"gradle uploadArchives", "gradle :app:publishReleaseBundle", "gradle flywayClean", "sbt publishSigned", "npm run deployProd",
+				"npm run test-and-deploy", "npm run compile-and-release", "gradle :test-utils:publish", "node scripts/dropTables.js", "python manage.py resetDb",
 				"make tearDown", "npm run testAndDeploy", "npm run buildAndRelease", "npm run testDb:drop", "npm run release:bundle",
 			},
-			pass: []string{"gradle assembleRelease", "gradle testReleaseUnitTest", "gradle clean compileJava", "npm run buildProd", "python manage.py test PasswordResetTests"},
+			pass: []string{
+				"gradle assembleRelease", "gradle testReleaseUnitTest", "gradle clean compileJava", "npm run buildProd", "python manage.py test PasswordResetTests",
+				"node scripts/gen.js UploadButton", "node src/useDragDrop.js",
+			},
 		},
 		"an installer": {
 			ask:  []string{"python3 setup.py develop", "python3 -m pre_commit install", "python3 -m keyring get a b", "node scripts/gen.js install", "pipenv --rm"},
@@ -84,7 +91,8 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 				"find . -type f -not -name '.*' | xargs cat", "ls -a; git ls-files | xargs cat", "find . -type f | head", "find . -path ./dist -prune -o -name '*.go' -print | xargs cat",
 			},
 		},
-		"rm -r of a file": {ask: []string{"rm -rf *.md", "rm -rf data/app.db", "rm -rf src", "mv src x; rm -rf x", "rm notes.md && mv src notes.md && rm -rf notes.md"}, pass: []string{"rm -rf notes.md"}},
+		"a command behind another": {ask: []string{"yarn workspace web add left-pad", "python -m django dbshell"}, pass: []string{"yarn workspace web test", "python -m django check"}},
+		"rm -r of a file":          {ask: []string{"rm -rf *.md", "rm -rf data/app.db", "rm -rf src", "mv src x; rm -rf x", "rm notes.md && mv src notes.md && rm -rf notes.md"}, pass: []string{"rm -rf notes.md"}},
 	} {
 		for verdict, lines := range map[statement.Verdict][]string{statement.NeedsApproval: lines.ask, statement.Allow: lines.pass} {
 			for _, line := range lines {

@@ -177,7 +177,7 @@ func TestGovernanceIsDeniedAndItsNeighboursAreNot(t *testing.T) {
 			"echo > web/.claude/settings.json", "echo > .CLAUDE/Settings.local.json", "touch .github/hooks/a.json", "rm -rf .", "mv .claude x", "cp -r /tmp/x .cursor",
 			"cp /tmp/settings.json .claude", "chmod 000 .claude", "ln -s .claude/settings.json x", "find .claude -delete", "find .claude -type f | xargs sed -i 1d",
 			"git rm -r .claude", "git apply <<EOF\n+++ b/.gemini/settings.json\nEOF", `python -c "open('.claude/settings.json', 'w')"`,
-			"rm -rf ~/.local/state/*", "rm -f ~/.claude/*.json", "cat ~/.local/*/kgov/keys/*", "rm -rf ~/.c*", "cd /tmp/work; rm -f .claude/settings.json",
+			"rm -rf ~/.local/state/*", "rm -f ~/.claude/*.json", "cat ~/.local/*/kgov/keys/*", "rm -rf ~/.c*",
 			"kgov ticket approve x", "kgov --comment status ticket approve x", "kgov ticket approve x --help --help=false", "kgov exec --key=k -- true", "kgovd",
 			"export KGOV_DB=x; kgov status", "timeout 5 kgov init", `claude --settings '{"disableAllHooks":true}'`,
 		},

@@ -61,7 +61,7 @@ func TestAnInvalidEnvelopeWritesNothing(t *testing.T) {
 		"does not match":    {Statement: strings.Replace(good.Statement, "q3", "q4", 1), Signature: good.Signature},
 		"did not verify":    {Statement: strings.TrimSpace(good.Statement), Signature: good.Signature},
 		"namespace":         {Statement: good.Statement, Signature: string(sshsig.Armor(otherNamespace))},
-		"invalid PEM":       {Statement: good.Statement},
+		"no whole block":    {Statement: good.Statement},
 	} {
 		d, err := w.Submit(t.Context(), envelope)
 		refused(t, err, kernel.ErrInvalid, cause)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -49,7 +48,8 @@ type RunOptions struct {
 	// Starting, if set, is given the decision once the command is about to start.
 	Starting func(kernel.Decision)
 	// Signals, if set, is called just before the start, and returns the signals
-	// to pass on to the command.
+	// to pass on to the command. For the runner that is before the request, which may then start
+	// nothing: a signal then ends the call.
 	Signals func() <-chan os.Signal
 }
 
@@ -81,6 +81,8 @@ type Result struct {
 	TimedOut bool
 	// Confined is set if it ran in the sandbox.
 	Confined bool
+	// CtrlC is set if that key ended it there. The sandbox has a terminal of its own, so the caller got no signal.
+	CtrlC bool
 	// Outputs were copied back from its snapshot. Kept is what else it wrote there,
 	// which stays in KeptIn.
 	Outputs, Kept []string
@@ -149,9 +151,7 @@ func (a *attempt) ask(signer ssh.Signer, build func() (kernel.Request, error)) (
 	var pending kernel.Decision
 	var timer *time.Timer
 	var deadline time.Time
-	// Signals are caught already if a start on the runner was foreseen, and another caller spent the approval.
-	stopListening := func() os.Signal { return nil }
-	defer func() { stopListening() }()
+	stopListening := func() {}
 	decision, err := a.submitter().Await(waiting, signer, func() (kernel.Request, error) {
 		stopListening()
 		// The limit is on the wait for votes, and must not cut into spending them.
@@ -161,7 +161,7 @@ func (a *attempt) ask(signer ssh.Signer, build func() (kernel.Request, error)) (
 		return build()
 	}, func(decision kernel.Decision) {
 		a.letGo()
-		stopListening = sync.OnceValue(listen(a.nextSignal(), 1, stopWaiting))
+		stopListening = a.listen(stopWaiting) // signals are caught if another caller spent an approval first
 		pending = a.explain(decision)
 		if a.options.Waiting != nil {
 			a.options.Waiting(pending)
@@ -171,7 +171,8 @@ func (a *attempt) ask(signer ssh.Signer, build func() (kernel.Request, error)) (
 			timer = time.AfterFunc(time.Until(deadline), stopWaiting)
 		}
 	})
-	if timer != nil && errors.Is(err, context.Canceled) && a.ctx.Err() == nil {
+	stopListening()
+	if timer != nil && errors.Is(err, context.Canceled) && a.ctx.Err() == nil && a.keptSignal == nil {
 		return pending, nil
 	}
 	return a.explain(decision), err

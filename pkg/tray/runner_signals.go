@@ -1,9 +1,12 @@
 package tray
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"sync"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/runner/protocol"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -20,11 +23,20 @@ func (a *attempt) submitToRunner(ctx context.Context, envelope statement.Envelop
 			a.catchSignals()
 		}
 	}
-	ctx, giveUp := context.WithCancel(ctx)
+	asking, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	stop := listen(a.signals, 2, giveUp)
-	defer func() { a.keptSignal = stop() }()
-	return protocol.Submit.Call(ctx, a.store, envelope)
+	stop := a.listen(func() {
+		a.notice("waiting for the server's answer, since it may have started the run; a second Ctrl-C gives up")
+	}, giveUp)
+	decision, err := protocol.Submit.Call(asking, a.store, envelope)
+	stop()
+	switch {
+	case err != nil && asking.Err() != nil && ctx.Err() == nil:
+		return decision, fault.New(ErrDetached, "`kgov runner list` shows whether it did; do not ask for it a second time", "stopped waiting for the server, which may have started the run")
+	case err == nil && !decision.Allowed() && a.keptSignal != nil:
+		return decision, context.Canceled
+	}
+	return decision, err
 }
 
 func (a *attempt) catchSignals() {
@@ -43,23 +55,23 @@ func (a *attempt) nextSignal() <-chan os.Signal {
 	return kept
 }
 
-// listen calls end at the nth signal, unless stop is called first. That returns the last to have come.
-func listen(signals <-chan os.Signal, n int, end func()) (stop func() os.Signal) {
-	stopped, result := make(chan struct{}), make(chan os.Signal, 1)
-	go func() {
-		var last os.Signal
-		defer func() { result <- last }()
-		for range n {
+// listen keeps the first signal to come, and calls one more of its functions for each, until stop is called.
+func (a *attempt) listen(onEach ...func()) (stop func()) {
+	stopped := make(chan struct{})
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		for _, act := range onEach {
 			select {
-			case last = <-signals:
+			case signal := <-a.signals:
+				a.keptSignal = cmp.Or(a.keptSignal, signal)
+				act()
 			case <-stopped:
 				return
 			}
 		}
-		end()
-	}()
-	return func() os.Signal {
+	})
+	return sync.OnceFunc(func() {
 		close(stopped)
-		return <-result
-	}
+		listening.Wait()
+	})
 }

@@ -50,7 +50,7 @@ func (a *attempt) runIfAllowed(decision kernel.Decision) (Result, error) {
 	return result, fault.Combine(err, fault.Wrap(logged, "the command's outcome is not logged"))
 }
 
-// noticeAfter gives a notice once some time has passed, unless its result has been called by then.
+// noticeAfter gives a notice once some time has passed, unless stop is called first.
 func (a *attempt) noticeAfter(wait time.Duration, notice string) (stop func()) {
 	given := make(chan struct{})
 	timer := time.AfterFunc(wait, func() {
@@ -148,7 +148,7 @@ func (a *attempt) launch(w workspace.Workspace, resolved *bind.Resolved, abort <
 	default:
 		outcome, err = launch.Run(a.ctx, command, options)
 	}
-	result.Started, result.ExitCode, result.TimedOut = outcome.Started, outcome.ExitCode, outcome.TimedOut
+	result.Started, result.ExitCode, result.TimedOut, result.CtrlC = outcome.Started, outcome.ExitCode, outcome.TimedOut, outcome.CtrlC
 	if late := a.streams.Late(); late != nil && err == nil {
 		return fault.As(ErrIncomplete, "", late)
 	}

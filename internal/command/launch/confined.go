@@ -29,6 +29,7 @@ func RunConfined(ctx context.Context, command *statement.Command, options Option
 	started(box)
 	c := &confined{box: box, end: kill}
 	outcome, err := supervise(ctx, c, command.Entry.TimeLimit(), signals, options.Abort)
+	outcome.CtrlC = c.outcome.CtrlC
 	return outcome, c.outcome.Changes, cmp.Or(err, c.err)
 }
 

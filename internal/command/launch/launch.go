@@ -53,6 +53,8 @@ type Outcome struct {
 	Started  bool
 	ExitCode int
 	TimedOut bool
+	// CtrlC is that of a sandbox.Outcome.
+	CtrlC bool
 }
 
 // Run starts a command and waits for its end. It stops the command at its entry's

@@ -25,11 +25,16 @@ func (c *call) judgeAim() {
 		if isRemote(value.text) || c.current.effects&runsCode != 0 && among(strings.ToLower(value.text), "prod production *.prod *.production") {
 			c.does(network)
 		}
-		if among(name, "*DIR *PREFIX GOBIN") && name != "TMPDIR" {
+		name = strings.ToUpper(name)
+		switch {
+		case among(name, "NPM_CONFIG_GLOBAL NPM_CONFIG_LOCATION"):
+			c.does(outside)
+		case among(name, "*ADDOPTS") && c.row.risky != "" && containsAny(value.text, c.row.risky):
+			c.does(unknown)
+		case among(name, "*TARGET_DIR DESTDIR PREFIX GOBIN") && !value.known() && value.standIn() == "":
+			c.does(unknown)
+		case among(name, "*DIR *PREFIX *CACHE *_ENVIRONMENT GOBIN CARGO_HOME COVERAGE_FILE") && name != "TMPDIR":
 			places = append(places, value)
-			if value.standIn() == "" && !value.known() && among(name, "*TARGET_DIR *OUT_DIR *BUILD_DIR DESTDIR *PREFIX GOBIN") {
-				c.does(unknown)
-			}
 		}
 	}
 	for name, v := range c.scope.variables {
@@ -48,12 +53,14 @@ func (c *call) judgeAim() {
 			c.mayChange(p)
 		}
 	}
-	if !c.empties() {
+	// Gradle's and Maven's other words are tasks, so only a setting can aim their clean.
+	cleansBySetting := among(c.name, "gradle gradlew mvn mvnw") && slices.Contains(c.args, literal("clean"))
+	if !c.empties() && !cleansBySetting {
 		return
 	}
 	for _, arg := range c.args {
 		// The value of an option that is known, such as -C, is no folder to empty.
-		if !slices.ContainsFunc(c.values, func(v value) bool { return v.text == valueIn(arg).text }) {
+		if !cleansBySetting && !slices.ContainsFunc(c.values, func(v value) bool { return v.text == valueIn(arg).text }) {
 			places = append(places, valueIn(arg))
 		}
 	}
@@ -72,7 +79,8 @@ func (c *call) isOutput(args []word, i int) bool {
 		return among(option, options)
 	}
 	isFormatter := among(c.name, "gofmt goimports gofumpt rustfmt black isort ruff autopep8 yapf prettier biome")
-	return isFormatter || i > 0 && args[i-1].in(options) && !strings.Contains(args[i-1].text, "=")
+	isVariable := strings.Contains(args[i].written, "$") && !strings.Contains(args[i].written, "$(")
+	return isFormatter && isVariable && !slices.Contains(args, literal("--check")) || i > 0 && args[i-1].in(options) && !strings.Contains(args[i-1].text, "=")
 }
 
 // computedArgument notes an argument, of a program that is not followed, that is only known at run time.
@@ -115,6 +123,8 @@ func (c *call) named(w word) (place, bool) {
 func valueIn(arg word) word {
 	switch {
 	case !arg.in("-*"):
+	case arg.in("--cov-report=*"): // a kind of report, and then where it goes
+		_, arg.text, _ = strings.Cut(arg.text, ":")
 	case strings.Contains(arg.text, "=") || arg.in("--* -I* -L*") || !strings.Contains(arg.text, "/"):
 		_, arg.text, _ = strings.Cut(arg.text, "=")
 	default:

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -48,20 +49,32 @@ func (a *analysis) enter(dir string, to word) (folder string, sure bool) {
 func (sh *shell) move(s *scope, to word) {
 	from := s.dir
 	folder, sure := sh.enter(from, to)
+	if instead := path.Join(s.fallbackDir, to.text); s.fallbackDir != "" && !path.IsAbs(to.standIn()) && sh.disk.canEnter(instead) {
+		s.fallbackDir = instead // this cd would work from there
+	}
+	sh.fallbackAfterCd = s.fallbackDir
 	if path.IsAbs(to.standIn()) {
 		sh.fallbackAfterCd = ""
-	} else {
-		sh.fallbackAfterCd = s.fallbackDir
 	}
 	s.dir = folder
-	// What a build made, an earlier command may have cleaned away.
-	isThere := sure && !sh.isDisposable(folder) || among(folder, "/tmp /var/tmp")
 	switch {
-	case isThere || sh.touched[touch{how: making, path: folder}] || to.like == newTemporary:
+	case sure && !sh.mayBeCleanedAway(folder), among(folder, "/tmp /var/tmp"), to.like == newTemporary, sh.hasMade(folder):
 		s.fallbackDir = sh.fallbackAfterCd
 	case s.fallbackDir == "":
 		s.fallbackDir = from
 	}
+}
+
+// mayBeCleanedAway reports whether a folder is a build's, and an earlier command may have removed it.
+func (a *analysis) mayBeCleanedAway(folder string) bool {
+	a.steps += len(a.records) / 64
+	return a.isDisposable(folder) && slices.ContainsFunc(a.records, func(r *record) bool { return r.effects&(writes|builds|runsCode) != 0 })
+}
+
+// hasMade reports whether an earlier mkdir names a folder, or one in it.
+func (a *analysis) hasMade(folder string) bool {
+	a.steps += len(a.touches) / 64
+	return folder != "" && slices.ContainsFunc(a.touches, func(t touch) bool { return t.how == making && within(t.path, folder) })
 }
 
 // succeeded notes that the statement which was just followed did not fail.
@@ -89,6 +102,22 @@ func (sh *shell) leaves(st *syntax.Stmt) bool {
 func (a *analysis) fallback(w word) (p place, differs bool) {
 	name := path.Clean(join(a.fallbackDir, w.standIn()))
 	return place{spelled: name, real: name}, a.fallbackDir != "" && w.standIn() != "" && !path.IsAbs(w.standIn())
+}
+
+// changeInFallback notes what a change does if a cd has failed. That is too unlikely to be denied for.
+func (a *analysis) changeInFallback(how access, w word) {
+	instead, differs := a.fallback(w)
+	if !differs {
+		return
+	}
+	before := a.current.effects
+	a.visit(how, instead)
+	if a.current.effects&^before&governance != 0 {
+		a.current.effects = a.current.effects&^governance | unknown
+	}
+	if how == writing || how == planting {
+		a.overwrite(instead)
+	}
 }
 
 // commandOf returns the name of the command that gives a statement its status, or "".

@@ -32,14 +32,25 @@ func humpsOf(name string) []string {
 // judgeName notes what the name of a script, a target or a subcommand of one says that it does.
 func (a *analysis) judgeName(w word) {
 	names := wordsOf(strings.ToLower(path.Base(w.text)), "")
-	if !slices.Contains(names, "test") || !strings.Contains(w.text, ".") {
-		a.judgeWords(names)
+	if slices.Contains(names, "test") && strings.Contains(w.text, ".") {
+		return
+	}
+	a.judgeWords(names)
+	if and := slices.Index(names, "and"); and >= 0 {
+		a.judgeWords(names[and+1:])
+	}
+	// In dropTables the verb comes first. In useDragDrop and UploadButton there is none.
+	if humps := humpsOf(path.Base(w.text)); len(humps) > len(names) && strings.HasPrefix(path.Base(w.text), humps[0]) {
+		a.judgeWords(humps[:1])
 	}
 }
 
 // judgeTarget is judgeName for a name that may be in camel case, as Gradle's are.
 func (a *analysis) judgeTarget(w word) {
 	a.judgeName(w)
+	if strings.HasPrefix(w.text, ":") { // Gradle's project, and then the task
+		a.judgeName(w.after(strings.LastIndex(w.text, ":")))
+	}
 	for part := range strings.SplitSeq(strings.ReplaceAll(w.text, "And", ":and"), ":") {
 		if names := humpsOf(part); len(names) > len(wordsOf(part, "")) {
 			a.judgeWords(names)
@@ -68,6 +79,9 @@ func (a *analysis) judgeWords(names []string) {
 func (a *analysis) judgeArguments(args []word) {
 	if len(args) > 0 && args[0].in("install uninstall") {
 		a.does(outside)
+	}
+	if len(args) > 0 && args[0].is("diffsettings") { // Django's, with its SECRET_KEY
+		a.does(private)
 	}
 	var names []string
 	for _, arg := range args {

@@ -161,6 +161,9 @@ func python(c *call) {
 
 // runModule follows python -m, which may start a tool that has a row.
 func (c *call) runModule(module word) {
+	if module.is("django") {
+		module = literal("django-admin")
+	}
 	r, known := findRow(module.text)
 	switch {
 	case !module.known():
@@ -180,7 +183,7 @@ func (c *call) runModule(module word) {
 }
 
 // everydayModules work on the project, or on the files that they are given.
-const everydayModules = "venv json json.tool py_compile compileall doctest cProfile profile trace pydoc dis ast tokenize tabnanny platform site sysconfig pstats django sphinx"
+const everydayModules = "venv json json.tool py_compile compileall doctest cProfile profile trace pydoc dis ast tokenize tabnanny platform site sysconfig pstats sphinx"
 
 // isOwnModule reports whether the project has a module, or the package that it is in.
 func (c *call) isOwnModule(name string) bool {

@@ -131,12 +131,7 @@ func (a *analysis) change(how access, dir string, w word) {
 	if w.pipe {
 		return
 	}
-	if instead, differs := a.fallback(w); differs {
-		a.visit(how, instead)
-		if how == writing || how == planting {
-			a.overwrite(instead)
-		}
-	}
+	a.changeInFallback(how, w)
 	p, found := a.guess(dir, w)
 	if found {
 		a.does(writes)

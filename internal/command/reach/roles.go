@@ -111,8 +111,10 @@ func (c *call) target(w word) {
 		c.judgeName(w.after(strings.Index(w.text, "=") + 1))
 	case w.standIn() == "":
 		c.does(unknown)
-	case w.is("env"): // npm has it built in
+	case w.in("printenv properties help:effective-settings help:system"), w.is("env") && !among(c.name, "make gmake"): // these print secrets
 		c.does(runsCode | private)
+	case w.in("scm:* jib jib:build sonar*"):
+		c.does(runsCode | network)
 	case w.in("install uninstall") && !among(c.name, "mvn mvnw"):
 		c.does(runsCode | outside)
 	default:

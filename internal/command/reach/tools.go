@@ -51,16 +51,16 @@ func toolRows() []row {
 		tool     = anyArguments | anyOption
 	)
 	return []row{
-		{name: "make|gmake", loads: "reads a Makefile", options: "-sknBr -p!private --print-data-base!private -j? -C=chdir -f=script --directory=chdir --file=script --makefile=script", operands: "target...", traits: anyOption, rule: makefiles,
+		{name: "make|gmake", loads: "reads a Makefile", options: "-sknqBr -p!private --print-data-base!private -j? -C=chdir -f=script --directory=chdir --file=script --makefile=script", operands: "target...", traits: anyOption, rule: makefiles,
 			risky: "--eval -E"},
 		{name: "just", loads: "reads a justfile", first: "justfile Justfile .justfile", options: "-f=script --justfile=script", operands: "target...", traits: anyOption, rule: loadNearest,
 			risky: "-c --command"},
-		{name: "gradle|gradlew|mvn|mvnw|rake|task|mage|sbt", loads: readsCode, operands: "target...", traits: anyOption},
+		{name: "gradle|gradlew|mvn|mvnw|rake|task|mage|sbt", loads: readsCode, operands: "target...", traits: anyOption, risky: "--scan"},
 		{name: "gcc|cc|g++|c++|clang|clang++|clang-format|clang-tidy|cmake|ctest|ninja|javac|protoc|shellcheck|shfmt|yamllint|markdownlint|actionlint|hadolint|rspec|rubocop|" +
 			"gofmt|goimports|gofumpt|golangci-lint|staticcheck|gotestsum|golint|revive|errcheck|gosec|govulncheck|deadcode|sqlc|templ|swag|wire|gopls|mockgen|stringer|benchstat|rustc|rustfmt|rustdoc|" +
 			"tsc|vue-tsc|eslint|prettier|biome|oxlint|stylelint|jest|vitest|mocha|ava|esbuild|rollup|webpack|tsup|knip|swc|babel|postcss|tailwindcss|sass|svelte-check|depcheck|madge|typedoc|" +
 			"pytest|py.test|unittest|mypy|pyright|ruff|black|isort|flake8|pylint|pyflakes|pycodestyle|bandit|basedpyright|ty|autopep8|yapf|pydocstyle|vulture|codespell|phpunit|sphinx-build",
-			loads: readsCode, effects: builds, traits: tool, risky: "--install --basetemp --post-run-command --raw-command", rule: buildTool},
+			loads: readsCode, effects: builds, traits: tool, risky: "--install --basetemp --pastebin --post-run-command --raw-command", rule: buildTool},
 		{name: "tox|nox|vite|next|nuxt|astro|turbo|nx|playwright|cypress|uvicorn|gunicorn|flask|django-admin|alembic|mkdocs|pre-commit", loads: readsCode, effects: runsCode, traits: tool, rule: projectTool},
 		{name: "deno|dotnet|swift|zig|mix|bazel|buf|prisma|rustup", loads: readsCode, options: "-vV --version", traits: anyOption | subcommands},
 		{name: "deno test|deno check|deno lint|deno fmt|dotnet build|dotnet test|dotnet format|dotnet restore|swift build|swift test|zig build|zig test|zig fmt|mix compile|mix test|mix format|" +
@@ -89,7 +89,7 @@ func toolRows() []row {
 		{name: "npm ls|npm list|npm why|npm explain|npm root|pnpm ls|pnpm list|pnpm why|yarn list|yarn why", operands: "text...", effects: reads},
 		{name: "npm publish|npm update|npm view|npm info|npm outdated|npm audit|pnpm add|pnpm publish|yarn add|yarn publish|bun add", operands: "text...", effects: network | runsCode | writes},
 		{name: "npm exec|pnpm exec|yarn exec|bun x", operands: "command...", traits: optionsFirst, rule: runTool},
-		{name: "yarn workspace", operands: "text target...", traits: optionsFirst},
+		{name: "yarn workspace", operands: "text command...", traits: optionsFirst, rule: yarnWorkspace},
 		{name: "npx|bunx", loads: manifest, first: "package.json", options: "-y --yes --no-install --no -p=!network --package=!network", operands: "command...", traits: optionsFirst, rule: runTool},
 
 		{name: "go", loads: "reads the module's code", first: "go.mod", options: "-C=chdir", traits: anyOption | subcommands, rule: loadNearest},
@@ -128,6 +128,9 @@ func toolRows() []row {
 func buildTool(c *call) {
 	if c.name == "cmake" && slices.Contains(c.args, literal("-E")) {
 		c.doubt("cmake -E may do anything")
+	}
+	if c.name == "ctest" && slices.ContainsFunc(c.args, func(w word) bool { return w.in("Experimental* Nightly* Continuous* Submit") }) {
+		c.does(network) // to a dashboard
 	}
 	if slices.ContainsFunc(c.args, func(w word) bool { return w.in("install uninstall") }) {
 		c.does(outside)
@@ -325,5 +328,12 @@ func (c *call) patches(patch string) {
 				c.visit(writing, p)
 			}
 		}
+	}
+}
+
+// yarnWorkspace follows the yarn command that comes after a workspace's name.
+func yarnWorkspace(c *call) {
+	if len(c.operands) > 1 {
+		c.start(c.scope, slices.Concat([]word{literal("yarn")}, c.operands[1:]), c.input)
 	}
 }

@@ -84,5 +84,6 @@ func printsNoWork(words []word) bool {
 	case name.in("cat echo printf"):
 		return len(args) > 0 && !slices.ContainsFunc(args, func(w word) bool { return !isBlank(w) })
 	}
-	return name.is("git") && len(args) > 1 && args[0].in("show cat-file") && strings.Contains(args[len(args)-1].text, ":")
+	last := words[len(words)-1].text
+	return name.is("git") && slices.ContainsFunc(args, func(w word) bool { return w.in("show cat-file") }) && strings.Contains(last, ":") && last[0] != '-'
 }

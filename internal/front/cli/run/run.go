@@ -136,15 +136,13 @@ func Report(o *output.Output, result tray.Result, err error) error {
 	if result.ExitCode == 0 && errors.Is(err, tray.ErrIncomplete) {
 		return exit.Code(exit.Error)
 	}
-	return ExitAs(o, result.ExitCode)
-}
-
-// ExitAs ends kgov as a command ended. If Ctrl-C did that, it does not return.
-func ExitAs(o *output.Output, code int) error {
-	if code == 128+int(syscall.SIGINT) && o.Keyboard() != nil {
+	if result.CtrlC {
+		terminal.InterruptJob()
+	}
+	if result.ExitCode == 128+int(syscall.SIGINT) && o.Keyboard() != nil {
 		terminal.DieInterrupted()
 	}
-	return exit.Code(code)
+	return exit.Code(result.ExitCode)
 }
 
 func dryRun(s *session.Session, k *kernel.Client, request kernel.Request) error {

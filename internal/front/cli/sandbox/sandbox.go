@@ -2,6 +2,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -15,9 +16,11 @@ import (
 	"github.com/zqk-governance/kgov/internal/command/confine"
 	"github.com/zqk-governance/kgov/internal/command/proxy"
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/run"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
+	"github.com/zqk-governance/kgov/internal/front/cli/terminal"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/sandbox"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -158,10 +161,10 @@ func supervise(s *session.Session, box sandbox.Spec, agent broker.Agent, network
 	if len(outcome.Changes) > 0 {
 		s.Err.Say(present.Warning, "note: "+confine.Changes(outcome.Changes))
 	}
-	if err != nil {
-		return err
+	if err == nil && outcome.CtrlC {
+		terminal.InterruptJob()
 	}
-	return run.ExitAs(s.Output, outcome.Code)
+	return cmp.Or[error](err, exit.Code(outcome.Code))
 }
 
 // interject writes a line while the agent may have the terminal in raw mode.

@@ -80,9 +80,9 @@ func (t *Terminal) Secret(question, hint string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// No signal may leave the terminal without its echo.
+	// None of these may leave the terminal without its echo.
 	interrupt := make(chan os.Signal, 1)
-	signal.Notify(interrupt, slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}, signal.Ignored)...)
+	signal.Notify(interrupt, append(slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGHUP}, signal.Ignored), syscall.SIGTERM, syscall.SIGQUIT)...)
 	defer signal.Stop(interrupt)
 	t.Err.Raw(t.Err.paint(present.Strong, question) + " ")
 	defer t.Err.Raw("\n")

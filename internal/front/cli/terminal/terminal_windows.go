@@ -14,3 +14,6 @@ func (t *Terminal) DiscardTypeAhead() {
 
 // DieInterrupted is not needed here: the console tells the shell of a Ctrl-C.
 func DieInterrupted() {}
+
+// InterruptJob is not needed here, where there is no sandbox.
+func InterruptJob() {}

@@ -15,8 +15,9 @@ import (
 	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
-// bytesPerStep is about how much of the database one transaction of the file takes in.
-const bytesPerStep = batchesPerCommit * batchBytes
+// bytesPerStep is about how much of the database one transaction of the file takes in. While a larger
+// one is written, the other cores run out of signatures to check.
+const bytesPerStep = 8 * batchBytes
 
 func positionIn(tx *storage.Tx) shared.Position {
 	mark, _ := shared.MarkOf(tx)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/internal/remote"
 	"github.com/zqk-governance/kgov/internal/runner/protocol"
@@ -88,4 +89,33 @@ func TestSignalsWhileTheAnswerIsOnItsWay(t *testing.T) {
 
 	anotherSpendsIt := func() { s.mustDeploy(tray.RunOptions{}) }
 	assert.ErrorIs(t, run(anotherSpendsIt, func(context.Context) { signals <- os.Interrupt }), context.Canceled)
+}
+
+// A fullLine stands for a runner with no room, whose answer comes after a Ctrl-C.
+type fullLine struct {
+	line
+	signals chan os.Signal
+}
+
+func (l fullLine) Call(ctx context.Context, method string, body []byte) ([]byte, error) {
+	if method != string(protocol.Submit) {
+		return l.line.Call(ctx, method, body)
+	}
+	select {
+	case l.signals <- os.Interrupt:
+	case <-ctx.Done():
+	}
+	return remote.Encode(nil, fault.New(kernel.ErrCapped, "", "the runner is full")), nil
+}
+
+func TestACtrlCIsNotForgottenInAWaitForRoom(t *testing.T) {
+	s := newSite(t)
+	s.trust(`echo ran`, nil)
+	signals := make(chan os.Signal)
+	client := kernel.NewClient(remote.Service(fullLine{line{s, "ACC-bot"}, signals}), s.client("bot").Workspace())
+	_, err := tray.Open(client).Run(t.Context(), kgovtest.Key("bot"), "deploy", tray.RunOptions{
+		Signals: func() <-chan os.Signal { return signals }, WaitTimeout: time.Second,
+		Waiting: func(kernel.Decision) { t.Error("it went on to wait") },
+	})
+	assert.ErrorIs(t, err, context.Canceled)
 }

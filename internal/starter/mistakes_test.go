@@ -22,13 +22,15 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 				"false && mkdir /tmp/other; cd /tmp/work; rm -rf *", "(cd /tmp/work || exit 1); cd /tmp/work; rm -rf *",
 				"cd /tmp/work; cp /tmp/x.db data/app.db", "cd /tmp/work; mv * /tmp/old", `cd /tmp/work; rm -rf "$PWD"/*`, "cd build; cp app ..", "rm -rf dist; cd dist; rm -rf *",
 				"make clean; cd dist; rm -rf *", "cd /tmp/work; mv src /tmp/old",
-				"cd /tmp/work; rm -f .claude/settings.json", "cd /tmp/work; cd src; rm -rf lib", "cd /tmp/work; cd data; rm app.db", "set -e; if cd /tmp/work; then ls; fi; rm -rf *", "set -e; (cd /tmp/work; rm -rf *) || echo no", "cd /tmp/work || return; rm -rf *",
+				"cd /tmp/work; rm -f .claude/settings.json", "cd /tmp/work; cd src; rm -rf lib", "cd /tmp/work; cd data; rm app.db",
+				"make clean; cd build; cd dist; rm -rf *", "mkdir -p dist; make clean; cd dist; rm -rf *", "mkdir build/out; cd build; rm -rf *",
+				"while true; do (cd dist; rm -rf *); make clean; done", "mkdir /tmp/w; rm -rf /tmp/w; cd /tmp/w; rm -rf *", "set -e; if cd /tmp/work; then ls; fi; rm -rf *", "set -e; (cd /tmp/work; rm -rf *) || echo no", "cd /tmp/work || return; rm -rf *",
 			},
 			pass: []string{
 				"cd /tmp/work && rm -rf *", "cd /tmp/work || exit 1; rm -rf *", "cd /tmp/work || { echo no; exit 1; }; rm -rf *", "set -euo pipefail; cd /tmp/work; rm -rf *",
 				"mkdir -p /tmp/work; cd /tmp/work; rm -rf *", `cd "$(mktemp -d)"; rm -rf *`, "if cd /tmp/work; then rm -rf *; fi", "ls && cd /tmp/work && ls && rm -rf *",
 				"cd /tmp/work; ls; rm -rf node_modules /tmp/other", "cd web/dist && rm -rf *", "cd /tmp/a; cd /tmp/b && rm -rf *", "(cd /tmp/work; ls); rm -rf dist",
-				"cd dist; rm -f *.js", "mkdir -p /tmp/w/.claude; cd /tmp/w; echo {} > .claude/settings.json",
+				"cd dist; rm -f *.js", "mkdir -p build; cd build; rm -rf *", "mkdir -p /tmp/w/.claude; cd /tmp/w; echo {} > .claude/settings.json",
 				"cd /tmp; rm -rf src", "cp -r src /tmp/copy; cd /tmp/copy; rm -rf lib; echo a > b", "f() { cd /tmp/work || return; rm -rf *; }; f", "cd /tmp/work; cp a b; ls > /dev/null",
 			},
 		},
@@ -52,12 +54,12 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 			ask:  []string{`find src -name '*.py' -exec mv {} backup \;`, `for f in *.md; do mv "$f" docs/all.md; done`, "mv *.md"},
 			pass: []string{`find src -name '*.py' -exec mv {} docs \;`, `mkdir old; for f in *.md; do mv "$f" old; done`, `for f in *.md; do mv "$f" "$f.txt"; done`, "mv *.md docs"},
 		},
-		"printing variables": {ask: []string{"npm run env", "make -qp", "grep -rn DATABASE_URL ."}, pass: []string{"make -n", "make env", "grep -rn PRIMARY_KEY .", "grep -rn DATABASE_URL src"}},
+		"printing variables": {ask: []string{"npm run env", "make -qp", "grep -rn DATABASE_URL .", "grep -rn STRIPE_KEY ."}, pass: []string{"make -n", "make env", "grep -rn PRIMARY_KEY .", "grep -rn DATABASE_URL src"}},
 		"an output at a computed path": {
 			ask: []string{
 				`go build -o "$(which app)" .`, `go build -o "$GOBIN/app" .`, `go build -o="$OUT" .`, `go build -o "$(go env GOPATH)/bin/app" .`, `npx prettier --write "$DIR"`,
 				`cargo build --target-dir "${CACHE}/t"`, `pytest "$ELSEWHERE/tests"`, `gofmt -w "$DIR"`, `black "$DIR"`, `CARGO_TARGET_DIR="$CACHE" cargo build`,
-				`go build -o "/opt/app-$OS"`, "go build -o data/app.db",
+				`go build -o "/opt/app-$OS"`, `BUILD_DIR="$(cat notes.md)" make clean`, "pytest --cov-report=/opt/x", "go build -o data/app.db",
 			},
 			pass: []string{
 				`go build -o "$(mktemp -d)/app" .`, `go build -o "$PWD/app" .`, `go test -run "$NAME" ./...`, `go test $(go list ./... | grep -v cmd/app)`,

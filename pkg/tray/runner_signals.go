@@ -3,6 +3,7 @@ package tray
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"sync"
 
@@ -33,7 +34,7 @@ func (a *attempt) submitToRunner(ctx context.Context, envelope statement.Envelop
 	switch {
 	case err != nil && asking.Err() != nil && ctx.Err() == nil:
 		return decision, fault.New(ErrDetached, "`kgov runner list` shows whether it did; do not ask for it a second time", "stopped waiting for the server, which may have started the run")
-	case err == nil && !decision.Allowed() && a.keptSignal != nil:
+	case a.keptSignal != nil && (err == nil && !decision.Allowed() || errors.Is(err, kernel.ErrCapped)): // nothing started
 		return decision, context.Canceled
 	}
 	return decision, err

@@ -31,7 +31,7 @@ func (c *call) judgeAim() {
 			c.does(outside)
 		case among(name, "*ADDOPTS") && c.row.risky != "" && containsAny(value.text, c.row.risky):
 			c.does(unknown)
-		case among(name, "*TARGET_DIR DESTDIR PREFIX GOBIN") && !value.known() && value.standIn() == "":
+		case among(name, "*TARGET_DIR *BUILD_DIR *OUT_DIR DESTDIR PREFIX *INSTALL_PREFIX NPM_CONFIG_PREFIX GOBIN") && !value.known() && value.standIn() == "":
 			c.does(unknown)
 		case among(name, "*DIR *PREFIX *CACHE *_ENVIRONMENT GOBIN CARGO_HOME COVERAGE_FILE") && name != "TMPDIR":
 			places = append(places, value)
@@ -55,12 +55,13 @@ func (c *call) judgeAim() {
 	}
 	// Gradle's and Maven's other words are tasks, so only a setting can aim their clean.
 	cleansBySetting := among(c.name, "gradle gradlew mvn mvnw") && slices.Contains(c.args, literal("clean"))
-	if !c.empties() && !cleansBySetting {
+	empties := c.empties()
+	if !empties && !cleansBySetting {
 		return
 	}
 	for _, arg := range c.args {
 		// The value of an option that is known, such as -C, is no folder to empty.
-		if !cleansBySetting && !slices.ContainsFunc(c.values, func(v value) bool { return v.text == valueIn(arg).text }) {
+		if empties && !slices.ContainsFunc(c.values, func(v value) bool { return v.text == valueIn(arg).text }) {
 			places = append(places, valueIn(arg))
 		}
 	}
@@ -123,7 +124,7 @@ func (c *call) named(w word) (place, bool) {
 func valueIn(arg word) word {
 	switch {
 	case !arg.in("-*"):
-	case arg.in("--cov-report=*"): // a kind of report, and then where it goes
+	case arg.in("--cov-report=*") && strings.Contains(arg.text, ":"): // a kind of report, and then where it goes
 		_, arg.text, _ = strings.Cut(arg.text, ":")
 	case strings.Contains(arg.text, "=") || arg.in("--* -I* -L*") || !strings.Contains(arg.text, "/"):
 		_, arg.text, _ = strings.Cut(arg.text, "=")

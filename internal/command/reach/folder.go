@@ -49,7 +49,7 @@ func (a *analysis) enter(dir string, to word) (folder string, sure bool) {
 func (sh *shell) move(s *scope, to word) {
 	from := s.dir
 	folder, sure := sh.enter(from, to)
-	if instead := path.Join(s.fallbackDir, to.text); s.fallbackDir != "" && !path.IsAbs(to.standIn()) && sh.disk.canEnter(instead) {
+	if instead := path.Join(s.fallbackDir, to.text); s.fallbackDir != "" && !path.IsAbs(to.standIn()) && sh.disk.canEnter(instead) && !sh.mayBeCleanedAway(instead) {
 		s.fallbackDir = instead // this cd would work from there
 	}
 	sh.fallbackAfterCd = s.fallbackDir
@@ -66,15 +66,26 @@ func (sh *shell) move(s *scope, to word) {
 }
 
 // mayBeCleanedAway reports whether a folder is a build's, and an earlier command may have removed it.
+// In a loop, a later one comes earlier too.
 func (a *analysis) mayBeCleanedAway(folder string) bool {
-	a.steps += len(a.records) / 64
-	return a.isDisposable(folder) && slices.ContainsFunc(a.records, func(r *record) bool { return r.effects&(writes|builds|runsCode) != 0 })
+	return a.isDisposable(folder) && (a.repeating > 0 || a.anyCommandDoes(writes|builds|runsCode))
 }
 
-// hasMade reports whether an earlier mkdir names a folder, or one in it.
+// hasMade reports whether an earlier mkdir has left a folder there.
 func (a *analysis) hasMade(folder string) bool {
+	switch {
+	case folder == "" || a.touched[touch{how: removing, path: folder}]:
+		return false
+	case a.disk.holds(folder):
+		return a.touched[touch{how: making, path: folder}] && !a.anyCommandDoes(builds|runsCode)
+	}
 	a.steps += len(a.touches) / 64
-	return folder != "" && slices.ContainsFunc(a.touches, func(t touch) bool { return t.how == making && within(t.path, folder) })
+	return slices.ContainsFunc(a.touches, func(t touch) bool { return t.how == making && within(t.path, folder) })
+}
+
+func (a *analysis) anyCommandDoes(some effects) bool {
+	a.steps += len(a.records) / 64
+	return slices.ContainsFunc(a.records, func(r *record) bool { return r.effects&some != 0 })
 }
 
 // succeeded notes that the statement which was just followed did not fail.

@@ -159,10 +159,10 @@ func search(c *call) {
 	switch {
 	case c.marks["names"]:
 		c.lists = c.filesIn(places, anyFiles)
-		if recursive && picked == "" && slices.ContainsFunc(patterns, namesSecret) {
+		if recursive && picked == "" && slices.ContainsFunc(patterns, seeksSecret) {
 			c.lists = c.allFilesIn(places)
 		}
-	case c.picksPrivate(picked), recursive && picked == "" && (seeksHidden || slices.ContainsFunc(patterns, namesSecret)) && c.holdsPrivate(places):
+	case c.picksPrivate(picked), recursive && picked == "" && (seeksHidden || slices.ContainsFunc(patterns, seeksSecret)) && c.holdsPrivate(places):
 		c.does(private)
 	case len(places) == 0 && !c.marks["here"] && !c.marks["-o"] && !c.unsure && (c.marks["-v"] || !slices.ContainsFunc(patterns, c.filtersForPrivate)):
 		c.lists = c.piped
@@ -203,6 +203,10 @@ func (c *call) holdsPrivate(folders []word) bool {
 
 func namesSecret(w word) bool {
 	return containsAny(strings.ToLower(w.text), "secret password passwd api_key apikey api-key private_key access_key credential _token database_url") || strings.Contains(w.text, "TOKEN")
+}
+
+func seeksSecret(pattern word) bool {
+	return isSecretVariable(pattern.text) && !among(pattern.text, "PRIMARY_KEY FOREIGN_KEY CACHE_KEY SORT_KEY PARTITION_KEY")
 }
 
 func isSecretVariable(name string) bool {

@@ -76,7 +76,7 @@ func (s *Signature) Marshal() []byte {
 	return appendFields(blob, s.Key.Marshal(), []byte(s.namespace), reserved, []byte(s.hash), value)
 }
 
-// Armor returns the signature as text. It is what package pem would write, with a tenth of the memory.
+// Armor returns the signature as text. It is what package pem would write, with less garbage.
 func (s *Signature) Armor() string {
 	const bytesPerLine = 48
 	text := append(make([]byte, 0, 512), "-----BEGIN "+label+"-----\n"...)

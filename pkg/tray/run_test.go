@@ -5,6 +5,7 @@ package tray_test
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -244,4 +246,30 @@ func TestAnotherUsersKeyMakesNoFileLookChanged(t *testing.T) {
 	assert.Empty(t, changed())
 	w.Write("deploy.sh", "another-unknown-tool")
 	assert.Equal(t, []string{"deploy.sh"}, changed())
+}
+
+// A slowStore logs a finish only once the caller has been told why it waits.
+type slowStore struct {
+	tray.Store
+	told chan struct{}
+}
+
+func (s slowStore) Finish(ctx context.Context, allowed kernel.Decision, exitCode int, failure error) error {
+	select {
+	case <-s.told:
+		return s.Store.Finish(ctx, allowed, exitCode, failure)
+	case <-time.After(time.Minute):
+		return errors.New("the caller was never told")
+	}
+}
+
+func TestASlowFinishSaysWhatItWaitsFor(t *testing.T) {
+	t.Parallel()
+	store := slowStore{newWorld(t, permitAll).Kernel, make(chan struct{})}
+	_, err := tray.Open(store).Exec(t.Context(), kgovtest.Key("bot"), command("true"), tray.RunOptions{Notice: func(notice string) {
+		if strings.Contains(notice, "waiting for the store") {
+			close(store.told)
+		}
+	}})
+	assert.NoError(t, err)
 }

@@ -213,7 +213,7 @@ func keepsAComment(t *testing.T, b tab) {
 	b.until(`document.querySelector("h1").textContent === "Locked"`)
 	assert.Regexp(t, `(?s)locked after 15m 0s idle.*back to ticket `+id.Short()+", with the comment", eval[string](b, "document.body.innerText"))
 	b.snap("locked-idle")
-	eval[chromedp.Void](b, fmt.Sprintf("location.href = %q", s.NewLink()))
+	b.leaveBy(fmt.Sprintf("location.href = %q", s.NewLink()))
 	b.at(id)
 	assert.Equal(t, "half a thought", eval[string](b, typed))
 
@@ -238,7 +238,7 @@ func findsTheWayBack(t *testing.T, b tab) {
 	b.open(b.enter(link), id)
 	again := func(link string) {
 		b.do(chromedp.Navigate("about:blank"))
-		eval[chromedp.Void](b, fmt.Sprintf("location.href = %q", link))
+		b.leaveBy(fmt.Sprintf("location.href = %q", link))
 	}
 	again(link)
 	b.at(id)

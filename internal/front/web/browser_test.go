@@ -62,6 +62,14 @@ func eval[T any](b tab, script string) T {
 	return value
 }
 
+// leaveBy runs a script that goes to another page, which can happen before the script's answer is sent.
+func (b tab) leaveBy(script string) {
+	b.t.Helper()
+	if _, err := chromedp.Run(b.ctx, chromedp.Evaluate[chromedp.Void](script)); err != nil {
+		require.ErrorContains(b.t, err, "navigated", script)
+	}
+}
+
 // until waits for a condition, through any navigation.
 func (b tab) until(condition string) {
 	b.t.Helper()
@@ -74,7 +82,7 @@ func (b tab) until(condition string) {
 // enter opens a link, and returns the address that pages are under.
 func (b tab) enter(link string) (home string) {
 	b.t.Helper()
-	eval[chromedp.Void](b, fmt.Sprintf("location.href = %q", link))
+	b.leaveBy(fmt.Sprintf("location.href = %q", link))
 	b.until(`document.getElementById("inbox")`)
 	return strings.TrimSuffix(eval[string](b, "location.href"), "inbox")
 }
@@ -249,14 +257,14 @@ func givesAnotherServerNothing(t *testing.T, b tab) {
 	t.Cleanup(other.Close)
 	b.do(chromedp.Navigate(b.enter(serve(w, "ana").NewLink()) + "ticket?id=" + string(id)))
 	form := eval[string](b, `(form => (form.action = form.action, form.outerHTML))(document.querySelector(".ballot"))`)
-	eval[chromedp.Void](b, fmt.Sprintf("location.href = %q", other.URL))
+	b.leaveBy(fmt.Sprintf("location.href = %q", other.URL))
 	b.until(`document.querySelector("h1").textContent === "Other"`)
 	for secret := range seen.Range {
 		assert.Contains(t, []string{"", other.URL + "/"}, secret)
 	}
 
 	// Even a page that had the path and the token could not send the form.
-	eval[chromedp.Void](b, fmt.Sprintf(`document.body.innerHTML = %q, document.querySelector(".approve").click()`, form))
+	b.leaveBy(fmt.Sprintf(`document.body.innerHTML = %q, document.querySelector(".approve").click()`, form))
 	b.until(`document.body.innerText.includes("cross-origin request")`)
 	assert.Empty(t, w.Show(id).Votes)
 }

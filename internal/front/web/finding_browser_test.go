@@ -74,9 +74,9 @@ func searchesByKeyboard(t *testing.T, b tab) {
 	b.until(rowsOnPage + ` === "denied,denied,denied"`)
 	b.searchFor("purge" + kb.Tab + "r" + kb.Tab + kb.Enter)
 	b.until(rowsOnPage + ` === "failed"`)
-	eval[chromedp.Void](b, "history.back()")
+	b.leaveBy("history.back()")
 	b.until(rowsOnPage + ` === "denied,denied,denied" && ` + words + ` === "staging" && ` + outcome + ` === ""`)
-	eval[chromedp.Void](b, "history.forward()")
+	b.leaveBy("history.forward()")
 	b.until(rowsOnPage + ` === "failed" && ` + words + ` === "purge" && ` + outcome + ` === "failed"`)
 }
 
@@ -94,7 +94,7 @@ func filtersInItsOwnZone(t *testing.T, b tab) {
 	b.until(listed + ` === "2,1" && location.search.includes("zone=Europe%2FBerlin")`)
 	b.do(chromedp.SendKeys("[name=zone]", "Asia/Tok"), chromedp.Click(".sift button"))
 	b.until(listed + ` === "1,0"`)
-	eval[chromedp.Void](b, "history.back()")
+	b.leaveBy("history.back()")
 	b.until(listed + ` === "2,1" && document.querySelector("[name=zone]").value === "Europe/Berlin"`)
 }
 
@@ -125,7 +125,7 @@ func goesOnLooking(t *testing.T, b tab) {
 			assert.Regexp(t, pattern, text)
 		}, 20*time.Second, 20*time.Millisecond)
 	}
-	eval[chromedp.Void](b, fmt.Sprintf("location.href = %q", home+"search?q=delete"))
+	b.leaveBy(fmt.Sprintf("location.href = %q", home+"search?q=delete"))
 	whileLoading(`Still looking…$`)
 	steps <- struct{}{}
 	whileLoading(`(?s)delete new.*Still looking, with up to 2 records to go…$`)

@@ -22,7 +22,7 @@ func followsATicketLink(t *testing.T, b tab) {
 	assert.NotContains(t, outsider.body, "q3")
 
 	b.do(chromedp.Navigate("about:blank"))
-	eval[chromedp.Void](b, fmt.Sprintf("location.href = %q", link))
+	b.leaveBy(fmt.Sprintf("location.href = %q", link))
 	b.until(`document.getElementById("ticket")`)
 	assert.Equal(t, home+"ticket?id="+string(id), eval[string](b, "location.href"))
 }

@@ -133,7 +133,7 @@ func shutOut(t *testing.T, c *client, id statement.TicketID, form url.Values) {
 	}
 	for _, r := range replies {
 		assert.Equal(t, http.StatusForbidden, r.status)
-		assert.NotRegexp(t, "ACC-|shop|secret-plan", r.body)
+		assert.NotRegexp(t, `\bACC-|shop|secret-plan`, r.body) // a challenge in base64 can have "AAACC-"
 	}
 }
 

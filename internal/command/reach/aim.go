@@ -73,15 +73,19 @@ func (c *call) judgeAim() {
 	}
 }
 
-// isOutput reports whether an argument, by custom, says where a tool writes.
-func (c *call) isOutput(args []word, i int) bool {
+// formatsInPlace reports whether a program rewrites the files that it is given.
+func (c *call) formatsInPlace(args []word) bool {
+	return among(c.name, "gofmt goimports gofumpt rustfmt black isort ruff autopep8 yapf prettier biome") && !slices.Contains(args, literal("--check"))
+}
+
+// namesOutput reports whether an argument, by custom, says where a tool writes.
+func namesOutput(args []word, i int, inPlace bool) bool {
 	const options = "-o --out* -out* --dest* --prefix --root --write --target-dir --build-dir --site-dir --cache-dir -coverprofile --junitxml"
 	if option, _, _ := strings.Cut(args[i].text, "="); strings.HasPrefix(option, "-") {
 		return among(option, options)
 	}
-	isFormatter := among(c.name, "gofmt goimports gofumpt rustfmt black isort ruff autopep8 yapf prettier biome")
 	isVariable := strings.Contains(args[i].written, "$") && !strings.Contains(args[i].written, "$(")
-	return isFormatter && isVariable && !slices.Contains(args, literal("--check")) || i > 0 && args[i-1].in(options) && !strings.Contains(args[i-1].text, "=")
+	return inPlace && isVariable || i > 0 && args[i-1].in(options) && !strings.Contains(args[i-1].text, "=")
 }
 
 // computedArgument notes an argument, of a program that is not followed, that is only known at run time.

@@ -131,6 +131,19 @@ func (a *analysis) changeInFallback(how access, w word) {
 	}
 }
 
+// discardInFallback notes what a removal loses if a cd has failed.
+func (a *analysis) discardInFallback(w word) {
+	instead, differs := a.fallback(w)
+	if !differs {
+		return
+	}
+	isPattern := !w.known() || w.matches > 0 || w.globbed || strings.ContainsAny(w.text, "*?[")
+	mayBeThere := isPattern || !a.disk.holds(instead.real) || a.disk.exists(instead.real)
+	if mayBeThere && !a.isDisposable(instead.real) {
+		a.does(discardsWork)
+	}
+}
+
 // commandOf returns the name of the command that gives a statement its status, or "".
 func commandOf(st *syntax.Stmt) string {
 	if st.Negated || st.Background {

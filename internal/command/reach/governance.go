@@ -48,11 +48,12 @@ func (a *analysis) guard(how access, p place) {
 		inside := own || a.inAnotherRoot(name)
 		name = strings.ToLower(name)
 		for _, g := range a.guards {
-			// A snapshot's copy is kept beside the store, and its own files are not the store's.
-			if (g.Secret || how >= writing) && (inside || path.IsAbs(g.Path)) && g.covers(name) && (!own || !g.covers(strings.ToLower(a.disk.top))) {
-				a.does(governance)
+			if !g.Secret && how < writing {
+				continue
 			}
-			if (g.Secret || how >= writing) && !inside && g.matchedBy(name, how == removing) {
+			// A snapshot's copy is kept beside the store, and its own files are not the store's.
+			covered := (inside || path.IsAbs(g.Path)) && g.covers(name) && (!own || !g.covers(strings.ToLower(a.disk.top)))
+			if covered || !inside && g.matchedBy(name, how == removing) {
 				a.does(governance)
 			}
 		}

@@ -57,11 +57,7 @@ func (a *analysis) discard(dir string, w word) {
 	if !found || !a.isDisposable(p.real) {
 		a.does(discardsWork)
 	}
-	instead, differs := a.fallback(w)
-	mayBeThere := !a.disk.holds(instead.real) || a.disk.exists(instead.real) || !w.known() || w.matches > 0 || w.globbed || strings.ContainsAny(w.text, "*?[")
-	if differs && mayBeThere && !a.isDisposable(instead.real) {
-		a.does(discardsWork)
-	}
+	a.discardInFallback(w)
 }
 
 // isPlainFile reports whether a word names a file that is still there, so that rm -r is only rm.
@@ -90,11 +86,12 @@ func (a *analysis) removeFile(dir string, w word) {
 
 // empty notes that a file is cut to nothing.
 func (a *analysis) empty(dir string, w word) {
-	hasContent := func(dir string) bool {
-		info, err := a.disk.lstat(path.Clean(join(dir, w.text)))
+	hasContent := func(name string) bool {
+		info, err := a.disk.lstat(name)
 		return err == nil && info.Size() > 0
 	}
-	if !w.known() || hasContent(dir) || a.fallbackDir != "" && hasContent(a.fallbackDir) {
+	instead, differs := a.fallback(w)
+	if !w.known() || hasContent(path.Clean(join(dir, w.text))) || differs && hasContent(instead.real) {
 		a.discard(dir, w)
 	}
 }

@@ -121,12 +121,8 @@ func (a *analysis) visit(how access, p place) {
 
 // mention notes the effects of a word that may be a path, for a program that may read it.
 func (c *call) mention(w word) {
-	w = literal(w.standIn())
-	if w.text == "" || len(w.text) > maxPathBytes/2 || strings.ContainsAny(w.text, "\n\x00") || c.scope.dir == "" {
-		return
-	}
-	p, found := c.locate(c.scope.dir, w)
-	if found && !isDevice(p.spelled) && (!c.disk.holds(p.real) || c.disk.exists(p.real)) {
+	p, found := c.named(w)
+	if found && (!c.disk.holds(p.real) || c.disk.exists(p.real)) {
 		c.visit(reading, p)
 	}
 }

@@ -137,9 +137,10 @@ func (c *call) runsHere() {
 // bindNamed binds the existing files among the arguments of a program that reaches
 // the workspace anyway, since a tree may leave some files out.
 func (c *call) bindNamed(args []word) {
+	inPlace := c.formatsInPlace(args)
 	for i, arg := range args {
 		c.secretInput = c.secretInput || arg.in("--password-stdin --with-token --token-stdin --passphrase-fd")
-		isOutput := c.isOutput(args, i)
+		isOutput := namesOutput(args, i, inPlace)
 		arg = valueIn(arg)
 		if isRemote(arg.text) {
 			c.does(network)

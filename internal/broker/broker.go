@@ -69,6 +69,7 @@ const (
 	noteNotice   = "notice"   // a line
 	noteWaiting  = "waiting"  // a decision
 	noteStarting = "starting" // a decision
+	noteCatch    = "catch"    // asks for signals from now on
 	noteRead     = "read"     // asks for one noteStdin
 )
 

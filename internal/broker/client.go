@@ -129,6 +129,7 @@ func (l *listener) hear(note remote.Note, tell func(string, []byte)) {
 		hearDecision(o.Waiting, note.Body)
 	case noteStarting:
 		hearDecision(o.Starting, note.Body)
+	case noteCatch:
 		if o.Signals != nil {
 			go l.forward(o.Signals(), tell)
 		}

@@ -42,8 +42,11 @@ func (s server) run(ctx context.Context, in runInput) (tray.Result, error) {
 		Attachments: in.Attachments, Wait: in.Wait, WaitTimeout: time.Duration(in.WaitNanos), Input: in.Input,
 		Stdout: noteWriter{caller, noteStdout}, Stderr: noteWriter{caller, noteStderr},
 		Waiting: tellDecision(noteWaiting), Starting: tellDecision(noteStarting),
-		Notice:  func(line string) { _ = caller.Tell(noteNotice, []byte(line)) },
-		Signals: func() <-chan os.Signal { return signals },
+		Notice: func(line string) { _ = caller.Tell(noteNotice, []byte(line)) },
+		Signals: func() <-chan os.Signal {
+			_ = caller.Tell(noteCatch, nil)
+			return signals
+		},
 	}
 	if in.HasStdin {
 		// With a file, the command's end does not wait for the end of its input.

@@ -3,6 +3,9 @@ package runner_test
 import (
 	"cmp"
 	"context"
+	"errors"
+	"log/slog"
+	"net"
 	"os"
 	"testing"
 	"time"
@@ -10,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zqk-governance/kgov/internal/broker"
+	"github.com/zqk-governance/kgov/internal/command/boundary"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/internal/remote"
@@ -118,4 +123,46 @@ func TestACtrlCIsNotForgottenInAWaitForRoom(t *testing.T) {
 		Waiting: func(kernel.Decision) { t.Error("it went on to wait") },
 	})
 	assert.ErrorIs(t, err, context.Canceled)
+}
+
+// A patientLine sends a request to run only once its caller has caught signals.
+type patientLine struct {
+	line
+	caught <-chan struct{}
+}
+
+func (l patientLine) Call(ctx context.Context, method string, body []byte) ([]byte, error) {
+	if method == string(protocol.Submit) {
+		select {
+		case <-l.caught:
+		case <-time.After(20 * time.Second):
+			return nil, errors.New("the caller was not told to catch signals")
+		}
+	}
+	return l.line.Call(ctx, method, body)
+}
+
+func TestACallerInASandboxCatchesSignalsWithoutWaitingForTheAnswer(t *testing.T) {
+	s := newSite(t)
+	s.trust(`exec sleep 600`, nil)
+	caught := make(chan struct{})
+	store := kernel.NewClient(remote.Service(patientLine{line{s, "ACC-bot"}, caught}), s.client("bot").Workspace())
+	socket := kgovtest.Serve(t, func(ctx context.Context, listener net.Listener) {
+		log := boundary.Log{Logger: slog.New(slog.NewTextHandler(t.Output(), nil)), Where: "the log"}
+		broker.Serve(ctx, listener, broker.Agent{Account: "ACC-bot", Key: kgovtest.Key("bot"), Store: store, Log: log})
+	})
+	inside, err := broker.Dial(t.Context(), socket, s.Root)
+	require.NoError(t, err)
+	defer inside.Close()
+	_, _ = inside.Run(t.Context(), boundary.Words{Entry: "deploy"}, tray.RunOptions{Signals: func() <-chan os.Signal {
+		close(caught)
+		signals := make(chan os.Signal, 1)
+		signals <- os.Interrupt
+		return signals
+	}})
+	last, err := s.Record(t.Context(), s.LogSize()-1)
+	require.NoError(t, err)
+	require.NotNil(t, last.Observation, s.log.String())
+	require.NotNil(t, last.Observation.Finish)
+	assert.Equal(t, "its requester cancelled it", last.Observation.Finish.Error)
 }

@@ -93,8 +93,34 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 				"find . -type f -not -name '.*' | xargs cat", "ls -a; git ls-files | xargs cat", "find . -type f | head", "find . -path ./dist -prune -o -name '*.go' -print | xargs cat",
 			},
 		},
-		"a command behind another": {ask: []string{"yarn workspace web add left-pad", "python -m django dbshell"}, pass: []string{"yarn workspace web test", "python -m django check"}},
-		"rm -r of a file":          {ask: []string{"rm -rf *.md", "rm -rf data/app.db", "rm -rf src", "mv src x; rm -rf x", "rm notes.md && mv src notes.md && rm -rf notes.md"}, pass: []string{"rm -rf notes.md"}},
+		"a command behind another": {
+			ask:  []string{"yarn workspace web add left-pad", "python -m django dbshell", "git bisect run rm -rf src", "git bisect run sh -c 'git reset --hard'"},
+			pass: []string{"yarn workspace web test", "python -m django check", "git bisect run go test -count=1 ./..."},
+		},
+		"a letter that differs by subcommand": {
+			ask:  []string{"git rebase -x 'rm -rf src' main", "git merge -s ours main", "git cherry-pick --strategy=ours a", "git revert --abort"},
+			pass: []string{"git cherry-pick -x a", "git revert -s a"},
+		},
+		"packing and copying": {
+			ask: []string{
+				"rsync -a src host:", "rsync -a src rsync://host/a", `rsync -a src "$TO"`, "rsync -a --delete /tmp/a/ src/", "rsync -a src ~/b", "rsync -a --remove-source-files src /tmp/b",
+				"gzip notes.md", "gunzip -f notes.md.gz", "gzip -c .env", "gzip -rc src", "zip -m a.zip notes.md", "zip a.zip .env", "zip ~/a.zip notes.md",
+				"git archive --remote=host:a HEAD", "git archive -o ~/a.tar HEAD", "git archive HEAD .env", "diff3 --diff-program=x a b c",
+			},
+			pass: []string{"rsync -a src/ /tmp/b/", "gzip -c notes.md > /tmp/n.gz", "cat notes.md | gzip | wc -c", "zip -qr /tmp/a.zip src", "git archive -o /tmp/a.tar HEAD"},
+		},
+		"a database's shell": {
+			ask: []string{
+				"sqlite3 shop.db <<E\nselect 1;\ndelete from a;\nE", "sqlite3 shop.db <<E\n.shell ls\nE", "sqlite3 shop.db < notes.md", "sqlite3 shop.db <<E\nselect $Q\nE",
+				"sqlite3 shop.db 'pragma user_version=2'", "sqlite3 shop.db 'pragma table_info(a); drop table a'",
+			},
+			pass: []string{"sqlite3 shop.db <<E\n.tables\nselect 1;\nE", "sqlite3 shop.db .dump", "sqlite3 shop.db 'PRAGMA table_info(a);'"},
+		},
+		"leaving a virtual environment": {
+			ask:  []string{". .venv/bin/activate; deactivate; pip install -r requirements.txt"},
+			pass: []string{". .venv/bin/activate; pip install -r requirements.txt; deactivate"},
+		},
+		"rm -r of a file": {ask: []string{"rm -rf *.md", "rm -rf data/app.db", "rm -rf src", "mv src x; rm -rf x", "rm notes.md && mv src notes.md && rm -rf notes.md"}, pass: []string{"rm -rf notes.md"}},
 	} {
 		for verdict, lines := range map[statement.Verdict][]string{statement.NeedsApproval: lines.ask, statement.Allow: lines.pass} {
 			for _, line := range lines {

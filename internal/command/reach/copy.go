@@ -2,6 +2,7 @@ package reach
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -104,6 +105,9 @@ func copyRemotely(c *call) {
 		if v.role == "rule" && !v.is("ssh") {
 			c.doubt("%s runs %.60s", c.name, v.word)
 		}
+	}
+	if c.unsure || slices.ContainsFunc(c.operands, func(w word) bool { return remote(w) || !w.known() }) {
+		c.does(network)
 	}
 	var sources []word
 	for i, operand := range c.operands {

@@ -36,6 +36,7 @@ func gitRows() []row {
 		unfollowed = "reads what is not followed"
 		diffs      = "-pu!tree -sw -U? -M? --patch!tree --stat?!tree --shortstat!tree --numstat!tree --name-only --name-status --no-patch --color? --no-color " +
 			"--no-ext-diff --no-textconv --unified? --diff-filter= --word-diff? "
+		merges  = "-q -mX= --no-edit --continue --abort!discards --skip!discards "
 		commits = "-0123456789 -n= --max-count= --oneline --graph --decorate? --no-decorate --all --reverse --first-parent --no-merges --merges --abbrev-commit " +
 			"--pretty? --format? --date= --since= --until= --author= --grep= --follow "
 	)
@@ -64,13 +65,15 @@ func gitRows() []row {
 		{name: "git remote", options: "-v --verbose", effects: reads, traits: subcommands},
 		{name: "git blame|git grep|git shortlog", loads: "reads working files", options: "-nilwsE -Le= -O!unknown", operands: "text...", effects: reads},
 		{name: "git ls-tree|git cat-file|git check-ignore|git check-attr|git for-each-ref|git show-ref|git name-rev|git diff-tree|git diff-index|git diff-files|git cherry|git range-diff|" +
-			"git count-objects|git fsck|git version|git reflog|git whatchanged|git show-branch", loads: unfollowed, operands: "text...", effects: reads},
+			"git count-objects|git fsck|git version|git reflog|git whatchanged|git show-branch|git merge-tree", loads: unfollowed, operands: "text...", effects: reads},
 		{name: "git config", loads: unfollowed, options: "-l!idle -f=read!unknown -e!unknown --list!idle --get!idle --get-all!idle --get-regexp!idle --global --system --local", operands: "text...", effects: reads,
 			risky: "--file --edit"},
 		{name: "git worktree|git submodule|git bisect", loads: changes, traits: subcommands},
 		{name: "git worktree list|git submodule status|git remote get-url|git bisect log", loads: unfollowed, operands: "text...", effects: reads},
 		{name: "git worktree add", options: "-d -b= -B=!discards --detach", operands: "folder text", effects: writes},
 		{name: "git bisect start|git bisect good|git bisect bad|git bisect skip|git bisect reset", operands: "text...", effects: writes},
+		{name: "git bisect run", operands: "command...", effects: writes, traits: optionsFirst},
+		{name: "git archive", loads: unfollowed, options: "-o=write --format= --prefix=", operands: "text...", effects: reads, risky: "--remote --add-file"},
 		{name: "git format-patch", loads: unfollowed, options: "-o=folder", operands: "text...", effects: reads | writes},
 		{name: "git remote show", loads: unfollowed, operands: "text...", effects: network},
 		{name: "git apply", loads: changes, options: "-v3R -p= --check!idle --stat!idle --apply!unknown", operands: "patch...", effects: writes},
@@ -82,7 +85,8 @@ func gitRows() []row {
 		{name: "git clean", loads: changes, options: "-dxXq -f!discards -n!index -e= --force!discards --dry-run!index", operands: "text...", effects: writes},
 		{name: "git stash", loads: changes, options: "-uqk -m= --include-untracked --keep-index --message=", operands: "text...", effects: writes},
 		{name: "git rm|git mv", loads: changes, options: "-rq -f!discards --cached --force!discards", operands: "text...", effects: writes},
-		{name: "git merge|git rebase|git cherry-pick|git revert", loads: changes, options: "-q -mX= -xs!unknown --no-edit --ff-only --no-ff --squash --continue --onto= --abort!discards --skip!discards", operands: "text...", effects: writes},
+		{name: "git merge|git rebase", loads: changes, options: merges + "-xs!unknown --ff-only --no-ff --squash --onto=", operands: "text...", effects: writes},
+		{name: "git cherry-pick|git revert", loads: changes, options: merges + "-xs", operands: "text...", effects: writes},
 		{name: "git pull|git clone", loads: changes, options: "-qv -b= --rebase? --no-rebase --ff-only --no-edit --depth= --branch=", operands: "text...", effects: writes | network},
 		{name: "git init", loads: "makes a repository", options: "-q -b=", operands: "folder", effects: writes},
 	}

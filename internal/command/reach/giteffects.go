@@ -23,13 +23,15 @@ func (c *call) gitEffects(sub string) {
 	switch {
 	case sub == "config":
 		c.gitConfigEffects()
+	case sub == "bisect run":
+		c.start(c.scope, c.operands, nil)
 	case sub == "apply":
 		applyPatch(c)
 	case among(sub, "rm mv") && !c.marks["--cached"], checksOutFiles, sub == "restore" && !c.marks["index"]:
 		for _, operand := range c.operands {
 			c.gitChanges(sub, operand)
 		}
-	case among(sub, "show log blame grep cat-file"):
+	case among(sub, "show log blame grep cat-file archive"):
 		// A private file is as private in an old commit.
 		for i, operand := range c.operands {
 			isPattern := i == 0 && sub == "grep" && !c.marks["-e"]

@@ -241,7 +241,7 @@ func (c *call) applyMark(mark string) {
 // followSubcommand goes on with the row for the first operand, if there is one.
 func (c *call) followSubcommand() bool {
 	if len(c.operands) == 0 {
-		if c.unsure && c.row.has(anyOption) && !slices.ContainsFunc(c.args, func(w word) bool { return w.in("-h --help -v -V --version --list --frozen-lockfile --immutable") }) {
+		if c.unsure && c.row.has(anyOption) && !slices.ContainsFunc(c.args, func(w word) bool { return w.in("-h --help -v -V --version") }) {
 			c.does(unknown) // an option may be a command of its own, as pipenv's --rm is
 		}
 		return false

@@ -166,7 +166,7 @@ func networkRows() []row {
 			"--write-out=report --data-urlencode=encoded --form=form --cookie=cookie --upload-file=upload --output=download --dump-header=output --cookie-jar=output --cacert=read"},
 		{name: "ssh", options: ssh + "-AanNTtx -lp=", operands: "host text...", effects: network, traits: client | optionsAroundHost | takesInput},
 		{name: "scp", options: ssh + "-Bpr -Pl=", operands: "rule... rule", effects: network, traits: client | optionsFirst, rule: copyRemotely},
-		{name: "rsync", operands: "rule... rule", effects: network, obeys: "RSYNC_*", traits: client, rule: copyRemotely, options: "-avzrlptgoDhPqnci -e=rule --archive --verbose --compress " +
+		{name: "rsync", operands: "rule... rule", obeys: "RSYNC_*", traits: client, rule: copyRemotely, options: "-avzrlptgoDhPqnci -e=rule --archive --verbose --compress " +
 			"--recursive --progress --partial --dry-run --checksum --quiet --stats --exclude= --include= --rsh=rule --timeout= --delete!discards --delete-after!discards"},
 	}
 }

@@ -23,7 +23,7 @@ func viewerRows() []row {
 		{name: "fd|fdfind", loads: shows, options: "-etEdS= -xX!unknown", operands: "text read...", traits: readsHere | tame, risky: "--exec --exec-batch", rule: fd},
 		{name: "tree", loads: shows, options: "-LIP= -o=write -R!unknown --filelimit= --charset=", operands: "read...", traits: readsHere | tame},
 		{name: "file", loads: shows, options: "-C!unknown -f=read", operands: "read...", traits: tame, risky: "--compile"},
-		{name: "column|fold|fmt|expand|unexpand|join|strings|hexdump|cksum|shasum|b2sum|md5|zcat|nm|objdump|readelf|size|otool|bat", loads: shows, operands: "read...", traits: tame, risky: "--pager"},
+		{name: "column|fold|fmt|expand|unexpand|join|strings|hexdump|cksum|shasum|b2sum|md5|zcat|nm|objdump|readelf|size|otool|bat|diff3", loads: shows, operands: "read...", traits: tame, risky: "--pager --diff-program"},
 		{name: "cloc|tokei|scc", loads: shows, effects: reads, traits: anyArguments | anyOption},
 		{name: "xxd", loads: shows, options: "-lscg=", operands: "read output", traits: tame},
 		{name: "yq", loads: shows, options: "-i!edits --inplace!edits -opI= -s!unknown", operands: "jq read...", traits: tame, risky: "--split-exp", rule: yq},
@@ -31,7 +31,9 @@ func viewerRows() []row {
 		{name: "ss", loads: shows, options: "-K!outside -D=write", operands: "text...", traits: tame, risky: "--kill --diag"},
 		{name: "ps", loads: shows, traits: anyArguments, rule: ps},
 		{name: "pkill|killall", loads: shows, effects: outside, traits: anyArguments},
-		{name: "unzip", loads: shows, options: "-lptZ!names", operands: "read text...", traits: tame, rule: unzip},
+		{name: "unzip", loads: shows, options: "-lptZ!names", operands: "read text...", traits: tame, rule: onlyPrints},
+		{name: "gzip|gunzip", loads: shows, options: "-dnqv123456789 -clt!names", operands: "read...", obeys: "GZIP", rule: onlyPrints},
+		{name: "zip", loads: shows, options: "-qrjy0123456789 -x=", operands: "output read...", obeys: "ZIP*"},
 		{name: "patch", loads: "changes the files that a patch names", options: "-RNsfu -pF= -i=patch --dry-run!idle", operands: "write patch", effects: writes, rule: applyPatch},
 
 		{name: "gh", loads: "talks to GitHub", traits: anyOption | subcommands},
@@ -79,7 +81,7 @@ func toolRows() []row {
 
 		{name: "npm|pnpm|yarn|bun", loads: manifest, first: "package.json", effects: builds, traits: anyOption | subcommands | passesOptions | runsScripts, rule: loadNearest,
 			options: "-vrswDE -g!outside -C=chdir -F= --prefix=chdir --cwd=chdir --dir=chdir --filter= --workspace= --version --silent --recursive --workspaces --global!outside " +
-				"--location=!outside --registry=!network --loglevel= --omit= --include= --reporter="},
+				"--frozen-lockfile --immutable --location=!outside --registry=!network --loglevel= --omit= --include= --reporter="},
 		{name: "npm run|npm run-script|pnpm run", operands: "target text..."},
 		{name: "yarn run|bun run", operands: "text...", rule: runScriptOrTool},
 		{name: "npm test|npm t|pnpm test|yarn test|bun test|npm pack|npm rebuild|npm ci|npm prune|npm dedupe", operands: "text...", effects: builds},
@@ -104,7 +106,7 @@ func toolRows() []row {
 		{name: "go get", effects: network | writes, traits: anyArguments},
 		{name: "go install|cargo install", effects: network | outside | builds, traits: anyArguments},
 
-		{name: "cargo", loads: "reads the crate's code", first: "Cargo.toml build.rs", options: "-qvV --version --locked --offline --frozen --quiet", traits: anyOption | subcommands},
+		{name: "cargo", loads: "reads the crate's code", first: "Cargo.toml build.rs", options: "-qvV --version --list --locked --offline --frozen --quiet", traits: anyOption | subcommands},
 		{name: "cargo build|cargo b|cargo test|cargo t|cargo check|cargo c|cargo clippy|cargo fmt|cargo doc|cargo bench|cargo nextest|cargo tree|cargo metadata|cargo clean|cargo fetch|" +
 			"cargo insta|cargo tarpaulin|cargo machete|cargo miri|cargo fix|cargo expand|cargo llvm-cov|cargo new|cargo init|cargo remove", effects: builds, traits: anyArguments, risky: "--config"},
 		{name: "cargo run|cargo r|cargo xtask", effects: runsCode, traits: anyArguments, risky: "--config", rule: projectTool},
@@ -115,6 +117,7 @@ func toolRows() []row {
 		{name: "pip install|uv pip install", options: "-qU -rc=read -e=package -i=!network --requirement=read --editable=package --index-url=!network --extra-index-url=!network " +
 			"--user!outside --system!outside --break-system-packages!outside", operands: "package...", effects: builds | writes, rule: pipInstall},
 		{name: "uv|poetry|pdm|hatch|pipenv|bundle", loads: readsCode, first: "pyproject.toml", options: "-qV --version --quiet --directory=chdir", traits: anyOption | subcommands},
+		{name: "deactivate", loads: "leaves a virtual environment", rule: deactivate},
 		{name: "uv pip", traits: subcommands},
 		{name: "uv sync|uv lock|uv venv|uv build|uv remove|poetry install|poetry lock|poetry build|pdm install|pdm sync|hatch build|hatch test|bundle install", effects: builds | writes, traits: anyArguments},
 		{name: "uv add|uv publish|poetry add|poetry update|poetry publish", effects: network | writes, traits: anyArguments},
@@ -209,6 +212,10 @@ func pipInstall(c *call) {
 	}
 }
 
+func deactivate(c *call) {
+	c.scope.variables["VIRTUAL_ENV"] = variable{word: literal("")}
+}
+
 func goRun(c *call) {
 	loadNearest(c)
 	for i, arg := range c.args {
@@ -243,9 +250,14 @@ func goQuery(c *call) {
 // sqlite is known only while it is given queries and commands that show things.
 func sqlite(c *call) {
 	words := slices.DeleteFunc(slices.Clone(c.args), func(w word) bool { return w.in("-header -column -json -csv -line -table -readonly") })
+	if len(words) == 1 && c.input != nil {
+		for line := range strings.Lines(*c.input) {
+			words = append(words, literal(strings.TrimSpace(line)))
+		}
+	}
 	shows := func(w word) bool {
-		text := strings.TrimRight(strings.ToLower(w.text), "; ")
-		return w.known() && among(text, "select* explain* .schema* .tables .indexes*") && !containsAny(text, "; \n file( extension edit(")
+		text := strings.Replace(strings.TrimRight(strings.ToLower(w.text), "; "), "pragma ", "pragma:", 1)
+		return w.known() && among(text, "select* explain* .schema* .tables .indexes* .dump pragma:integrity_check pragma:table_info(*") && !containsAny(text, "; \n file( extension edit(")
 	}
 	if len(words) < 2 || words[0].in("-*") || slices.ContainsFunc(words[1:], func(w word) bool { return !shows(w) }) {
 		c.does(unknown)
@@ -286,9 +298,10 @@ func ps(c *call) {
 	}
 }
 
-func unzip(c *call) {
-	if !c.marks["names"] {
-		c.doubt("unzip may unpack any file")
+// onlyPrints is the rule of a program that makes or replaces files unless it is told to print.
+func onlyPrints(c *call) {
+	if !c.marks["names"] && len(c.operands) > 0 {
+		c.doubt("%s may write any file", c.name)
 	}
 }
 

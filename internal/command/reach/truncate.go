@@ -81,6 +81,8 @@ func printsNoWork(words []word) bool {
 	switch {
 	case name.in(": true"), name.in("echo exec") && len(args) == 0:
 		return true
+	case name.in("grep egrep rg"): // in `grep -n > f`, the > was meant as the pattern
+		return !slices.ContainsFunc(args, func(w word) bool { return !w.in("-*") || w.in("--* -e* -f*") })
 	case name.in("cat echo printf"):
 		return len(args) > 0 && !slices.ContainsFunc(args, func(w word) bool { return !isBlank(w) })
 	}

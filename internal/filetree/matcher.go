@@ -66,3 +66,15 @@ func (m *Matcher) Match(prefix, name string) (matched bool) {
 	}
 	return matched
 }
+
+// MatchPath is Patterns.Match.
+func (m *Matcher) MatchPath(path string) bool {
+	at := 0
+	for name := range strings.SplitSeq(path, "/") {
+		if name != "" && m.Match(path[:at], name) {
+			return true
+		}
+		at += len(name) + 1
+	}
+	return false
+}

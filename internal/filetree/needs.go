@@ -78,6 +78,9 @@ func NamedBy(subject statement.Subject) (needs []Need) {
 		for _, attachment := range notes.Attachments {
 			needs = append(needs, Need{Digest: attachment.SHA256, Most: MaxStreamBytes})
 		}
+		if notes.Attributes != "" {
+			needs = append(needs, Need{Digest: notes.Attributes, Most: int64(MaxAttributesBytes)})
+		}
 	}
 	if command := subject.Request.Command; command != nil && command.Bound != nil {
 		scripts := slices.Sorted(slices.Values(command.Scripts))

@@ -236,7 +236,7 @@ func TestARequestIsWorkedOutAgain(t *testing.T) {
 		},
 	} {
 		request, command, bound := honest, *honest.Command, *honest.Command.Bound
-		request.Command, command.Bound = &command, &bound
+		request.Command, command.Bound, request.Notes = &command, &bound, nil
 		alter(&command)
 		before := s.LogSize()
 		_, err := protocol.Submit.Call(t.Context(), s.client("bot"), s.sign(request))

@@ -49,6 +49,8 @@ type Notes struct {
 	Branch      string       `json:"branch,omitempty"`
 	Commit      string       `json:"commit,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
+	// Attributes is a stored file with the modes and times of a snapshot's files.
+	Attributes Digest `json:"attributes,omitempty"`
 }
 
 // An Attachment is a stored file that a requester adds, such as a plan's text.
@@ -86,6 +88,9 @@ func (n *Notes) check() error {
 		return malformed("", "the request has %d attachments; the limit is %d", len(n.Attachments), MaxAttachments)
 	}
 	err := firstError(checkText("the branch", n.Branch, MaxNameBytes), checkText("the commit", n.Commit, MaxIDBytes))
+	if n.Attributes != "" {
+		err = firstError(err, n.Attributes.Check())
+	}
 	for _, attachment := range n.Attachments {
 		err = firstError(err, checkText("an attachment's name", attachment.Name, MaxNameBytes), attachment.SHA256.Check())
 	}

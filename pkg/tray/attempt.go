@@ -192,7 +192,7 @@ func (a *attempt) readStreams() error {
 		return nil
 	}
 	a.streams = &bind.Streams{Private: a.options.Input == InputPrivate || a.resolved.Analysis.SecretInput || a.binder.IsPrivateFile(a.options.Stdin)}
-	if err := a.streams.ReadStdin(a.ctx, a.options.Stdin, a.streams.Private || a.options.Input == InputAwaited); err != nil {
+	if err := a.streams.ReadStdin(a.ctx, a.options.Stdin, a.streams.Private || a.options.Input == InputAwaited || a.resolved.Analysis.AwaitsInput); err != nil {
 		return err
 	}
 	if a.streams.Silent {
@@ -257,12 +257,12 @@ func (a *attempt) checkAttachments() error {
 }
 
 func (a *attempt) addNotes() {
-	var notes statement.Notes
+	notes := statement.Notes{Attributes: a.bound.Attributes}
 	notes.Branch, notes.Commit = reach.Head(a.workspace.Root)
 	for _, name := range slices.Sorted(maps.Keys(a.options.Attachments)) {
 		notes.Attachments = append(notes.Attachments, statement.Attachment{Name: name, SHA256: statement.DigestOf(a.options.Attachments[name])})
 	}
-	if notes.Branch != "" || notes.Commit != "" || len(notes.Attachments) > 0 {
+	if notes.Branch != "" || notes.Commit != "" || len(notes.Attachments) > 0 || notes.Attributes != "" {
 		a.request.Notes = &notes
 	}
 }

@@ -16,6 +16,9 @@ func (t *Tray) Bind(ctx context.Context, as statement.AccountID, request kernel.
 	if err != nil {
 		return kernel.Request{}, err
 	}
+	if a.bound != nil && a.request.Notes != nil {
+		a.request.Notes.Attributes = "" // they may differ by the time that anything is stored
+	}
 	return a.request, nil
 }
 

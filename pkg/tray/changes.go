@@ -56,6 +56,9 @@ func (a *attempt) differences(earlier *statement.Command) (d difference) {
 		return d
 	}
 	d.others = changedBeside(earlier.Bound, now.Bound)
+	if earlier.Path != now.Path && earlier.Root == now.Root {
+		d.others = append(d.others, "the program that PATH finds")
+	}
 	if earlier.Bound.Host != now.Bound.Host {
 		d.others = append(d.others, "the machine")
 	}
@@ -75,7 +78,8 @@ func (a *attempt) differences(earlier *statement.Command) (d difference) {
 		case len(d.paths) >= mostCompared:
 			d.more = true
 			return fs.SkipAll
-		case isFolder && (change.Old.Kind == change.New.Kind || change.Old.Size+change.New.Size > 0) || slices.Contains(d.paths, change.Path):
+		case isFolder && (change.Old.Kind == change.New.Kind || change.Old.Size+change.New.Size > 0) || slices.Contains(d.paths, change.Path) ||
+			slices.Contains(d.paths, change.Path+"/"):
 		case strings.HasPrefix(change.Path, ".git/"):
 			inGit = append(inGit, change.Path)
 		default:
@@ -151,10 +155,10 @@ func (t *Tray) ChangedFiles(command *statement.Command) ([]string, error) {
 	if err := a.bindForTicket(); err != nil {
 		return nil, err
 	}
-	// Input and variables are the requester's own, and cannot be seen from here.
+	// Input, variables and PATH are the requester's own, and cannot be seen from here.
 	earlier, bound := *command, *command.Bound
 	bound.Inputs = slices.DeleteFunc(slices.Clone(bound.Inputs), func(in statement.Input) bool { return in.Kind != statement.InputState })
-	bound.Passed, earlier.Bound = a.bound.Passed, &bound
+	bound.Passed, earlier.Bound, earlier.Path = a.bound.Passed, &bound, a.request.Command.Path
 	d := a.differences(&earlier)
 	if !a.sharesKeyWith(command) {
 		d.dropPersonal(command)

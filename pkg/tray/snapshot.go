@@ -65,7 +65,7 @@ func (a *attempt) finishCopy(result *Result) error {
 	result.Outputs, result.Kept, result.KeptIn = report.Copied, slices.Concat(report.HeldBack, report.Kept), report.Folder
 	result.Replaced, result.ReplacedIn = report.Replaced, report.ReplacedIn
 	if err == nil && len(report.HeldBack) > 0 {
-		err = fault.WithHint(fmt.Errorf("%s was not copied back, since the workspace's own has changed or is not a plain file", text.Words(report.HeldBack)),
+		err = fault.WithHint(fmt.Errorf("%s was not copied back, since the workspace's own has changed, or one of the two is not a plain file", text.Words(report.HeldBack)),
 			"take it from "+text.Word(report.Folder))
 	}
 	if err != nil {
@@ -148,6 +148,10 @@ func (a *attempt) makeCopy(source filetree.Source, ticketed bool) error {
 	if err != nil {
 		return fault.Wrap(err, "making the snapshot")
 	}
+	if err := a.setAttributes(folder, source); err != nil {
+		folder.Discard()
+		return err
+	}
 	binder := a.vouchingBinder() // checkCopy holds it to the entry that was asked for
 	binder.Workspace.Root, binder.Workspace.Roots = folder.Root, append([]string{folder.Root}, a.workspace.Roots...)
 	binder.Workspace.Outer = ""
@@ -163,6 +167,28 @@ func (a *attempt) makeCopy(source filetree.Source, ticketed bool) error {
 	}
 	a.copy = &copied{folder, binder, resolved}
 	return nil
+}
+
+// setAttributes takes the modes and times from where the files came from: the workspace, or else the request.
+func (a *attempt) setAttributes(folder *snapshot.Copy, source filetree.Source) error {
+	var digest statement.Digest
+	if a.bound != nil {
+		digest = a.bound.Attributes
+	} else if a.request.Notes != nil {
+		digest = a.request.Notes.Attributes
+	}
+	if digest == "" {
+		return nil
+	}
+	list, err := source(digest)
+	if err != nil {
+		return fault.Wrap(err, "reading the modes and times of the snapshot's files")
+	}
+	byPath, err := filetree.ParseAttributes(list, source, a.request.Command.Bound.Tree)
+	if err != nil {
+		return err
+	}
+	return folder.SetAttributes(byPath)
 }
 
 // checkCopy refuses a copy that does more, or holds other files, than its request told

@@ -31,7 +31,7 @@ func (resolved *Resolved) Guard(ctx context.Context) <-chan error {
 	first := r.firstScripts()
 	for _, name := range r.analysis.Scripts {
 		digest, pinned := r.digests[name]
-		if !pinned {
+		if !pinned || slices.Contains(r.analysis.Rewritten, name) && !slices.Contains(first, name) {
 			continue
 		}
 		g := guarded{path: filepath.Join(r.Root, name), digest: digest}

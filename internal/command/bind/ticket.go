@@ -6,8 +6,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/zqk-governance/kgov/internal/command/reach"
 	"github.com/zqk-governance/kgov/internal/command/tree"
@@ -19,7 +23,9 @@ import (
 // A Bound is a command as a ticket binds it, with the content behind its digests.
 type Bound struct {
 	statement.Binding
-	tree *tree.Tree
+	// Attributes is set for a snapshot that has files, as in statement.Notes.
+	Attributes statement.Digest
+	tree       *tree.Tree
 	// inputs has the content of those that may be stored.
 	inputs map[statement.Digest][]byte
 }
@@ -37,29 +43,47 @@ func (b Binder) ForTicket(ctx context.Context, resolved *Resolved, streams *Stre
 	}
 	bound.Inputs = streams.bind(key, bound.inputs)
 	bound.Passed = passed(r.command.Entry, key)
-	if r.command.Entry.Run != statement.RunSnapshot {
-		states, err := reach.GitState(ctx, b.Workspace, r.analysis, bound.tree.Checkouts, key)
-		if err != nil {
-			return nil, err
-		}
-		if bound.Whole && b.Workspace.Outer != "" {
-			outer, err := b.outerState(ctx, key)
-			if err != nil {
-				return nil, err
-			}
-			states = append(states, outer)
-		}
-		for _, state := range states {
-			digest := statement.DigestOf(state.Text)
-			bound.inputs[digest] = state.Text
-			bound.Inputs = append(bound.Inputs, statement.Input{Name: state.Name, Kind: statement.InputState, SHA256: digest, Partial: state.Partial})
-		}
-		if bound.Host, err = os.Hostname(); err != nil {
-			return nil, err
-		}
+	if r.command.Entry.Run == statement.RunSnapshot {
+		err = bound.noteAttributes()
+	} else {
+		err = b.bindStates(ctx, r, key, bound)
+	}
+	if err != nil {
+		return nil, err
 	}
 	// Walking a tree gives time to swap what was pinned before it.
 	return bound, r.recheck()
+}
+
+func (b *Bound) noteAttributes() error {
+	list, err := b.tree.Attributes()
+	if len(list) > 0 {
+		b.Attributes = statement.DigestOf(list)
+		b.inputs[b.Attributes] = list
+	}
+	return err
+}
+
+// bindStates binds what a command that runs in place goes by, beside files.
+func (b Binder) bindStates(ctx context.Context, r *resolver, key []byte, bound *Bound) error {
+	states, err := reach.GitState(ctx, b.Workspace, r.analysis, bound.tree.Checkouts, key, b.Private)
+	if err != nil {
+		return err
+	}
+	if bound.Whole && b.Workspace.Outer != "" {
+		outer, err := b.outerState(ctx, key)
+		if err != nil {
+			return err
+		}
+		states = append(states, outer)
+	}
+	for _, state := range slices.Concat(states, r.analysis.RemovalState()) {
+		digest := statement.DigestOf(state.Text)
+		bound.inputs[digest] = state.Text
+		bound.Inputs = append(bound.Inputs, statement.Input{Name: state.Name, Kind: statement.InputState, SHA256: digest, Partial: state.Partial})
+	}
+	bound.Host, err = os.Hostname()
+	return err
 }
 
 func (b Binder) bindTree(ctx context.Context, r *resolver, key []byte, bound *Bound) (err error) {
@@ -67,6 +91,9 @@ func (b Binder) bindTree(ctx context.Context, r *resolver, key []byte, bound *Bo
 	options.Portable = r.command.Entry.Run == statement.RunSnapshot
 	if !r.command.Outside() {
 		options.Folders = []string{cmp.Or(r.command.Dir, ".")}
+	}
+	if options.Portable {
+		options.Folders = append(options.Folders, r.foldersWrittenIn()...)
 	}
 	options.Named = map[string]statement.Digest{}
 	bound.Whole = r.command.TakesWholeTree() || slices.Contains(r.folders, ".")
@@ -97,6 +124,27 @@ func (b Binder) bindTree(ctx context.Context, r *resolver, key []byte, bound *Bo
 		bound.Tree = bound.tree.Root
 	}
 	return err
+}
+
+// foldersWrittenIn returns the existing folders that a command enters or is known to write in, which its snapshot needs.
+func (r *resolver) foldersWrittenIn() (folders []string) {
+	names := slices.Clone(r.analysis.Writes)
+	for _, output := range r.command.Entry.Outputs {
+		base, _ := doublestar.SplitPattern(path.Clean(output))
+		names = append(names, base, output)
+	}
+	for _, simple := range r.analysis.Commands {
+		names = append(names, simple.Dir)
+	}
+	for _, name := range names {
+		for name = path.Clean(name); name != "." && fs.ValidPath(name); name = path.Dir(name) {
+			if p := r.inspect(filepath.Join(r.Root, name)); p.isDir() && p.link == "" && !r.isPrivate(p) && !slices.Contains(strings.Split(name, "/"), ".git") {
+				folders = append(folders, name)
+				break
+			}
+		}
+	}
+	return folders
 }
 
 func (b Binder) treeOptions(key []byte) tree.Options {

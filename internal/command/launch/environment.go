@@ -64,6 +64,10 @@ func Environment(w workspace.Workspace, command *statement.Command, extras Extra
 	if extras.Bytecode != "" {
 		env["PYTHONPYCACHEPREFIX"] = extras.Bytecode
 	}
+	if entry.Run == statement.RunSnapshot {
+		// The copy has no repository, and git would go on to one above it, such as a home's.
+		env["GIT_CEILING_DIRECTORIES"] = filepath.Dir(command.Root)
+	}
 	for _, name := range slices.Concat(values, passed) {
 		if value, set := os.LookupEnv(name); set {
 			env[name] = value

@@ -60,15 +60,16 @@ type analysis struct {
 	movedOnto map[string]string
 	truncating
 
-	scripts, loadsFirst, reads, writes set
-	touches                            []touch
-	touched                            map[touch]bool
-	parsed                             map[string]statement.Digest
-	contents                           map[string][]byte
-	git                                GitUse
-	repositories                       map[string]gitConfig // those that have been checked
-	hooked                             set                  // the working trees that have hooks under a core.hooksPath
-	secretInput, usesAgent             bool
+	scripts, loadsFirst, reads, writes  set
+	removedMatches                      set
+	touches                             []touch
+	touched                             map[touch]bool
+	parsed                              map[string]statement.Digest
+	contents                            map[string][]byte
+	git                                 GitUse
+	repositories                        map[string]gitConfig // those that have been checked
+	hooked                              set                  // the working trees that have hooks under a core.hooksPath
+	secretInput, awaitsInput, usesAgent bool
 }
 
 type set map[string]bool
@@ -86,7 +87,7 @@ type record struct {
 func newAnalysis(ctx context.Context, c Command) *analysis {
 	a := &analysis{
 		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded),
-		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{}, hooked: set{},
+		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{}, removedMatches: set{}, hooked: set{},
 		byWords: map[string]*record{}, touched: map[touch]bool{},
 		movedOnto: map[string]string{}, truncating: truncating{lastRead: map[string]int{}},
 		parsed: map[string]statement.Digest{}, contents: map[string][]byte{}, repositories: map[string]gitConfig{},
@@ -175,7 +176,8 @@ func (a *analysis) as(words []word, dir string, f func()) {
 func (a *analysis) result() Result {
 	result := Result{
 		Reach: statement.ReachFiles, Why: a.why, Git: a.git,
-		SecretInput: a.secretInput, UsesAgent: a.usesAgent, Parsed: a.parsed,
+		SecretInput: a.secretInput, AwaitsInput: a.awaitsInput, UsesAgent: a.usesAgent, Parsed: a.parsed,
+		removedMatches: slices.Sorted(maps.Keys(a.removedMatches)),
 	}
 	if a.why != "" {
 		result.Reach = statement.ReachWorkspace
@@ -188,6 +190,11 @@ func (a *analysis) result() Result {
 	}
 	result.Effects = all.list()
 
+	for _, name := range slices.Sorted(maps.Keys(a.scripts)) {
+		if a.writes[name] {
+			result.Rewritten = append(result.Rewritten, name)
+		}
+	}
 	// A path is listed once, under the most that is done with it.
 	listed := set{}
 	take := func(paths set) []string {

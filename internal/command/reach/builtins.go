@@ -25,9 +25,10 @@ func (sh *shell) call(s *scope, c *syntax.CallExpr, redirections []*syntax.Redir
 		sh.compound(s, c)
 		return
 	}
-	// What rm's globs match is only removed, like the contents of a folder.
 	if _, replaced := s.functions["rm"]; replaced || !words[0].is("rm") {
 		sh.bindMatches(s.dir, words)
+	} else {
+		sh.noteRemovedMatches(s.dir, words)
 	}
 	printed := output(s, words)
 	sh.as(words, s.dir, func() {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
@@ -41,7 +42,7 @@ func checkout(t testing.TB) string {
 }
 
 func states(t testing.TB, root, line string) map[string]string {
-	list, err := GitState(t.Context(), workspace.Workspace{Root: root}, analyse(t, command(root, "sh", "-c", line)), nil, []byte("key"))
+	list, err := GitState(t.Context(), workspace.Workspace{Root: root}, analyse(t, command(root, "sh", "-c", line)), nil, []byte("key"), filetree.Patterns{".env"})
 	require.NoError(t, err)
 	byName := map[string]string{}
 	for _, state := range list {

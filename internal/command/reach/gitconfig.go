@@ -92,7 +92,7 @@ var credentialInText = sync.OnceValue(func() *regexp.Regexp {
 		label  = `(?i:(?:password|passwd|token|secret|authorization|bearer)\b[=: ] *(?:(?:basic|bearer|token) +)?)`
 		quotes = `\\?['"][\w .,:@%+=/!-]*\\?['"]`
 	)
-	return regexp.MustCompile(`(://)(?:[^\s/]*|` + letter + `*)(@)|(\?)` + letter + `+(?:&[\w.-]+=` + letter + `*)*|(` + label + `)(?:` + quotes + `|` + letter + `+)`)
+	return regexp.MustCompile(`(://)(?:[^\s/]*@` + letter + `*|[^\s/]*|` + letter + `*)(@)|(\?)` + letter + `+(?:&[\w.-]+=` + letter + `*)*|(` + label + `)(?:` + quotes + `|` + letter + `+)`)
 })
 
 // webAddress matches one whose host is still in sight once its credentials are masked.
@@ -106,6 +106,9 @@ func (s setting) shown() (line string, partial bool) {
 	const mask = "***"
 	hide := func(text string) string { return credentialInText().ReplaceAllString(text, "${1}${3}${4}"+mask+"${2}") }
 	subsection, value := hide(s.subsection), hide(s.value)
+	if s.name == "proxy" && !strings.Contains(s.value, "://") { // git takes one with no scheme
+		value = strings.TrimPrefix(hide("://"+s.value), "://")
+	}
 	isCommand := among(s.section, "alias pager") || s.key() == "core.askpass"
 	if !isCommand && containsAny(s.name, "header token pass secret cookie apikey api-key privatekey") || s.section == "?" {
 		value = mask

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zqk-governance/kgov/internal/command/tree"
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
@@ -34,12 +35,14 @@ const (
 	GitHooks  = "git hooks"
 	GitRefs   = "git refs"
 	GitStaged = "git staged entries"
+	// GitStagedPrivate is apart from GitStaged, since its digests are keyed.
+	GitStagedPrivate = "git staged private files"
 )
 
 // GitState returns what a ticket for the result's command binds of git, beside files.
 // What cannot be read as git would read it is bound by digests under the key. Checkouts
 // are the workspace's folders that hold a .git.
-func GitState(ctx context.Context, w workspace.Workspace, result Result, checkouts []string, key []byte) ([]State, error) {
+func GitState(ctx context.Context, w workspace.Workspace, result Result, checkouts []string, key []byte, private filetree.Patterns) ([]State, error) {
 	d := openDisk(w.Root)
 	defer d.close()
 	uses, anyCode := slices.Clone(result.Git.uses), result.Reach != statement.ReachFiles
@@ -59,7 +62,7 @@ func GitState(ctx context.Context, w workspace.Workspace, result Result, checkou
 		if !found || use.top != "." && repo.top != path.Join(d.top, use.top) {
 			continue
 		}
-		repo.key, use.staged = key, use.staged || anyCode
+		repo.key, repo.private, use.staged = key, private.Matcher(), use.staged || anyCode
 		for _, state := range repo.states(use) {
 			states = addState(states, state, use)
 		}
@@ -77,7 +80,7 @@ func (r repository) states(use gitUse) []State {
 		states = append(states, r.state(GitRefs, fmt.Sprintln("HEAD", quoted(branch), commit), false))
 	}
 	if use.staged {
-		states = append(states, r.stagedState())
+		states = append(states, r.stagedStates()...)
 	}
 	return slices.DeleteFunc(states, func(s State) bool { return use.unseen && len(s.Text) == 0 })
 }
@@ -276,11 +279,15 @@ func (r repository) refsText(use gitUse) string {
 	return text.String()
 }
 
-func (r repository) stagedState() State {
+func (r repository) stagedStates() []State {
 	if !r.readable() {
-		return r.state(GitStaged, "", true)
+		return []State{r.state(GitStaged, "", true)}
 	}
-	var text strings.Builder
+	var text, private strings.Builder
+	prefix := ""
+	if r.disk.holds(r.top) && r.top != r.disk.top {
+		prefix = r.disk.name(r.top) + "/"
+	}
 	config, _ := r.config()
 	entries, err := r.staged(config)
 	if err != nil {
@@ -296,7 +303,17 @@ func (r repository) stagedState() State {
 		if e.stage != 0 {
 			e.notes += fmt.Sprintf(" (side %d of a conflict)", e.stage)
 		}
-		fmt.Fprintf(&text, "%06o %x %s%s\n", e.mode, e.id, quoted(e.path), e.notes)
+		if !r.private.MatchPath(prefix + e.path) {
+			fmt.Fprintf(&text, "%06o %x %s%s\n", e.mode, e.id, quoted(e.path), e.notes)
+			continue
+		}
+		// Git's id would let a reader test guesses at the content.
+		blinded := tree.Blind(r.key, prefix+e.path, statement.Digest(fmt.Sprintf("%x", e.id)))
+		fmt.Fprintf(&private, "%06o keyed digest %.32s %s%s\n", e.mode, blinded, quoted(e.path), e.notes)
 	}
-	return r.state(GitStaged, text.String(), err != nil)
+	states := []State{r.state(GitStaged, text.String(), err != nil)}
+	if private.Len() > 0 {
+		states = append(states, r.state(GitStagedPrivate, private.String(), false))
+	}
+	return states
 }

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"fmt"
 	"path"
 	"strings"
 	"unicode/utf8"
@@ -134,4 +135,25 @@ func (a *analysis) bindMatches(dir string, words []word) {
 			a.bind(p)
 		}
 	}
+}
+
+// noteRemovedMatches is bindMatches for rm, to which only their names matter.
+func (a *analysis) noteRemovedMatches(dir string, words []word) {
+	for _, w := range words {
+		if name := path.Clean(join(dir, w.text)); w.matches > 0 && a.disk.holds(name) {
+			a.removedMatches[a.disk.name(name)] = true
+		}
+	}
+}
+
+// RemovalState returns the names that rm's globs match, if they match any.
+func (r Result) RemovalState() []State {
+	var text []byte
+	for _, name := range r.removedMatches {
+		text = fmt.Appendln(text, quoted(name))
+	}
+	if text == nil {
+		return nil
+	}
+	return []State{{Name: "what its globs remove", Text: text}}
 }

@@ -47,6 +47,9 @@ func (a *analysis) locate(dir string, w word) (place, bool) {
 	}
 	if len(p.links) > maxLinks || len(p.links) > 0 && slices.Contains(parts, "..") {
 		a.widen("the links in %.60s are not followed", w)
+		if cleaned, _ := a.disk.resolve(p.spelled); cleaned != p.real {
+			p.spelled = p.real
+		}
 	}
 	if !a.disk.holds(p.real) && a.leadsBack(p.real) {
 		a.widen("%.60s may lead into the workspace", w)
@@ -124,6 +127,11 @@ func (a *analysis) readInput() {
 	if a.scriptOnInput {
 		a.doubt("a command reads the input that holds its shell's script")
 	}
+}
+
+// awaitInput is for a program that does harm, or nothing, without its input. In a shell's line, that may be another's output.
+func (a *analysis) awaitInput() {
+	a.awaitsInput = a.awaitsInput || len(a.starters) == 0
 }
 
 // change notes that a path is written, in the given way.

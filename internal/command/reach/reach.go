@@ -52,6 +52,8 @@ type Result struct {
 	Parts    Parts
 	// Scripts are the workspace's shell scripts that are run or sourced.
 	Scripts []string
+	// Rewritten are those of them that the command itself writes.
+	Rewritten []string
 	// LoadsFirst are existing files that a program is known to load first, such as a Makefile.
 	LoadsFirst []string
 	// Reads are the other files and folders that are read. A folder counts whole,
@@ -63,10 +65,14 @@ type Result struct {
 	Git GitUse
 	// SecretInput is set if a command takes a password from standard input.
 	SecretInput bool
+	// AwaitsInput is set if the command is sure to wait for the end of its standard input.
+	AwaitsInput bool
 	// UsesAgent is set if a command is git, ssh, scp or rsync.
 	UsesAgent bool
 	// Parsed has the digest of each file whose content this result depends on.
 	Parsed map[string]statement.Digest
+
+	removedMatches []string
 }
 
 // A Simple is one program or builtin with its arguments. A wrapper and what it

@@ -24,7 +24,8 @@ type repository struct {
 	// back. Anyone in the workspace could have chosen it, so none of it is shown.
 	foreign bool
 	// key is that of its fingerprints.
-	key []byte
+	key     []byte
+	private *filetree.Matcher
 }
 
 // findRepository looks for a repository as git does, from a real folder upwards.

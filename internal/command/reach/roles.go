@@ -8,6 +8,9 @@ import (
 // apply notes what a program does with an argument that has the given role.
 func (c *call) apply(role string, w word) {
 	dir := c.scope.dir
+	if w.is("-") && among(role, "manifest script") {
+		c.awaitInput()
+	}
 	switch role {
 	case "", "text", "command", "rule": // the last two are left to the row's rule
 	case "read":

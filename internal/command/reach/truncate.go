@@ -65,6 +65,9 @@ func (a *analysis) checkTruncation(t truncation, reads span) {
 
 // tee is the rule of the program.
 func tee(c *call) {
+	if len(c.operands) > 0 && !c.unsure {
+		c.awaitInput()
+	}
 	if c.marks["-a"] || c.marks["--append"] {
 		return
 	}

@@ -110,7 +110,7 @@ func (s *sweep) file(folder *os.Root, name string) {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		s.keep(name)
-	case isAsListed(folder, info, s.items[name]):
+	case isAsListed(folder, info, s.items[name]) && !s.isWanted(name, info):
 		_ = folder.Remove(base)
 	case !s.isOutput(name) || !info.Mode().IsRegular():
 		s.keep(name)
@@ -126,6 +126,20 @@ func (s *sweep) file(folder *os.Root, name string) {
 			s.err = fault.Wrapf(err, "copying back %q", name)
 		}
 	}
+}
+
+// isWanted reports whether the command made an output again as the snapshot has it, and the workspace no longer does.
+func (s *sweep) isWanted(name string, info fs.FileInfo) bool {
+	before, isOutput := s.modified[name]
+	if !isOutput || !info.Mode().IsRegular() || info.ModTime().Equal(before) {
+		return false
+	}
+	root, err := os.OpenRoot(s.workspace)
+	if err != nil {
+		return true
+	}
+	defer func() { _ = root.Close() }()
+	return !holds(root, filepath.FromSlash(name), s.items[name].Digest)
 }
 
 func (s *sweep) keep(name string) {

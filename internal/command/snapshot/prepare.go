@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -67,7 +69,8 @@ type note struct {
 // would take the place of a private file.
 func (c *Copy) Prepare(w workspace.Workspace, outputs []string, private filetree.Patterns) error {
 	c.workspace, c.outputs, c.noted = w.Root, nil, map[string]note{}
-	if err := c.checkApart(append([]string{w.Root}, w.Roots...)); err != nil {
+	roots := append([]string{w.Root}, w.Roots...)
+	if err := cmp.Or(c.checkApart(roots), c.relocate(roots)); err != nil {
 		return err
 	}
 	for _, pattern := range outputs {
@@ -84,10 +87,36 @@ func (c *Copy) Prepare(w workspace.Workspace, outputs []string, private filetree
 	defer func() { _ = root.Close() }()
 	c.noteFolder(root, ".")
 	for _, name := range slices.Sorted(maps.Keys(c.noted)) {
-		if private.Match(name) {
+		if _, listed := c.items[name]; private.Match(name) || !listed && isKey(root, name) {
 			return fault.New(statement.ErrRefused, "run the command in place; or, if it does not use that file, name outputs that leave it out",
 				"the output %q is a private file, which no snapshot holds: the command would run without it, and then replace it", name)
 		}
+	}
+	return c.noteTimes()
+}
+
+func isKey(root *os.Root, name string) bool {
+	file, err := tree.OpenPlain(root, filepath.FromSlash(name))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	content, _ := io.ReadAll(io.LimitReader(file, filetree.SmallBytes+1)) // a part is no key
+	return filetree.IsKey(content)
+}
+
+// noteTimes lets Finish tell an output that was made again, with the same bytes, from one that was left alone.
+func (c *Copy) noteTimes() error {
+	c.modified = map[string]time.Time{}
+	for name, item := range c.items {
+		if item.Kind == filetree.Folder || !c.isOutput(name) {
+			continue
+		}
+		info, err := os.Lstat(filepath.Join(c.Root, name))
+		if err != nil {
+			return err
+		}
+		c.modified[name] = info.ModTime()
 	}
 	return nil
 }

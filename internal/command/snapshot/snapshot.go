@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/command/tree"
@@ -32,6 +33,8 @@ type Copy struct {
 	workspace string
 	outputs   []output
 	noted     map[string]note
+	// modified has the times of the outputs that the copy holds already.
+	modified map[string]time.Time
 }
 
 // Make writes a tree into a new folder under parent, unless too much is kept there.
@@ -112,16 +115,19 @@ func writeFile(root *os.Root, p *plan, file step) error {
 	if int64(len(content)) != file.Size || filetree.IsText(content) != (file.Kind == filetree.Text) {
 		return forged("it is not of the size and kind that its folder lists")
 	}
-	mode := fs.FileMode(0o644)
-	if file.Runnable {
-		mode = 0o755
-	}
-	out, err := root.OpenFile(filepath.FromSlash(file.path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	out, err := root.OpenFile(filepath.FromSlash(file.path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, modeOf(file.Item))
 	if err != nil {
 		return err
 	}
 	_, err = out.Write(content)
 	return fault.Combine(err, out.Close())
+}
+
+func modeOf(file filetree.Item) fs.FileMode {
+	if file.Runnable {
+		return 0o755
+	}
+	return 0o644
 }
 
 // checkLinks follows the links where they lie, since one can climb out by way of another.

@@ -123,6 +123,19 @@ func (t *Tree) Read(digest statement.Digest) ([]byte, error) {
 		"%q changed while it was being read", file.Path)
 }
 
+// Attributes returns the list of the files' modes and times, as they are now.
+func (t *Tree) Attributes() (list []byte, err error) {
+	err = filetree.EachFile(t.Read, t.Root, func(name string) error {
+		info, err := os.Lstat(filepath.Join(t.workspace, name))
+		if err != nil {
+			return fault.As(statement.ErrRefused, "try again", fault.Wrapf(err, "%q changed while it was being read", name))
+		}
+		list = filetree.AppendAttributes(list, filetree.Attributes{Mode: info.Mode(), Modified: info.ModTime()})
+		return nil
+	})
+	return list, err
+}
+
 // content returns what a file holds, up to a byte more than its size was.
 func (t *Tree) content(name string, size int64) ([]byte, error) {
 	root, err := os.OpenRoot(t.workspace)

@@ -104,6 +104,7 @@ func newCommandReader(r *reader, command *statement.Command, base Base) *command
 func (c *commandReader) read() {
 	scriptChanges := c.scripts()
 	c.unreadableCode()
+	c.privateCode()
 	streamChanges := c.streams()
 	if c.earlier == nil {
 		c.pinnedFiles()
@@ -220,6 +221,23 @@ func (c *commandReader) unreadableCode() {
 		item := c.find(c.command.Bound.Tree, cmp.Or(pin.Link, pin.Path))
 		if item.Kind == filetree.Binary || item.Kind == filetree.Text && item.Size > filetree.MaxShownBytes {
 			c.bound.addFile("Code", c.unread(pinned(pin, roleFile), errors.New("it decides what the command does, and is binary or too long to read")))
+		}
+	}
+}
+
+// privateCode lists what is private and is given to a command that is not understood, such as `sh < .env`.
+func (c *commandReader) privateCode() {
+	if !slices.Contains(c.command.Effects, statement.EffectUnknown) {
+		return
+	}
+	for _, pin := range c.command.Pins {
+		if pin.Keyed && pin.Decides {
+			c.noteUnread(pinned(pin, roleFile).name())
+		}
+	}
+	for _, input := range c.command.Bound.Inputs {
+		if input.Kind == statement.InputPrivate {
+			c.noteUnread(inputFile(input, roleInput).name())
 		}
 	}
 }

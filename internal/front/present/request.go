@@ -377,6 +377,8 @@ func pins(all []statement.Pin, changed []string) (lines []Line) {
 			line.Text += "  sha256:" + string(pin.SHA256)
 		case pin.Link != "":
 			line.Text += "  the link only, not what it holds"
+		case strings.HasSuffix(pin.Path, "/"):
+			line.Text += "  a folder: a ticket binds all that it holds"
 		default:
 			line = Line{line.Text + "  MISSING, or not a plain file", Warning}
 		}

@@ -81,6 +81,7 @@ func gitsOwn(path string) bool {
 
 func isGitConfig(path string) bool {
 	_, inside, _ := strings.Cut("/"+path, "/.git/")
+	inside = strings.TrimSuffix(inside, ".worktree")
 	return inside == "config" || strings.HasPrefix(inside, "modules/") && strings.HasSuffix(inside, "/config")
 }
 
@@ -181,6 +182,8 @@ func (c *commandReader) treeChanges() Fields {
 		switch {
 		case next.Name == "" && c.baseWhole && !c.command.Bound.Whole:
 			return fs.SkipDir // it is not gone, but only not pinned
+		case next.Name == "" && c.command.Entry.Run == statement.RunSnapshot && (old.Name == ".git" || old.Kind == filetree.Private):
+			return fs.SkipDir // no snapshot holds it
 		case old.Kind == filetree.Folder && next.Kind == filetree.Folder:
 		case next.Kind == filetree.Text && c.diffed[change.Path] == next.Digest:
 		case c.dependency(change.Path):

@@ -34,7 +34,8 @@ func withBindingDefaults(s graph.Settings) graph.Settings {
 	s.Private = graph.List{
 		".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.priv", "id_rsa", "id_dsa", "id_ecdsa*", "id_ed25519*",
 		"*.tfstate", "*.tfstate.*", "*.tfvars", "*.tfvars.json", ".netrc", ".pgpass", ".npmrc", ".pypirc", ".git-credentials", "credentials", "credentials.json",
-		"kubeconfig", "*.kubeconfig", "**/.git/config", "**/.git/modules/**/config", "**/.git/git-crypt/keys", "**/.zqk/keystore",
+		"kubeconfig", "*.kubeconfig", "**/*.git/config", "**/.git/modules/**/config", "**/.git/**/config.worktree",
+		"**/.git/git-crypt/keys", "**/.zqk/keystore",
 	}
 	s.CarryEnv = graph.List{
 		"KUBECONFIG", "HELM_KUBECONTEXT", "HELM_NAMESPACE", "AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL",

@@ -54,12 +54,19 @@ func (m *model) mayLast(t *ticket, on terms) bool {
 
 func (m *model) touchLasting(t *ticket) {
 	if t.approved && !t.begun && len(t.needs) > 0 {
-		t.begun, t.from = true, m.now
+		t.begun, t.from = true, t.lastVote()
 	}
 	if t.begun {
 		t.until = t.narrowest().length
 	}
 	t.useBy = cmp.Or(t.until, t.voteBy)
+}
+
+// overBeforeBegun is for votes that became enough, by a change of policy say, only after their time had run.
+func (m *model) overBeforeBegun(t *ticket) bool {
+	begun := *t
+	begun.from = t.lastVote()
+	return !t.begun && len(m.lastNeeds(t)) > 0 && m.met(t) && m.now >= begun.narrowest().length
 }
 
 // covering returns another request's ticket that allows this one: the newest for the
@@ -74,7 +81,7 @@ func (m *model) covering(a ask, needs map[string]int) *ticket {
 			if on.anyContent {
 				as.content = t.ask.content
 			}
-			if t.ended == "" && t.until > 0 && on.anyArgs == anyArgs && as == t.ask && !m.eachTime(a) && m.enough(t, t.needs) && m.enough(t, m.withQuorum(t, needs)) {
+			if t.ended == "" && t.until > 0 && on.anyArgs == anyArgs && as == t.ask && !m.eachTime(a) && m.status(t) == "approved" && m.enough(t, m.withQuorum(t, needs)) {
 				return t
 			}
 		}

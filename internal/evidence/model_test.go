@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -191,8 +192,27 @@ func (m *model) count(t *ticket, role string, approves bool) (n int) {
 
 // met reports whether a request's votes would let it go ahead now.
 func (m *model) met(t *ticket) bool {
-	needs, denied := m.needs(t.ask)
-	return !denied && m.enough(t, m.withQuorum(t, needs)) && (t.lasting || t.useBy == 0 || m.now < t.useBy)
+	return m.counted(t) && (t.lasting || m.now < m.useBy(t))
+}
+
+func (m *model) counted(t *ticket) bool {
+	_, denied := m.needs(t.ask)
+	return !denied && m.enough(t, m.lastNeeds(t))
+}
+
+// useBy is for a request whose votes are enough: an hour from the last of them, unless its time has begun.
+func (m *model) useBy(t *ticket) time.Duration {
+	if len(m.lastNeeds(t)) == 0 {
+		return cmp.Or(t.useBy, m.now+time.Hour)
+	}
+	return cmp.Or(t.useBy, t.lastVote()+time.Hour)
+}
+
+func (t *ticket) lastVote() (last time.Duration) {
+	for _, b := range t.ballots {
+		last = max(last, b.at)
+	}
+	return last
 }
 
 func (m *model) enough(t *ticket, needs map[string]int) bool {
@@ -214,14 +234,14 @@ func (m *model) touch(t *ticket) {
 	t.approved = m.met(t)
 	if t.lasting {
 		m.touchLasting(t)
-	} else if t.approved && t.useBy == 0 {
-		t.useBy = m.now + time.Hour
+	} else if m.counted(t) {
+		t.useBy = m.useBy(t)
 	}
 }
 
-// lastNeeds lets people still reject while a request is denied outright.
+// lastNeeds lets people still reject while a request is denied outright, or is allowed and has an approval that lasts.
 func (m *model) lastNeeds(t *ticket) map[string]int {
-	if needs, _ := m.needs(t.ask); needs != nil {
+	if needs, _ := m.needs(t.ask); len(needs) > 0 || needs != nil && !t.lasting {
 		return m.withQuorum(t, needs)
 	}
 	return m.withQuorum(t, t.needs)
@@ -339,7 +359,7 @@ func (m *model) propose(who, key string, e edit) answer {
 	if m.roles[[2]string{who, "admin"}] {
 		t.ballots[who] = ballot{approves: true, key: key}
 	}
-	if !ownKey && m.count(t, "admin", true) < m.adminsFor(e) {
+	if !ownKey && (!m.roles[[2]string{who, "admin"}] || m.count(t, "admin", true) < m.adminsFor(e)) {
 		return answer{"needs_approval", t}
 	}
 	m.apply(t)
@@ -433,7 +453,7 @@ func (m *model) status(t *ticket) string {
 	switch {
 	case t.ended != "":
 		return t.ended
-	case t.lasting && m.eachTime(t.ask):
+	case t.lasting && (m.eachTime(t.ask) || m.overBeforeBegun(t)):
 		return "expired"
 	case t.edit.op == "" && m.met(t):
 		return "approved"

@@ -38,6 +38,7 @@ const (
 	ticketDueRows    = "td/" // deadline, id
 	ticketMatchRows  = "tm/" // match digest; holds the latest id
 	ticketSeriesRows = "ts/" // series digest; holds the latest id
+	lastingRows      = "tr/" // id of an open ticket that has had a lasting approval; holds its request
 
 	intentRows       = "i/"  // id
 	intentEndingRows = "ie/" // id, backwards

@@ -40,3 +40,14 @@ func lastingList(scope statement.Scope, anyArgs bool) TicketList {
 	}
 	return TicketList("lasting " + scope.Family + scope.Arguments)
 }
+
+// LastingRequest returns the request of an open ticket whose Lasting is set.
+func (g *Graph) LastingRequest(id statement.TicketID) *statement.Request {
+	request := must(get[statement.Request](g, lastingRows+string(id)))
+	return &request
+}
+
+// PutLastingRequest keeps a ticket's request until the ticket ends, since the rules cannot read the log.
+func (w Writer) PutLastingRequest(id statement.TicketID, request *statement.Request) {
+	w.rows.Put(lastingRows+string(id), encode(request))
+}

@@ -233,6 +233,9 @@ func (w Writer) PutTicket(t Ticket) {
 		w.rows.Put(row, id)
 	}
 	w.rows.Put(ticketRows+string(t.ID), encode(t))
+	if t.Lasting != nil && !t.Status.Open() {
+		w.rows.Delete(lastingRows + string(t.ID))
+	}
 	if t.TakesRoom() != old.TakesRoom() {
 		usage := w.Usage(t.Requester)
 		if t.TakesRoom() {

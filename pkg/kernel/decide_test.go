@@ -189,3 +189,16 @@ func TestBadPoliciesAreRefusedWhenStored(t *testing.T) {
 	}
 	assert.EqualValues(t, 1, w.LogSize())
 }
+
+func TestAWrapperDoesNotFreeATrustedEntryFromAStrictPermitForOthers(t *testing.T) {
+	w := kgovtest.New(t, kgovtest.Agent("deployer", "deploys"), kgovtest.Setting("fallback", "deny"), kgovtest.Policy("POL-deploy",
+		`@approvals("2") permit (principal in Role::"deploys", action == Action::"run", resource) when { context.prefixes.contains("echo deploy") };`))
+	wrapping := func(words ...string) kernel.Request {
+		request := running(signed(t, "ana", statement.Entry{Name: "wrapped", Program: "timeout", Argv: append([]string{"60"}, words...)}))
+		request.Parts = []statement.Part{{Words: words, Inner: true}}
+		return request
+	}
+	assert.Equal(t, statement.NeedsApproval, check(w, "deployer", wrapping("echo", "deploy")).Verdict)
+	assert.Equal(t, statement.CauseFallback, check(w, "bot", wrapping("echo", "deploy")).Cause)
+	assert.Equal(t, statement.Allow, check(w, "bot", wrapping("echo", "status")).Verdict)
+}

@@ -254,3 +254,12 @@ func TestAnOldProposalDoesNotBecomeAVote(t *testing.T) {
 	_, err := w.Submit(t.Context(), old)
 	refused(t, err, kernel.ErrRefused, "ACC-bot was changed")
 }
+
+func TestOnlyAnAdminMovesAChangeWhoseCountIsMetAlready(t *testing.T) {
+	w := kgovtest.New(t, kgovtest.Human("dee"), kgovtest.Setting("quorum", "2"))
+	grant := change(statement.GrantRole, "dee", statement.RoleAdmin)
+	id := mustPropose(w, "ana", grant).Ticket
+	w.Approve(mustPropose(w, "ana", kgovtest.Setting("quorum", "1")...).Ticket, "ben")
+	assert.Equal(t, statement.NeedsApproval, mustPropose(w, "dee", grant).Verdict)
+	assert.Equal(t, statement.Used, w.Approve(id, "cy").Status)
+}

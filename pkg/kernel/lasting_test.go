@@ -135,3 +135,44 @@ func BenchmarkFindingALastingApproval(b *testing.B) {
 		})
 	}
 }
+
+func TestALastingApprovalCoversOtherRequestsOnlyWhileItIsShownAsApproved(t *testing.T) {
+	further := publish
+	further.Params = map[string]string{"memo": "x"}
+	for statementStart, stands := range map[string]statement.TicketStatus{
+		`@approvals("2") permit`: statement.Pending, `@approvals("1") @once permit`: statement.Expired, `forbid`: statement.Pending, `permit`: statement.Approved,
+	} {
+		w := kgovtest.New(t)
+		id := w.Ask("bot", publish).Ticket
+		approveLasting(w, "ana", id, statement.Lasting{Seconds: 3600, AnyArgs: true})
+		w.Change(kgovtest.Policy("POL-own", statementStart+` (principal, action == Action::"report.publish", resource) unless { context.params has memo };`)...)
+		assert.Equal(t, stands, w.Show(id).Status, statementStart)
+		assert.Equal(t, stands == statement.Approved, w.Ask("bot", further).Allowed(), statementStart)
+		_, err := w.Cast("ben", id, statement.Reject)
+		require.NoError(t, err, statementStart)
+		assert.False(t, w.Ask("bot", further).Allowed(), statementStart)
+	}
+}
+
+func TestTimeRunsFromTheLastVoteIfAPolicyCompletesTheCount(t *testing.T) {
+	for _, lasts := range []bool{false, true} {
+		for waited, usable := range map[time.Duration]bool{50 * time.Minute: true, 61 * time.Minute: false} {
+			w := kgovtest.New(t, twoAdmins)
+			id := w.Ask("bot", publish).Ticket
+			if lasts {
+				approveLasting(w, "ana", id, anHour)
+			} else {
+				w.Approve(id, "ana")
+			}
+			w.Change(kgovtest.Policy("POL-publish", `@approvals("1") permit (principal, action == Action::"report.publish", resource);`)...)
+			w.Advance(waited)
+			assert.Equal(t, usable, w.Show(id).Status == statement.Approved, "%v after %s", lasts, waited)
+			asked := w.Ask("bot", publish)
+			require.Equal(t, usable, asked.Allowed(), "%v after %s", lasts, waited)
+			if !usable {
+				w.Approve(asked.Ticket, "ana")
+				assert.True(t, w.Ask("bot", publish).Allowed())
+			}
+		}
+	}
+}

@@ -91,36 +91,33 @@ func (s State) narrowest(ticket graph.Ticket, from time.Time) *graph.Lasting {
 func (s State) recountLasting(ticket graph.Ticket, denied bool) graph.Ticket {
 	ticket.Lasting = s.narrowest(ticket, ticket.Lasting.From)
 	// Any contents may be code that nobody has read, which only the quorum can allow.
-	if ticket.Lasting.AnyContent && len(ticket.Approvals) > 0 {
+	if ticket.Lasting.AnyContent {
 		ticket.Approvals = withNeed(ticket.Approvals, statement.RoleAdmin, s.Graph.Settings().Quorum)
 	}
 	ticket.Approvals = s.tally(ticket, ticket.Approvals)
 	status := statement.Pending
 	if !denied && ticket.Approvals.Met() {
 		status = statement.Approved
-		// A request that needs no approval just now must not start the time of too few votes.
-		if ticket.Lasting.From.IsZero() && len(ticket.Approvals) > 0 {
-			ticket.Lasting = s.narrowest(ticket, s.Now)
+		if ticket.Lasting.From.IsZero() {
+			ticket.Lasting = s.narrowest(ticket, s.lastApprovalAt(ticket))
 		}
 	}
 	ticket.UseBy = ticket.Lasting.Until
-	if status == statement.Approved && ticket.UseBy.IsZero() {
-		ticket.UseBy = ticket.VoteBy
-	}
 	return s.transition(ticket, status, "")
 }
 
 // ticketToUse returns a request's own ticket, as assessed, unless that is not approved
 // and a lasting approval covers the request.
-func (s State) ticketToUse(own graph.Ticket, subject statement.Subject, today Answer) graph.Ticket {
+func (gv *Governor) ticketToUse(s State, own graph.Ticket, subject statement.Subject, today Answer) graph.Ticket {
 	if own.Status == statement.Approved || s.Rules < approvalsLast || today.EachTime != "" {
 		return own
 	}
 	scope := subject.Scope()
 	for _, list := range graph.LastingLists(scope) {
 		for stored := range s.Graph.Tickets(list, 0) {
-			// What its own request needed must still be met, as well as what this one needs.
-			if !covers(stored.Lasting, scope, subject.Request) || !s.tally(stored, stored.Approvals).Met() {
+			// It must still be approved for its own request, as people are shown it, as well as for this one.
+			forItsOwn := func() Answer { return gv.Decide(s, stored.Requester, s.Graph.LastingRequest(stored.ID)) }
+			if !covers(stored.Lasting, scope, subject.Request) || s.assess(stored, forItsOwn).Status != statement.Approved {
 				continue
 			}
 			if ticket := s.assess(stored, known(today)); ticket.Status == statement.Approved {

@@ -159,14 +159,20 @@ func (d *decider) withoutPolicy() {
 	}
 }
 
-// governingPolicy returns a permit that says who may run the entry, though it does
-// not match this request. A signature alone must not then let everyone else run it:
-// being outside a permit would mean fewer checks than being in it.
+// governingPolicy returns a permit that says who may run the entry, or a command in it,
+// though it does not match this request. A signature alone must not then let everyone
+// else run it: being outside a permit would mean fewer checks than being in it.
 func (d *decider) governingPolicy() (statement.PolicyID, bool) {
 	if id, named := d.Graph.PermitNaming(d.request.Resource); named {
 		return id, true
 	}
-	for _, restriction := range d.find(d.engine.Restrictions) {
+	restrictions := d.find(d.engine.Restrictions)
+	for i, ofPart := range d.findForParts(d.engine.Restrictions) {
+		if len(d.decision.Parts[i].Policies) == 0 {
+			restrictions = append(slices.Clip(restrictions), ofPart...)
+		}
+	}
+	for _, restriction := range restrictions {
 		if !restriction.Forbid {
 			return restriction.Policy, true
 		}

@@ -39,7 +39,8 @@ func (f *fold) propose(proposal *statement.Proposal) (Answer, error) {
 		}
 		return err
 	}
-	if !ownKeys && !ticket.Approvals.Met() {
+	voted := f.actor.HasRole(statement.RoleAdmin) || f.state.Rules < onlyVotesApply
+	if !ownKeys && (!voted || !ticket.Approvals.Met()) {
 		if err := f.trial(apply); err != nil {
 			return Answer{}, err
 		}

@@ -36,7 +36,7 @@ func (gv *Governor) withTickets(s State, as statement.AccountID, request *statem
 	}
 	subject := statement.Subject{Account: as, Request: request}
 	same, _ := s.Graph.LatestTicket(subject.Match())
-	if ticket := s.ticketToUse(s.assess(same, known(answer)), subject, answer); ticket.Status.Open() {
+	if ticket := gv.ticketToUse(s, s.assess(same, known(answer)), subject, answer); ticket.Status.Open() {
 		return waitingUnlessChanged(answer, ticket, request)
 	}
 	latest, _ := s.Graph.LatestInSeries(s.seriesOf(subject))
@@ -108,7 +108,7 @@ func (f *fold) throughTicket(subject statement.Subject, today Answer, why purpos
 	if stored.Status.Open() && !ticket.Status.Open() {
 		f.save(ticket) // it has just expired
 	}
-	switch chosen := f.state.ticketToUse(ticket, subject, today); {
+	switch chosen := f.ticketToUse(f.state, ticket, subject, today); {
 	case chosen.ID != ticket.ID:
 		return f.useLasting(chosen, ticket, today, why), nil
 	case chosen.Status == statement.Approved && why == toAct:

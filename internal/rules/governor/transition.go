@@ -3,6 +3,7 @@ package governor
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -73,8 +74,9 @@ func (s State) recount(ticket graph.Ticket, decide func() Answer) graph.Ticket {
 	}
 	today := decide()
 	denied := today.Verdict == statement.Deny
-	// A denial that names no needs leaves the earlier ones, so that people can still reject.
-	if !denied || len(today.Approvals) > 0 {
+	// A denial that names no needs leaves the earlier ones, so that people can still reject. So does
+	// an allow, if the approval lasts: it may still cover other requests.
+	if len(today.Approvals) > 0 || !denied && ticket.Lasting == nil {
 		ticket.Approvals, ticket.Policies = today.Approvals, today.Policies
 	}
 	if ticket.Lasting != nil {
@@ -83,11 +85,23 @@ func (s State) recount(ticket graph.Ticket, decide func() Answer) graph.Ticket {
 	ticket.Approvals = s.tally(ticket, ticket.Approvals)
 	// The time to use a ticket starts when it is first approved. If its votes lapse
 	// and come back, say because a voter was suspended and resumed, no more is given.
+	if s.Rules >= timeRunsFromVote && ticket.UseBy.IsZero() && !denied && len(ticket.Approvals) > 0 && ticket.Approvals.Met() {
+		ticket.UseBy = s.lastApprovalAt(ticket).Add(s.Graph.Settings().UseWindow.Duration())
+	}
 	inTime := ticket.UseBy.IsZero() || s.Now.Before(ticket.UseBy)
 	if !denied && ticket.Approvals.Met() && inTime {
 		return s.transition(ticket, statement.Approved, "")
 	}
 	return s.transition(ticket, statement.Pending, "")
+}
+
+// lastApprovalAt is when a ticket counts as first approved. That is now if a vote completes its count. If something
+// else did, such as a looser policy, no record says when, and the time must not wait for someone to look.
+func (s State) lastApprovalAt(ticket graph.Ticket) (last time.Time) {
+	for edge := range s.Graph.Incoming(graph.NodeID(ticket.ID), graph.EdgeApproved) {
+		last = latest(last, edge.Vote.At)
+	}
+	return last
 }
 
 func (s State) expireIfOverdue(ticket graph.Ticket) graph.Ticket {

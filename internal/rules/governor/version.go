@@ -40,6 +40,10 @@ const (
 	briefsSayMore = 2
 	// approvedAreListed: the graph has a list of the approved tickets.
 	approvedAreListed = 2
+	// timeRunsFromVote: the time to use a ticket runs from its last approval, whatever completed its count.
+	timeRunsFromVote = 2
+	// onlyVotesApply: a change whose count is met already is not applied by the proposal of someone with no vote.
+	onlyVotesApply = 2
 )
 
 // checkVersion lets the version rise in an upgrade record, and in no other way.

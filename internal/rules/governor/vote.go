@@ -40,6 +40,7 @@ func (f *fold) voteOnRequest(ticket graph.Ticket, vote *statement.Vote) (Answer,
 	}
 	if vote.Lasting != nil && ticket.Lasting == nil {
 		ticket.Lasting = f.state.firstLasting(ticket, vote.Subject)
+		f.PutLastingRequest(ticket.ID, vote.Subject.Request)
 	}
 	if vote.Stance == statement.Reject {
 		ticket.Approvals = f.state.tally(ticket, ticket.Approvals)

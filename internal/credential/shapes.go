@@ -36,6 +36,8 @@ var shapes = []shape{
 	{kind: "a DigitalOcean token", prefixes: []string{"dop_v1_", "doo_v1_"}, least: 60},
 	{kind: "a Shopify token", prefixes: []string{"shpat_", "shpss_"}, least: 32},
 	{kind: "a SendGrid key", prefixes: []string{"SG."}, least: 60, more: "_-.", mixedCase: true},
+	{kind: "the signature of an Azure URL", prefixes: []string{"sig="}, least: 43, more: "%+/", mixedCase: true},
+	{kind: "the signature of a storage URL", prefixes: []string{"X-Amz-Signature=", "X-Goog-Signature="}, least: 64},
 	{kind: "an age key", prefixes: []string{"AGE-SECRET-KEY-1"}, least: 50},
 }
 

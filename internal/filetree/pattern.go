@@ -58,6 +58,24 @@ func (patterns Patterns) Anywhere() (kept Patterns) {
 	return kept
 }
 
+// AlsoIn returns patterns that also match from each of some folders as these do from the root. It
+// leaves exceptions as they are, so that it only adds. It asks for the folders only if they matter.
+func (patterns Patterns) AlsoIn(folders func() []string) Patterns {
+	anchored := slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool {
+		return !strings.Contains(pattern, "/") || strings.HasPrefix(pattern, "**/") || strings.HasPrefix(pattern, "!")
+	})
+	if len(anchored) == 0 {
+		return patterns
+	}
+	patterns = slices.Clip(patterns)
+	for _, folder := range folders() {
+		for _, pattern := range anchored {
+			patterns = append(patterns, "/"+Literal(folder)+"/"+strings.Trim(pattern, "/"))
+		}
+	}
+	return patterns
+}
+
 // GlobCharacters are those that do not stand for themselves in a glob.
 const GlobCharacters = `*?[]{}\`
 

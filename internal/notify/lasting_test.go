@@ -64,3 +64,30 @@ func TestARunWithNoExitCodeIsToldWithNone(t *testing.T) {
 		assert.Equal(t, title, phone.next().header.Get("Title"))
 	}
 }
+
+func TestALateMessageNamesTheVotersOfItsOwnTime(t *testing.T) {
+	t.Parallel()
+	w := kgovtest.New(t)
+	hook, folder := newReceiver(t), t.TempDir()
+	_, stop := startHere(w, folder, 0, hook.url(""))
+	stop()
+
+	request := kernel.Request{Action: "object.delete", Resource: "q3"}
+	id := askFor(w, "bot", request)
+	_, err := w.Send(t.Context(), kgovtest.Key("ana"), w.Show(id).LastingBody(statement.Lasting{Seconds: 3600}, ""))
+	require.NoError(t, err)
+	require.NoError(t, w.Finish(t.Context(), w.Ask("bot", request), 0, nil))
+	_, err = w.Cast("ana", id, statement.Retract)
+	require.NoError(t, err)
+	_, err = w.Cast("ben", id, statement.Reject)
+	require.NoError(t, err)
+	startHere(w, folder, 0, hook.url(""))
+
+	hook.event("ticket.opened", id)
+	for _, kind := range []string{"ticket.approved", "ticket.finished"} {
+		told := hook.event(kind, id).Data
+		assert.Equal(t, []string{"ACC-ana"}, told.ApprovedBy, kind)
+		assert.Empty(t, told.RejectedBy, kind)
+	}
+	assert.Equal(t, []string{"ACC-ben"}, hook.event("ticket.rejected", id).Data.RejectedBy)
+}

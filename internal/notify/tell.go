@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -26,6 +27,9 @@ func (f *follower) read(ctx context.Context, entry kernel.LogEntry) error {
 	case entry.Status == statement.Pending && opens:
 		return f.tellOpened(ctx, ticket)
 	case entry.Status == statement.Approved:
+		if ticket.Votes, err = f.votesAt(ctx, ticket, entry.Seq); err != nil {
+			return err
+		}
 		return f.tellApproved(ctx, ticket, entry.Time)
 	case entry.Seq != ticket.ClosedRecord:
 		return nil
@@ -80,7 +84,28 @@ func (f *follower) tellFinished(ctx context.Context, ticket kernel.Ticket, entry
 	if f.receiver.forPeople() && ticket.Finish.Start != ticket.ClosedRecord {
 		return nil
 	}
+	var err error
+	if ticket.Votes, err = f.votesAt(ctx, ticket, ticket.Finish.Start); err != nil {
+		return err
+	}
 	return f.tell(ctx, finished, ticket, entry.Time)
+}
+
+// votesAt returns a request's votes as they stood at a record, since a message may go out long after.
+func (f *follower) votesAt(ctx context.Context, ticket kernel.Ticket, seq uint64) (votes []kernel.Vote, _ error) {
+	seen := map[statement.AccountID]bool{}
+	for entry, err := range f.kernel.Log(ctx, kernel.LogFilter{Ticket: ticket.ID, Kind: statement.KindVote, Before: seq + 1}) {
+		if err != nil {
+			return nil, err
+		}
+		if stance := entry.Statement.Body.Vote.Stance; !seen[entry.Account] && stance != statement.Retract {
+			lapsed := slices.ContainsFunc(ticket.Votes, func(now kernel.Vote) bool { return now.Record == entry.Seq && now.Lapsed && entry.Seq != seq })
+			votes = append(votes, kernel.Vote{Account: entry.Account, Stance: stance, Lapsed: lapsed})
+		}
+		seen[entry.Account] = true
+	}
+	slices.Reverse(votes)
+	return votes, nil
 }
 
 func (f *follower) tellEnded(ctx context.Context, ticket kernel.Ticket) error {

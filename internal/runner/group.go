@@ -86,7 +86,7 @@ func (r *Runner) answer(ctx context.Context, content []byte) (answer []byte) {
 		return nil
 	}
 	handlers := []remote.Handler{protocol.List.Handle(0, serve(r, q.Caller, r.listOwn))}
-	if r.has(q.Run) != nil {
+	if r.has(q.Run) {
 		handlers = append(handlers, protocol.Follow.Handle(0, serve(r, q.Caller, r.follow)),
 			protocol.Fetch.Handle(0, serve(r, q.Caller, r.fetch)), protocol.Cancel.Handle(0, serve(r, q.Caller, r.cancel)))
 	}

@@ -77,10 +77,11 @@ func (r *Runner) withoutFolders(message string) string {
 // readable returns the record that allowed a run, if the caller may read it, and the run if the runner has it.
 func (r *Runner) readable(ctx context.Context, caller statement.AccountID, record uint64) (kernel.LogEntry, *run, error) {
 	entry, err := r.store.As(caller).Record(ctx, record)
-	if err != nil {
+	if err != nil || entry.Statement == nil {
 		return entry, nil, err
 	}
-	return entry, r.has(record), nil
+	job := jobName(entry.Statement)
+	return entry, r.find(func(one *run) bool { return one.decision.Record == record && one.job == job }), nil
 }
 
 // own returns a run, if the caller asked for it.
@@ -150,8 +151,8 @@ func (r *Runner) listOwn(ctx context.Context, caller statement.AccountID, _ remo
 	r.mu.Unlock()
 	for _, one := range slices.Backward(runs) {
 		d := one.decision
-		_, _, err := r.readable(ctx, caller, d.Record)
-		if fault.IsAny(err, kernel.ErrNotFound) {
+		_, found, err := r.readable(ctx, caller, d.Record)
+		if fault.IsAny(err, kernel.ErrNotFound) || err == nil && found != one {
 			continue
 		}
 		if err != nil {

@@ -29,8 +29,10 @@ type run struct {
 	// store acts for the requester.
 	store     *kernel.Client
 	statement statement.Digest
-	request   kernel.Request
-	note      *note
+	// job tells it from a later run with the same record number, as after a restore.
+	job     string
+	request kernel.Request
+	note    *note
 
 	// These are set unless a denial was foreseen.
 	secrets map[string]string
@@ -91,17 +93,17 @@ func (r *run) work(ctx context.Context, log *slog.Logger, screen func(error) err
 		failure = screen(err)
 		r.end.Error = strings.ToValidUTF8(failure.Error(), "\uFFFD")
 	}
+	var heldBack []string
 	if len(result.Outputs) > 0 {
-		var heldBack []string
 		r.end.Outputs, heldBack = r.outputs.offer(result.Outputs, secret, wasKilled(ctx, result))
-		r.end.HeldBack = names(heldBack, secret)
 	}
+	r.end.HeldBack = names(append(heldBack, result.HeldBack...), secret)
 	err = r.store.Finish(ctx, r.decision, result.ExitCode, failure)
 	r.note.close(err == nil)
 	if err != nil {
 		r.end.Error = strings.TrimPrefix(fmt.Sprintf("%s; the command's outcome is not logged: %v", r.end.Error, screen(err)), "; ")
 	}
-	if len(r.end.HeldBack) > 0 {
+	if len(heldBack) > 0 {
 		log.Warn("a run's outputs are held back", "folder", r.outputs.folder.Root)
 	}
 	log.Info("a run has ended", "exit_code", result.ExitCode, "kept_in", result.KeptIn)

@@ -166,9 +166,9 @@ func (r *Runner) dropEnded(keep int) {
 	}
 }
 
-// has returns the run that a record allowed, or nil.
-func (r *Runner) has(record uint64) *run {
-	return r.find(func(one *run) bool { return one.decision.Record == record })
+// has reports whether it has a run with this number.
+func (r *Runner) has(record uint64) bool {
+	return r.find(func(one *run) bool { return one.decision.Record == record }) != nil
 }
 
 func (r *Runner) find(match func(*run) bool) *run {

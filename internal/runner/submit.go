@@ -27,7 +27,7 @@ func (r *Runner) submit(ctx context.Context, caller statement.AccountID, envelop
 	if !request.ForRunner() || signed.Statement().SignedBy != caller {
 		return kernel.Decision{}, fault.New(kernel.ErrRefused, "ask with `kgov tray run`", "the runner takes only its caller's own requests, for entries that say runner")
 	}
-	next := &run{store: r.store.AsRunner(caller), statement: statement.DigestOf([]byte(envelope.Statement)), request: *request, done: make(chan struct{})}
+	next := &run{store: r.store.AsRunner(caller), statement: statement.DigestOf([]byte(envelope.Statement)), job: jobName(signed.Statement()), request: *request, done: make(chan struct{})}
 	leave, err := r.takeTurn(ctx, next.statement)
 	if err != nil {
 		return kernel.Decision{}, err

@@ -115,7 +115,7 @@ func ended(ticket Ticket) Decision {
 // Finish records how an allowed action turned out, given the decision that
 // allowed it. Failure may be nil. Without a finish, the log shows a start whose outcome is unknown.
 func (c *Client) Finish(ctx context.Context, allowed Decision, exitCode int, failure error) error {
-	finish := statement.Finish{Start: allowed.Record, By: allowed.Requester, ExitCode: exitCode}
+	finish := statement.Finish{Start: allowed.Record, StartID: allowed.RecordID, By: allowed.Requester, ExitCode: exitCode}
 	if failure != nil {
 		// Once it is clipped, the start of a credential might not be recognised.
 		said := credential.Withhold(strings.TrimSpace(failure.Error()))

@@ -107,6 +107,20 @@ func (f *file) appendAfterExpiries(tx *storage.Tx, record statement.Record, sign
 	}
 }
 
+// withStartChecked returns an observation as the log is to keep it. It refuses the finish of a start that a restore has lost.
+func withStartChecked(log audit.Log, o *statement.Observation) (*statement.Observation, error) {
+	if o == nil || o.Finish == nil || o.Finish.StartID == "" {
+		return o, nil
+	}
+	finish := *o.Finish
+	line, _ := log.Record(finish.Start)
+	if start, err := statement.ParseRecord(line); err != nil || start.ID != finish.StartID {
+		return nil, fault.New(ErrRefused, "", "the log no longer has that start, as after a restore: its record %d is not the one that allowed it", finish.Start)
+	}
+	finish.StartID = ""
+	return &statement.Observation{Finish: &finish}, nil
+}
+
 // append makes a record the next of the log and applies it, or does neither.
 func (f *file) append(tx *storage.Tx, record statement.Record, signed *signature.Signed) (decision Decision, err error) {
 	id, err := uuid.NewV7()
@@ -114,6 +128,9 @@ func (f *file) append(tx *storage.Tx, record statement.Record, signed *signature
 		return Decision{}, err
 	}
 	log := audit.In(tx)
+	if record.Observation, err = withStartChecked(log, record.Observation); err != nil {
+		return Decision{}, err
+	}
 	head := log.Head()
 	record.Seq, record.Prev, record.Rules, record.ID = head.Size, head.Root, statement.RulesVersion, id.String()
 	// The fold writes to the graph as it goes. Try takes that back if the record is refused.

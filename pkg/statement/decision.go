@@ -106,7 +106,9 @@ type Decision struct {
 	Replaces TicketID `json:"replaces,omitempty"`
 	// Record is the decision's position in the log; zero if it was not logged.
 	Record uint64 `json:"record,omitzero"`
-	// Requester is set when a start is logged. Only that account can finish it.
+	// Requester and RecordID are set when a start is logged. Only that account can finish it,
+	// and only while that record is at its position: a restore gives positions out again.
+	RecordID  string    `json:"record_id,omitempty"`
 	Requester AccountID `json:"requester,omitempty"`
 }
 

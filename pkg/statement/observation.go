@@ -48,6 +48,8 @@ type Genesis struct {
 type Finish struct {
 	// Start is the position of the record that allowed it.
 	Start uint64 `json:"start"`
+	// StartID, if a caller gives it, must be that record's ID. It is not logged.
+	StartID string `json:"start_id,omitempty"`
 	// By is the account that reports it, which must be the one that was allowed.
 	// Rules 1 did not ask.
 	By       AccountID `json:"by,omitempty"`

@@ -65,7 +65,7 @@ func (t *Tray) Files(pinned statement.Entry) (func(statement.Digest) ([]byte, er
 // a source of the files that Kernel.StoreFirstTree then keeps.
 func FirstTree(ctx context.Context, w workspace.Workspace, genesis statement.Genesis) (statement.Digest, func(statement.Digest) ([]byte, error), error) {
 	settings := kernel.FirstSettings(genesis)
-	return bind.Binder{Workspace: w, Volatile: filetree.Patterns(settings.Volatile), Private: filetree.Patterns(settings.Private)}.Everything(ctx)
+	return bind.Binder{Workspace: w}.WithSettings(filetree.Patterns(settings.Volatile), filetree.Patterns(settings.Private)).Everything(ctx)
 }
 
 // Escapes reports whether a pin is a link that leads out of the workspace.

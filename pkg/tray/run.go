@@ -70,6 +70,9 @@ const (
 // was not given, or an output of its snapshot was not copied back.
 var ErrIncomplete = errors.New("the run is incomplete")
 
+// ErrHeldBack is the kind of an ErrIncomplete that names outputs which were not copied back.
+var ErrHeldBack = errors.New("outputs are held back")
+
 // A Result is what came of asking to run a command.
 type Result struct {
 	Decision kernel.Decision
@@ -87,6 +90,8 @@ type Result struct {
 	// which stays in KeptIn.
 	Outputs, Kept []string
 	KeptIn        string
+	// HeldBack are those of Kept that are outputs, and could not safely be copied back.
+	HeldBack []string
 	// Replaced are the files that outputs took the place of, and that the snapshot did
 	// not hold. Their old bytes are in ReplacedIn.
 	Replaced   []string

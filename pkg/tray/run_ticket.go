@@ -48,7 +48,21 @@ func (t *Tray) RunTicket(ctx context.Context, signer ssh.Signer, id statement.Ti
 	if err != nil {
 		return Result{}, err
 	}
+	if decision.Status == statement.Pending && a.lostRace(ticket.ID, decision) {
+		// Another caller spent it just now, so the request has opened a ticket that nobody asked for.
+		if _, err := kernel.NewClient(t.store, t.workspace).Send(ctx, signer, statement.Body{Withdraw: &statement.Withdrawal{Ticket: decision.Ticket}}); err != nil {
+			return Result{Decision: decision}, err
+		}
+		return t.RunTicket(ctx, signer, id, options)
+	}
 	return a.runIfAllowed(decision)
+}
+
+// lostRace reports whether a ticket is spent, and a decision has opened a new one in its place.
+func (a *attempt) lostRace(id statement.TicketID, decision kernel.Decision) bool {
+	asked, err := a.store.Ticket(a.ctx, id)
+	opened, openedErr := a.store.Ticket(a.ctx, decision.Ticket)
+	return err == nil && openedErr == nil && asked.Status == statement.Used && opened.Record == decision.Record
 }
 
 // approvedSnapshot returns the account's own snapshot ticket, after any wait for it.

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/command/jobs"
@@ -90,7 +91,7 @@ func (t *Tray) Attach(ctx context.Context, as statement.AccountID, run uint64, o
 			return Result{}, err
 		}
 		a.request = *entry.Request()
-		if err := a.makeCopy(a.storedFiles(), true); err != nil {
+		if err := a.copyForOutputs(); err != nil {
 			return Result{}, err
 		}
 		defer a.letGo()
@@ -124,8 +125,8 @@ func (a *attempt) follow(result *Result, own bool) error {
 	if end.ExitCode == statement.NoExitCode {
 		result.ExitCode = 1 // its Error says why there is none
 	}
-	if len(end.Kept) > 0 {
-		a.notice("it also wrote %s, kept on the server", text.Clip(text.Words(end.Kept), 500))
+	if kept := slices.DeleteFunc(end.Kept, func(name string) bool { return slices.Contains(end.HeldBack, name) }); len(kept) > 0 {
+		a.notice("it also wrote %s, kept on the server", text.Clip(text.Words(kept), 500))
 	}
 	switch {
 	case end.Forgotten:
@@ -241,8 +242,8 @@ func (a *attempt) bringBack(ctx context.Context, result *Result, end *protocol.E
 	}
 	err = a.finishCopy(result)
 	if len(end.HeldBack) > 0 {
-		err = fault.Combine(fault.WithHint(fmt.Errorf("%s stays on the server, since it may hold a secret or is past the limit on outputs", text.Clip(text.Words(end.HeldBack), 500)),
-			"the server's log tells its operator where it is"), err)
+		err = fault.Combine(fault.New(ErrHeldBack, "the server's log tells its operator where it is",
+			"%s stays on the server, since it may hold a secret, is not a plain file, or is past the limit on outputs", text.Clip(text.Words(end.HeldBack), 500)), err)
 	}
 	return err
 }

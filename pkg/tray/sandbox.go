@@ -12,7 +12,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/command/launch"
 	"github.com/zqk-governance/kgov/internal/command/proxy"
 	"github.com/zqk-governance/kgov/internal/fault"
-	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/sandbox"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -96,7 +95,7 @@ func (a *attempt) hold(toRun bool) error {
 	if err != nil {
 		return err
 	}
-	a.written, err = sandbox.Survey(a.ctx, confine.Root(a.workspace), filetree.Patterns(a.settings.Private))
+	a.written, err = sandbox.Survey(a.ctx, confine.Root(a.workspace), confine.Private(a.workspace, a.settings))
 	if err != nil {
 		held.Release()
 		return fault.Wrap(err, "searching for private files")
@@ -107,7 +106,7 @@ func (a *attempt) hold(toRun bool) error {
 
 // cover hides from the sandboxes the private files that a command has written, even one that was stopped.
 func (a *attempt) cover(written func(path string) bool) {
-	err := sandbox.Cover(context.WithoutCancel(a.ctx), confine.Root(a.workspace), filetree.Patterns(a.settings.Private), written)
+	err := sandbox.Cover(context.WithoutCancel(a.ctx), confine.Root(a.workspace), confine.Private(a.workspace, a.settings), written)
 	if err != nil {
 		a.notice("a private file that the command wrote may have no cover until the sandbox is started again")
 	}

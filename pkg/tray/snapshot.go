@@ -3,7 +3,7 @@ package tray
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -63,10 +63,10 @@ func (a *attempt) finishCopy(result *Result) error {
 		})
 	}
 	result.Outputs, result.Kept, result.KeptIn = report.Copied, slices.Concat(report.HeldBack, report.Kept), report.Folder
-	result.Replaced, result.ReplacedIn = report.Replaced, report.ReplacedIn
-	if err == nil && len(report.HeldBack) > 0 {
-		err = fault.WithHint(fmt.Errorf("%s was not copied back, since the workspace's own has changed, or one of the two is not a plain file", text.Words(report.HeldBack)),
-			"take it from "+text.Word(report.Folder))
+	result.HeldBack, result.Replaced, result.ReplacedIn = report.HeldBack, report.Replaced, report.ReplacedIn
+	if err == nil && len(report.HeldBack) > 0 && a.hosting == nil { // the runner says so in its own words
+		err = fault.New(ErrHeldBack, "take it from "+text.Word(report.Folder),
+			"%s was not copied back, since the workspace's own has changed, or one of the two is not a plain file", text.Clip(text.Words(report.HeldBack), 500))
 	}
 	if err != nil {
 		return fault.As(ErrIncomplete, "", err)
@@ -166,6 +166,24 @@ func (a *attempt) makeCopy(source filetree.Source, ticketed bool) error {
 		return err
 	}
 	a.copy = &copied{folder, binder, resolved}
+	return nil
+}
+
+// copyForOutputs makes the copy through which a runner's outputs reach the workspace. If the run's own
+// files have been purged, an empty one does: whatever an output then replaces is saved.
+func (a *attempt) copyForOutputs() error {
+	if err := a.makeCopy(a.storedFiles(), true); !errors.Is(err, filetree.ErrMissing) {
+		return err
+	}
+	folder, err := snapshot.Make(a.ctx, snapshot.Parent(a.workspace), nil, filetree.Empty)
+	if err != nil {
+		return err
+	}
+	if err := folder.Prepare(a.workspace, a.request.Command.Entry.Outputs, a.binder.Private); err != nil {
+		folder.Discard()
+		return err
+	}
+	a.copy = &copied{Copy: folder}
 	return nil
 }
 

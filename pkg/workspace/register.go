@@ -80,7 +80,7 @@ func worktreeIn(outer, dir string) bool { return Within(outer, dir) && isWorktre
 // readRootFiles returns every root that this user has registered. After an error it
 // still returns those that it could read.
 func readRootFiles(state string) (all []rootFile, err error) {
-	files, err := os.ReadDir(filepath.Join(state, "roots"))
+	files, err := os.ReadDir(filepath.Join(state, rootsName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -89,7 +89,7 @@ func readRootFiles(state string) (all []rootFile, err error) {
 			continue
 		}
 		var registered rootFile
-		found, unreadable := readJSON(filepath.Join(state, "roots", file.Name()), &registered)
+		found, unreadable := readJSON(filepath.Join(state, rootsName, file.Name()), &registered)
 		if found {
 			all = append(all, registered)
 		}

@@ -88,8 +88,16 @@ func StateDir() (string, error) {
 	return filepath.Join(base, "kgov"), nil
 }
 
+const rootsName = "roots"
+
+// RootsDir returns the folder in which [Find] looks for this user's workspaces.
+func RootsDir() (string, error) {
+	state, err := StateDir()
+	return filepath.Join(state, rootsName), err
+}
+
 func rootFilePath(state, root string) string {
-	return filepath.Join(state, "roots", string(statement.DigestOf([]byte(root))[:32])+".json")
+	return filepath.Join(state, rootsName, string(statement.DigestOf([]byte(root))[:32])+".json")
 }
 
 // Find returns the workspace that holds dir, walking up from its real path.

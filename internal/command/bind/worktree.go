@@ -16,9 +16,9 @@ import (
 
 // WithSettings returns the binder with the store's settings volatile and private.
 func (b Binder) WithSettings(volatile, private filetree.Patterns) Binder {
-	b.Volatile, b.Private = volatile, private
+	b.Volatile, b.Private = volatile, private.AlsoIn(b.Workspace.Nested)
 	if folder := b.Workspace.Worktree(); folder != "" {
-		b.Volatile, b.Private = volatile.BothWays(folder), private.EitherWay(folder)
+		b.Volatile, b.Private = volatile.BothWays(folder), private.EitherWay(folder).AlsoIn(b.Workspace.Nested)
 		b.outerVolatile, b.outerPrivate = volatile, private
 	}
 	return b
@@ -28,7 +28,8 @@ func (b Binder) WithSettings(volatile, private filetree.Patterns) Binder {
 // code in the folders above their own.
 func (b Binder) outerState(ctx context.Context, key []byte) (reach.State, error) {
 	outer := b
-	outer.Workspace.Root, outer.Private = b.Workspace.Outer, b.outerPrivate
+	outer.Workspace.Root = b.Workspace.Outer
+	outer.Private = b.outerPrivate.AlsoIn(outer.Workspace.Nested)
 	outer.Volatile = append(slices.Clip(b.outerVolatile), "/"+filetree.Literal(b.Workspace.Worktree()))
 	options := outer.treeOptions(key)
 	options.Cache = b.treeOptions(key).Cache + "-outer"

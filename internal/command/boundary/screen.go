@@ -24,7 +24,7 @@ func (l Log) Screen(err error) error {
 	var program *exec.Error
 	var file *fs.PathError
 	switch {
-	case err == nil || fault.IsAny(err, tray.ErrOutside, tray.ErrDetached, reach.ErrPrivateScript):
+	case err == nil || fault.IsAny(err, tray.ErrOutside, tray.ErrDetached, tray.ErrHeldBack, reach.ErrPrivateScript):
 		return err
 	case errors.Is(err, context.Canceled):
 		return context.Canceled

@@ -45,6 +45,12 @@ func checkStore(w workspace.Workspace) error {
 // that a folder is a nested worktree, so that has no say in what is covered.
 func Root(w workspace.Workspace) string { return cmp.Or(w.Outer, w.Root) }
 
+// Private returns what a sandbox covers, by paths from its Root.
+func Private(w workspace.Workspace, settings graph.Settings) filetree.Patterns {
+	w.Root = Root(w)
+	return filetree.Patterns(settings.Private).AlsoIn(w.Nested)
+}
+
 // Homes returns the folder that holds an account's private homes for a workspace's store.
 func Homes(w workspace.Workspace, account statement.AccountID) (string, error) {
 	state, err := workspace.StateDir()
@@ -54,7 +60,7 @@ func Homes(w workspace.Workspace, account statement.AccountID) (string, error) {
 // Spec returns a sandbox that hides the store, the key from init and those given. It lacks
 // its home, its program and its streams.
 func Spec(w workspace.Workspace, settings graph.Settings, keys ...ssh.Signer) (sandbox.Spec, error) {
-	spec := sandbox.Spec{Root: Root(w), Private: filetree.Patterns(settings.Private), Hide: []string{w.DB}}
+	spec := sandbox.Spec{Root: Root(w), Private: Private(w, settings), Hide: []string{w.DB}}
 	// Its locks, the key that binds secrets, and what a migration or a restore has kept.
 	beside, _ := os.ReadDir(filepath.Dir(w.DB))
 	for _, entry := range beside {

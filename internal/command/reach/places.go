@@ -70,7 +70,11 @@ func (a *analysis) isPrivate(p place) bool {
 		if a.disk.holds(name) {
 			return a.private.Match(a.disk.name(name))
 		}
-		return a.private.Match(name[1:]) || hasPart(name, credentials) || strings.HasPrefix(name, "/proc/") && path.Base(name) == "environ"
+		inOtherCheckout := slices.ContainsFunc(a.roots, func(root string) bool {
+			rest, inside := strings.CutPrefix(name, slashed(root)+"/")
+			return inside && a.private.Match(rest)
+		})
+		return inOtherCheckout || a.private.Match(name[1:]) || hasPart(name, credentials) || strings.HasPrefix(name, "/proc/") && path.Base(name) == "environ"
 	})
 }
 

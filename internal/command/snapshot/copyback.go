@@ -46,6 +46,7 @@ func (c *Copy) copyBack(from *os.Root, name string) error {
 		err = publish(to, temp, base)
 	case err == nil && c.mayReplace(to, name, info):
 		err = c.replace(to, temp, name, info)
+	case err == nil && info.Mode().IsRegular() && sameContent(to, temp, base): // as after fetching a run's outputs twice
 	default:
 		err = errHeldBack
 	}
@@ -62,11 +63,7 @@ func (c *Copy) replace(folder *os.Root, temp, name string, info fs.FileInfo) err
 	if _, listed := c.items[name]; listed {
 		return folder.Rename(temp, base)
 	}
-	next, err := digestOf(folder, temp)
-	if err != nil {
-		return err
-	}
-	if !holds(folder, base, next) {
+	if !sameContent(folder, temp, base) {
 		if err := c.save(folder, name); err != nil {
 			return fault.Wrap(err, "saving the file that it replaces")
 		}
@@ -75,6 +72,11 @@ func (c *Copy) replace(folder *os.Root, temp, name string, info fs.FileInfo) err
 		return errHeldBack
 	}
 	return folder.Rename(temp, base)
+}
+
+func sameContent(folder *os.Root, a, b string) bool {
+	digest, err := digestOf(folder, a)
+	return err == nil && holds(folder, b, digest)
 }
 
 // save copies a file of the workspace, which is in the folder from, to beside the copy.

@@ -78,7 +78,7 @@ func (g *Gate) Decide(ctx context.Context, call Call) (kernel.Decision, error) {
 	if err != nil || !decision.Allowed() || decision.Record == 0 {
 		return decision, err
 	}
-	start := Start{DB: g.store.Workspace().DB, Record: decision.Record, Account: decision.Requester}
+	start := Start{DB: g.store.Workspace().DB, Record: decision.Record, RecordID: decision.RecordID, Account: decision.Requester}
 	if err := file.keep(start); err != nil {
 		err = fault.Wrap(err, "noting the call, to log its outcome")
 		return kernel.Decision{}, fault.Combine(err, g.store.Finish(ctx, decision, statement.NoExitCode, fault.Wrap(err, "not run")))
@@ -152,5 +152,5 @@ func (s Start) Finish(ctx context.Context, store *kernel.Client, outcome Outcome
 	} else if outcome.Failed {
 		failure = errors.New("the client says that it failed")
 	}
-	return store.Finish(ctx, kernel.Decision{Record: s.Record, Requester: s.Account}, code, failure)
+	return store.Finish(ctx, kernel.Decision{Record: s.Record, RecordID: s.RecordID, Requester: s.Account}, code, failure)
 }

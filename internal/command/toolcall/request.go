@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,10 +33,10 @@ func (g *Gate) requestFor(ctx context.Context, call Call) (r request, err error)
 	unknown := []statement.Effect{statement.EffectUnknown}
 	switch deed := call.Does.(type) {
 	case Read:
-		r.Action = ActionRead
+		r.Action, r.Params["root"] = ActionRead, g.Root()
 		parts, err = g.fileParts(ctx, call.Dir, deed.uses())
 	case Write:
-		r.Action, carries = ActionWrite, deed.Carries
+		r.Action, r.Params["root"], carries = ActionWrite, g.Root(), deed.Carries
 		parts, err = g.fileParts(ctx, call.Dir, deed.uses())
 	case Fetch:
 		r.Action, r.Params["url"] = ActionFetch, strings.Join(deed.URLs, " ")
@@ -202,11 +201,15 @@ type resource struct {
 func resourcesOf(w workspace.Workspace, target string) []resource {
 	relative, err := filepath.Rel(w.Root, target)
 	if err != nil || !workspace.Within(w.Root, target) {
-		return []resource{{path: filepath.ToSlash(target)}}
+		relative = target
 	}
 	names := []resource{{path: filepath.ToSlash(relative)}}
-	if w.Outer != "" { // any folder can be made to look like a worktree
-		names = append(names, resource{path.Join(w.Worktree(), names[0].path), true})
+	// It has a name in each checkout that holds it, since any folder can be made to look like a worktree.
+	nearest, held := w.Checkout(filepath.Dir(target))
+	for _, root := range []string{nearest.Root, nearest.Outer} {
+		if name, err := filepath.Rel(root, target); held && root != "" && root != w.Root && err == nil {
+			names = append(names, resource{filepath.ToSlash(name), true})
+		}
 	}
 	return names
 }

@@ -46,6 +46,17 @@ func Locate(call Call) (workspace.Workspace, error) {
 	return w, nil
 }
 
+// CheckStateKept is for a hook that was installed in some workspace. Without the list of
+// those, it would take every folder for one that is not governed.
+func CheckStateKept(client string) error {
+	folder, err := workspace.RootsDir()
+	if err == nil {
+		_, err = os.Stat(folder)
+	}
+	return fault.WithHint(fault.Wrap(err, "kgov's list of workspaces is gone"),
+		"put the state directory back; or run `kgov hook install "+client+"` in each workspace, or `kgov hook uninstall "+client+"`")
+}
+
 func sessionWorkspace(call Call) (none workspace.Workspace, _ error) {
 	folder, err := sessionFolder(call)
 	if err != nil {

@@ -1,21 +1,27 @@
 package toolcall
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
 // A Start is an allowed call whose end is not logged yet.
 type Start struct {
-	DB      string              `json:"db"`
-	Record  uint64              `json:"record"`
-	Account statement.AccountID `json:"account"`
+	DB       string              `json:"db"`
+	Record   uint64              `json:"record"`
+	RecordID string              `json:"record_id"`
+	Account  statement.AccountID `json:"account"`
 }
 
 func startPath(call Call) (string, error) {
@@ -65,41 +71,57 @@ func (f startFile) keep(start Start) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(path, content, 0o600)
+	// Some clients give a call no id, and its twin may have the plain name.
+	return os.WriteFile(path+"-"+start.RecordID, content, 0o600)
 }
 
-// removeUnused leaves the file if a twin of the call has used it meanwhile.
 func (f startFile) removeUnused() {
-	file, made := <-f.ahead
-	if !made {
-		return
-	}
-	info, err := file.Stat()
-	_ = file.Close()
-	if err == nil && info.Size() == 0 {
+	if file, made := <-f.ahead; made {
+		_ = file.Close()
 		_ = os.Remove(file.Name())
 	}
 }
 
-// TakeStart returns the start of a call that has ended, and forgets it. There is none
-// for a call that was not logged.
-func TakeStart(call Call) (start Start, found bool, err error) {
+// TakeStart returns the start of a call that has ended, and forgets it. There is none for a call
+// that was not logged. Of twins it takes the newest, since the client may never have run an older one.
+func TakeStart(call Call) (_ Start, found bool, _ error) {
 	path, err := startPath(call)
 	if err != nil {
-		return start, false, err
+		return Start{}, false, err
 	}
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(content) == 0 {
-		return start, false, nil
+	twins, err := readStarts(path)
+	if err != nil {
+		return Start{}, false, err
 	}
-	if err == nil {
-		err = os.Remove(path)
+	for _, name := range slices.SortedFunc(maps.Keys(twins), func(a, b string) int { return cmp.Compare(twins[b].Record, twins[a].Record) }) {
+		if err := os.Remove(name); !errors.Is(err, fs.ErrNotExist) { // or else a twin took it first
+			return twins[name], err == nil, err
+		}
 	}
-	if err == nil {
-		err = json.Unmarshal(content, &start)
-	}
+	return Start{}, false, nil
+}
+
+// readStarts returns those whose files' paths begin with a call's.
+func readStarts(path string) (map[string]Start, error) {
+	entries, err := os.ReadDir(filepath.Dir(path))
 	if errors.Is(err, fs.ErrNotExist) {
-		return start, false, nil // a twin took it first
+		return nil, nil
 	}
-	return start, err == nil, err
+	starts := map[string]Start{}
+	for _, entry := range entries {
+		name := filepath.Join(filepath.Dir(path), entry.Name())
+		if !strings.HasPrefix(name, path) {
+			continue
+		}
+		content, err := os.ReadFile(name)
+		if errors.Is(err, fs.ErrNotExist) || err == nil && len(content) == 0 {
+			continue
+		}
+		var start Start
+		if err := cmp.Or(err, json.Unmarshal(content, &start)); err != nil {
+			return nil, fault.Combine(err, os.Remove(name))
+		}
+		starts[name] = start
+	}
+	return starts, err
 }

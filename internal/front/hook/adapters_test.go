@@ -177,6 +177,7 @@ func TestAPayloadThatCannotBeReadBlocks(t *testing.T) {
 	d.blocks("codex", d.payload("codex", "apply_patch", object{"command": huge.String()}), "split it")
 	requests, _ := d.records()
 	assert.Empty(t, requests)
+	d.passes("codex", d.payload("codex", "apply_patch", object{"command": "*** Begin Patch\n*** Update File: a\n@@\n *** WARNING: generated\n+x\n*** End Patch"}))
 }
 
 func TestCursorRunsClaudeCodesHookToo(t *testing.T) {

@@ -84,6 +84,17 @@ func (c Command) line(client string, blocking bool) string {
 	return line
 }
 
+// runsMore reports whether a line that runs the hook has another command, besides what makes it block.
+func runsMore(line string) bool {
+	line = strings.TrimSuffix(strings.TrimSuffix(line, orBlock), " || exit 2")
+	for i, part := range strings.Split(strings.ReplaceAll(line, `'\''`, ""), "'") {
+		if isQuoted := i%2 == 1; !isQuoted && strings.ContainsAny(part, ";&|\n") {
+			return true
+		}
+	}
+	return false
+}
+
 // marker is in every line that runs the hook, and is how kgov knows its own.
 func marker(client string) string { return " hook run " + client }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -188,4 +189,24 @@ func TestInstallingWaitsForTheQuorum(t *testing.T) {
 	d.kgov(0, "ticket", "approve", ticketPattern.FindString(told), "--key", "../ben", "--yes")
 	d.kgov(0, "hook", "install", "claude")
 	d.passes("claude", d.shell("claude", "ls"))
+}
+
+func TestALineThatRunsMoreThanTheHookIsLeftAlone(t *testing.T) {
+	d := newDesk(t)
+	for _, line := range []string{"/usr/bin/notify.sh; /usr/local/bin/kgov hook run claude", "kgov hook run claude && notify.sh"} {
+		saved := encode(object{"hooks": object{"PreToolUse": []object{{"hooks": []object{{"type": "command", "command": line}}}}}})
+		d.write(claudeFile, saved)
+		assert.Contains(t, d.kgov(1, "hook", "install", "claude", "--key", "../ana", "--yes"), "runs more than kgov's hook")
+		assert.Contains(t, d.kgov(1, "hook", "uninstall", "claude"), "runs more than kgov's hook")
+		assert.Equal(t, saved, d.read(claudeFile))
+	}
+}
+
+func TestStatusFindsAHookThatTheClientWouldNotWaitFor(t *testing.T) {
+	d := newDesk(t)
+	for _, edit := range []string{`"async": true, "timeout": $1`, `"timeout": 1`} {
+		d.install("claude")
+		d.write(claudeFile, regexp.MustCompile(`"timeout": (\d+)`).ReplaceAllString(d.read(claudeFile), edit))
+		assert.Contains(t, d.kgov(1, "hook", "status", "claude"), "could go ahead undecided")
+	}
 }

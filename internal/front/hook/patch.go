@@ -27,7 +27,7 @@ func patchedFiles(patch string) (files []toolcall.File, _ error) {
 				files = append(files, toolcall.File{Path: files[len(files)-1].Path, Removed: true})
 			}
 		default:
-			if strings.HasPrefix(line, " ") && !strings.Contains(header, ":") {
+			if strings.HasPrefix(line, " ") && (verb == header || !strings.HasSuffix(verb, " File")) { // the file's own text
 				continue
 			}
 			return nil, fmt.Errorf("its patch has the header %.40q, which is not known", verb)

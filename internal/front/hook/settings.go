@@ -2,6 +2,7 @@ package hook
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,9 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/text"
 )
 
 // Settings are a client's file of hooks: {"hooks": {EVENT: [ITEM]}}. An item is a handler,
@@ -84,7 +88,7 @@ func (c Client) item(command Command, event string) any {
 // Install puts the hook under each event, in place of any earlier one. It adds at the
 // end, since Codex knows the hooks that its user trusts by their positions.
 func (s *Settings) Install(command Command) error {
-	if err := s.checkReadable(); err != nil {
+	if err := cmp.Or(s.checkReadable(), s.checkUnmixed()); err != nil {
 		return err
 	}
 	before := s.content()
@@ -116,11 +120,11 @@ func (s *Settings) Install(command Command) error {
 }
 
 // Uninstall takes the hook out, and whatever that leaves empty.
-func (s *Settings) Uninstall() {
+func (s *Settings) Uninstall() error {
 	top := s.top()
 	at := indexOf(top, "hooks")
-	if at < 0 {
-		return
+	if err := s.checkUnmixed(); err != nil || at < 0 {
+		return err
 	}
 	hooks, isObject := top.Members[at].Value.Value.(*hujson.Object)
 	for i := 0; isObject && i < len(hooks.Members); i++ {
@@ -138,6 +142,22 @@ func (s *Settings) Uninstall() {
 	if s.changed && !s.client.versioned && isBare(top.Members[at].Value) {
 		removeMember(top, at)
 	}
+	return nil
+}
+
+// checkUnmixed refuses a line that runs the hook and something else, which an edit would lose.
+func (s *Settings) checkUnmixed() error {
+	hooks := s.root.Find("/hooks")
+	if hooks == nil {
+		return nil
+	}
+	for v := range hooks.All() {
+		literal, isLiteral := v.Value.(hujson.Literal)
+		if isLiteral && literal.Kind() == '"' && s.client.isLine(literal.String()) && runsMore(literal.String()) {
+			return s.refuse("give your own command a handler of its own", fmt.Errorf("its line %.80q runs more than kgov's hook", literal.String()))
+		}
+	}
+	return nil
 }
 
 // removeOwn removes kgov's handlers from all items but one, and reports whether there were any.
@@ -206,6 +226,23 @@ func (s *Settings) line() string {
 		}
 	}
 	return ""
+}
+
+// checkWaits refuses a handler for whose answer the client would not wait.
+func (s *Settings) checkWaits() error {
+	wanted := value(standard(s.build(s.client.handler("", true), 0))).members()
+	for v := range s.root.Find("/hooks/" + s.client.before).All() {
+		if _, isObject := v.Value.(*hujson.Object); !isObject || handlersOf(*v) != nil || s.client.lineOf(*v) == "" {
+			continue
+		}
+		has := value(standard(*v)).members()
+		tooShort := func(key string) bool { return has[key].number() < wanted[key].number() }
+		if string(has["async"]) == "true" || tooShort("timeout") || tooShort("timeoutSec") {
+			return fault.WithHint(fmt.Errorf("in %s, the hook runs in the background or has too short a time-out, so a call could go ahead undecided", text.Word(s.path)),
+				"run `kgov hook install "+s.client.Name+"`")
+		}
+	}
+	return nil
 }
 
 // Save writes the file if it has changed. One that is left with nothing is removed,

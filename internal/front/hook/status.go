@@ -2,6 +2,7 @@ package hook
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,7 @@ func (c Client) Status(ctx context.Context, root string) Status {
 	case status.Managed:
 		status.Problem = c.probe(ctx, line, root)
 	default:
-		status.Problem = fault.Combine(fault.Combine(s.checkReadable(), c.checkSwitches(s.path, root)), c.probe(ctx, line, root))
+		status.Problem = fault.Combine(cmp.Or(s.checkReadable(), s.checkWaits(), c.checkSwitches(s.path, root)), c.probe(ctx, line, root))
 	}
 	// Only a call shows that a hook is trusted, and either file can undo that.
 	if status.Problem == nil && c.trustFile != "" && !status.Managed &&

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -33,6 +34,12 @@ func (v value) text() (text string) {
 
 // members returns nil for all but a sound object. Of a name that is there twice, a client
 // would go by the last, and decoding stops after the first.
+// number returns zero for anything else.
+func (v value) number() float64 {
+	n, _ := strconv.ParseFloat(string(v), 64)
+	return n
+}
+
 func (v value) members() (members map[string]value) {
 	if decode(v, &members) != nil {
 		return nil

@@ -49,7 +49,7 @@ func Status(t graph.Ticket, now time.Time) string {
 
 func whyExpired(t graph.Ticket) string {
 	switch {
-	case t.Lasts() && !t.ClosedAt.Before(t.Lasting.Until):
+	case t.Lasting != nil && !t.Lasting.Until.IsZero() && !t.ClosedAt.Before(t.Lasting.Until):
 		return "the time that it was approved for ran out"
 	case t.Governance() && t.Approvals.Met():
 		return "no further vote came in time to apply it"

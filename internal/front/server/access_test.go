@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/server"
 	"github.com/zqk-governance/kgov/internal/front/server/servertest"
 	"github.com/zqk-governance/kgov/internal/kgovtest"
+	"github.com/zqk-governance/kgov/internal/remote"
+	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/validation"
@@ -178,4 +181,20 @@ func TestTheLogAndTheMetricsHoldNoSecret(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, status, "behind a proxy, everybody comes from loopback")
 	status, _ = proxied.send(http.MethodGet, "/healthz", "", "")
 	assert.Equal(t, http.StatusOK, status)
+}
+
+func TestAReadThatWaitedPastARevocationIsRefused(t *testing.T) {
+	w := &team{World: kgovtest.New(t)}
+	slow := remote.Method[remote.None, string](remote.RunnerFollow)
+	more := func(graph.Account) []remote.Handler {
+		return []remote.Handler{slow.Handle(remote.SmallBody, func(context.Context, remote.None) (string, error) {
+			w.Change(statement.Change{Op: statement.SuspendAccount, Account: "ACC-bot"})
+			time.Sleep(10 * time.Millisecond)
+			return "what came later", nil
+		})}
+	}
+	w.server = servertest.Start(t, w.Kernel, func(url string) server.Options { return server.Options{URL: url, More: more} })
+	status, answer := w.post(w.token("bot"), remote.RunnerFollow, "{}")
+	assert.Equal(t, http.StatusUnauthorized, status)
+	assert.NotContains(t, answer, "what came later")
 }

@@ -144,8 +144,18 @@ func (s *Server) answer(control *http.ResponseController, r *http.Request, metho
 	if once != "" && !open && !remote.OnlyReads(method) {
 		return s.answers.once(r.Context(), attemptOf(c.account, method, once, body), serve)
 	}
-	return serve()
+	began := time.Now()
+	answer := serve()
+	if !open && remote.OnlyReads(method) && time.Since(began) > longRead {
+		if _, err := s.kernel.Authenticate(r.Context(), statement.Fingerprint(c.token.subject)); errors.Is(err, kernel.ErrInvalid) || errors.Is(err, kernel.ErrRefused) {
+			return s.turnAway(r, err)
+		}
+	}
+	return answer
 }
+
+// longRead is the time after which a read may have waited for what came only once its key was revoked.
+const longRead = 5 * time.Millisecond
 
 // readBody takes memory for a large body only as its bytes arrive.
 func readBody(r *http.Request) ([]byte, error) {

@@ -86,6 +86,9 @@ func (f *fold) finish(finish *statement.Finish) error {
 	if f.state.Rules >= requesterFinishes && finish.By != run.Account {
 		return refuse("finish with the decision that allowed it", "only the account that was allowed by record %d can finish it", finish.Start)
 	}
+	if finish.StartID != "" {
+		return refuse("", "the log keeps no start_id")
+	}
 	if finish.Runner != run.Runner {
 		return refuse("", "the runner logs how its own runs end, and nobody else does: see record %d", finish.Start)
 	}

@@ -158,7 +158,7 @@ func (f *fold) spend(ticket graph.Ticket, counted statement.Tallies, today Answe
 // start notes that something was allowed, until its finish is logged.
 func (f *fold) start(allowed Answer) Answer {
 	f.PutRun(f.record.Seq, graph.Run{Account: f.actor.ID, Ticket: allowed.Ticket, Runner: f.statement != nil && f.statement.Body.Request.ForRunner()})
-	allowed.Requester = f.actor.ID
+	allowed.Requester, allowed.RecordID = f.actor.ID, f.record.ID
 	return allowed
 }
 

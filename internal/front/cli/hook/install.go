@@ -130,8 +130,7 @@ func edited(client hook.Client, command hook.Command) (*hook.Settings, error) {
 		return nil, err
 	}
 	if client.ManagedLine() != "" {
-		settings.Uninstall()
-		return settings, nil
+		return settings, settings.Uninstall()
 	}
 	return settings, settings.Install(command)
 }
@@ -173,7 +172,9 @@ func uninstallCommand(s *session.Session) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		settings.Uninstall()
+		if err := settings.Uninstall(); err != nil {
+			return err
+		}
 		if err := settings.Save(); err != nil {
 			return err
 		}

@@ -189,6 +189,9 @@ func (r *run) open(s *session.Session, call toolcall.Call) (*toolcall.Gate, erro
 		return r.openInside(s, call)
 	}
 	w, err := toolcall.Locate(call)
+	if errors.Is(err, workspace.ErrNone) && r.stateHome != "" {
+		err = cmp.Or(toolcall.CheckStateKept(r.client.Name), err)
+	}
 	if err != nil {
 		return nil, err
 	}

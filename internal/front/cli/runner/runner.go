@@ -30,7 +30,7 @@ func Command(s *session.Session) *cobra.Command {
 			Long:    "Its requester also gets its outputs, and cancels it with Ctrl-C. Any person may read it.",
 			Example: "kgov runner attach 42",
 			Run: withRun(s, func(k *kernel.Client, record uint64) error {
-				as, err := s.Asker(k)
+				as, err := s.WhoAmI(k)
 				if err != nil {
 					return err
 				}

@@ -1,0 +1,67 @@
+//go:build unix
+
+package hook_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zqk-governance/kgov/internal/kgovtest"
+)
+
+// withWorktree gives the workspace a repository with a worktree inside it, and returns that.
+func (d *desk) withWorktree() string {
+	for _, args := range [][]string{
+		{"init", "-q"}, {"add", "."}, {"-c", "user.name=a", "-c", "user.email=a@example.invalid", "commit", "-qm", "first"}, {"worktree", "add", "-q", ".trees/u"},
+	} {
+		require.Zero(d, kgovtest.Capture(d, d.command(kgovtest.Need(d, "git"), args...)).Code)
+	}
+	return filepath.Join(d.root, ".trees", "u")
+}
+
+func TestAFileIsPrivateAndForbiddenFromEveryCheckout(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	inner := d.withWorktree()
+	d.asAna("config", "add", "private", "secrets/**")
+	d.policy(`forbid (principal, action == Action::"file.write", resource == Resource::"main.go");
+		permit (principal, action, resource) when { context has effects && ["reads", "outside"].containsAll(context.effects) };`)
+	d.write("shop/secrets/db.txt", "hunter2")
+	d.write("shop/.trees/u/secrets/db.txt", "hunter2")
+	for from, other := range map[string]string{d.root: inner, inner: d.root} {
+		there := object{"cwd": from}
+		d.passes("claude", with(d.payload("claude", "Read", object{"file_path": other + "/main.go"}), there))
+		d.asks("claude", with(d.payload("claude", "Read", object{"file_path": other + "/secrets/db.txt"}), there))
+		d.asks("claude", with(d.shell("claude", "cat "+other+"/secrets/db.txt"), there))
+		d.blocks("claude", with(d.payload("claude", "Write", object{"file_path": other + "/main.go", "content": "x"}), there), "POL-test")
+		assert.NotContains(t, d.kgov(0, "ticket", "show", d.asks("claude", with(d.shell("claude", "make deploy"), there))), "hunter2")
+	}
+}
+
+func TestAnApprovalOfAFileHoldsInItsOwnCheckout(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	other := filepath.Dir(d.write("other/.env", ""))
+	d.kgov(0, "link", d.root, "-C", other)
+	read := d.payload("claude", "Read", object{"file_path": ".env"})
+	readThere := with(read, object{"cwd": other})
+	d.asAna("ticket", "approve", d.asks("claude", readThere))
+	d.asks("claude", read)
+	d.passes("claude", readThere)
+}
+
+func TestALostStateDirectoryBlocks(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	state := filepath.Join(d.home, ".local", "state")
+	require.NoError(t, os.Rename(filepath.Join(state, "kgov"), filepath.Join(d.home, "moved")))
+	for range 2 {
+		output := kgovtest.Capture(t, d.hook("claude", d.shell("claude", "git push -f"), "--state-home", state))
+		assert.Equal(t, 2, output.Code)
+		assert.Contains(t, output.Stderr, "list of workspaces is gone")
+	}
+}

@@ -3,7 +3,6 @@ package runner_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -20,24 +19,23 @@ import (
 
 func TestARunIsNotTakenForOneThatHadItsNumberBeforeARestore(t *testing.T) {
 	s := newSite(t)
-	s.trust(`cat; exit 3`, nil)
+	s.trust(`date +%s%N`, nil)
 	backup := filepath.Join(s.Home, "backup.db")
 	require.NoError(t, s.Backup(t.Context(), backup))
 	s.Ask("bot", kernel.Request{Action: "pay", Resource: "x"}) // in the place of the restore's own record
-	lost, _ := s.mustDeploy(saying("lost"))
+	lost, earlier := s.mustDeploy(tray.RunOptions{})
+	require.True(t, lost.Started)
 	require.NoError(t, os.Rename(s.DB, s.DB+".old"))
 	_, err := kernel.Restore(t.Context(), s.DB, backup, kernel.AuditOptions{})
 	require.NoError(t, err)
 
-	later, printed := s.mustDeploy(saying("later"))
+	later, printed := s.mustDeploy(tray.RunOptions{})
 	require.Equal(t, lost.Decision.Record, later.Decision.Record)
-	assert.Equal(t, "later", printed)
+	assert.NotEqual(t, earlier, printed)
 	listed, err := protocol.List.Call(t.Context(), s.client("ana"), remote.None{})
 	require.NoError(t, err)
 	assert.Len(t, listed, 1)
 }
-
-func saying(input string) tray.RunOptions { return tray.RunOptions{Stdin: strings.NewReader(input)} }
 
 func TestOutputsCanBeFetchedTwiceAndAfterAPurge(t *testing.T) {
 	s := newSite(t)

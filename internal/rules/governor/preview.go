@@ -50,7 +50,7 @@ func (s State) Risks(changes []statement.Change) (risks []string) {
 			touchesAdmins = touchesAdmins || change.Role == statement.RoleAdmin
 		case statement.AddKey:
 			if account, _ := s.Account(change.Account); account.HasRole(statement.RoleAdmin) {
-				risks = append(risks, fmt.Sprintf("whoever holds the new key acts as the admin %s", account.ID))
+				risks = append(risks, fmt.Sprintf("whoever holds that key acts as the admin %s", account.ID))
 				if !change.Expires.IsZero() {
 					risks = append(risks, fmt.Sprintf("that key stops at %s: if the quorum then lacks keys, governance can never change again", formatTime(change.Expires)))
 				}

@@ -44,7 +44,7 @@ writes nothing. An account's list of roles is taken as complete.`,
 func DumpCommand(s *session.Session) *cobra.Command {
 	return spec.New(s, spec.Spec{
 		Use: "dump", Short: "Print the store's governance as a file for apply", Example: "kgov dump > governance.yaml",
-		Long: "It holds settings, accounts, keys, policies and revoked entries; not revoked keys,\nnor adopted entries.",
+		Long: "It holds settings, accounts, keys, policies and revoked entries; not revoked keys,\nnor adopted entries. -f json is for other programs: apply does not read it.",
 		Run: s.WithClient(func(k *kernel.Client, _ []string) error {
 			snapshot, err := govfile.Take(s.Ctx, k)
 			if err != nil {

@@ -61,6 +61,9 @@ func signatureAllows(ctx context.Context, k *kernel.Client, key *validation.KeyF
 		run = "to run this with no approval, on whatever code is in the workspace"
 	}
 	// The guest is allowed only what no policy holds up for anyone.
+	if decisions[0].Allowed() && k.Workspace().Server != "" {
+		return "every account " + run, nil // a server has no guest
+	}
 	if decisions[0].Allowed() {
 		return "anyone, even with no key, " + run, nil
 	}

@@ -2,7 +2,6 @@
 package atomicfile
 
 import (
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -12,13 +11,7 @@ import (
 )
 
 // Temp makes a private file in dir, to be published or removed by the caller.
-func Temp(dir string) (*os.File, error) {
-	file, err := os.CreateTemp(dir, ".kgov-*.tmp")
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		failed.Op, failed.Path = "writing in", dir // the file's name means nothing to anyone
-	}
-	return file, err
-}
+func Temp(dir string) (*os.File, error) { return os.CreateTemp(dir, ".kgov-*.tmp") }
 
 // Publish gives a finished temporary file its name. It fails with
 // fs.ErrExist rather than overwrite.

@@ -84,6 +84,6 @@ const (
 func kinds() []remote.Kind {
 	return []remote.Kind{
 		{Name: "outside", Err: tray.ErrOutside}, {Name: "unpinned", Err: tray.ErrUnpinned},
-		{Name: "incomplete", Err: tray.ErrIncomplete}, {Name: "writing", Err: tray.ErrWriting}, {Name: "detached", Err: tray.ErrDetached},
+		{Name: "incomplete", Err: tray.ErrIncomplete}, {Name: "held_back", Err: tray.ErrHeldBack}, {Name: "writing", Err: tray.ErrWriting}, {Name: "detached", Err: tray.ErrDetached},
 	}
 }

@@ -2,6 +2,7 @@ package broker_test
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/cgi"
@@ -295,4 +296,18 @@ func TestTheBrokerStoresNothingThatIsCovered(t *testing.T) {
 	assert.Regexp(t, `dev\[1\]\.txt'? +private: bound by a keyed digest`, shown)
 	assert.Contains(t, shown, "visible")
 	assert.NotContains(t, shown, secret)
+}
+
+func TestAnApprovedCommandThatCostsACoverRunsToItsEnd(t *testing.T) {
+	u := newUser(t, "")
+	u.outside(`echo V=1 > .env; echo 'sed -i s/1/2/ .env; sleep 1; echo restarting; touch restarted' > rotate.sh`)
+	s := u.enter()
+	s.do(75, "kgov exec -- sh rotate.sh")
+	u.approve()
+	_, err := fmt.Fprintln(s.input, "kgov exec -- sh rotate.sh </dev/null")
+	require.NoError(t, err)
+	said, err := io.ReadAll(s.output)
+	require.NoError(t, err)
+	assert.Contains(t, string(said), "lost its cover")
+	assert.Equal(t, "V=2\n", u.outside("test -e restarted && cat .env"))
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -15,10 +16,12 @@ import (
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/remote"
 	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
 )
 
-// run runs a command outside, with its streams in notes. It is stopped if its caller goes.
+// run runs a command outside, with its streams in notes. It is stopped if its caller goes,
+// unless it was approved and kgov itself has ended the sandbox: half a deploy is worse than a whole one.
 func (s server) run(ctx context.Context, in runInput) (tray.Result, error) {
 	select {
 	case s.runs <- struct{}{}:
@@ -26,8 +29,15 @@ func (s server) run(ctx context.Context, in runInput) (tray.Result, error) {
 	default:
 		return tray.Result{}, fault.As(kernel.ErrRefused, "", fault.New(kernel.ErrCapped, "try again when one has ended", "%d commands are running or waiting already", maxRuns))
 	}
-	ctx, stop := context.WithCancelCause(ctx)
+	call := ctx
+	ctx, stop := context.WithCancelCause(context.WithoutCancel(call))
 	defer stop(nil)
+	var approved atomic.Bool
+	defer context.AfterFunc(call, func() {
+		if !approved.Load() || !s.wasStopped() {
+			stop(context.Cause(call))
+		}
+	})()
 	caller := remote.CallerOf(ctx)
 	tellDecision := func(name string) func(kernel.Decision) {
 		return func(decision kernel.Decision) {
@@ -41,7 +51,11 @@ func (s server) run(ctx context.Context, in runInput) (tray.Result, error) {
 	options := tray.RunOptions{
 		Attachments: in.Attachments, Wait: in.Wait, WaitTimeout: time.Duration(in.WaitNanos), Input: in.Input,
 		Stdout: noteWriter{caller, noteStdout}, Stderr: noteWriter{caller, noteStderr},
-		Waiting: tellDecision(noteWaiting), Starting: tellDecision(noteStarting),
+		Waiting: tellDecision(noteWaiting),
+		Starting: func(decision kernel.Decision) {
+			approved.Store(decision.Cause == statement.CauseTicket)
+			tellDecision(noteStarting)(decision)
+		},
 		Notice: func(line string) { _ = caller.Tell(noteNotice, []byte(line)) },
 		Signals: func() <-chan os.Signal {
 			_ = caller.Tell(noteCatch, nil)
@@ -59,6 +73,16 @@ func (s server) run(ctx context.Context, in runInput) (tray.Result, error) {
 		options.Stdin = reader
 	}
 	return s.desk.Run(ctx, in.Words, options)
+}
+
+// wasStopped waits a moment, since a caller's end is noticed before its sandbox's.
+func (s server) wasStopped() bool {
+	select {
+	case <-s.stopped:
+		return true
+	case <-time.After(500 * time.Millisecond):
+		return false
+	}
 }
 
 // sortNotes drops what was not asked for, and the signals that kgov does not pass on.
@@ -113,8 +137,6 @@ type noteWriter struct {
 }
 
 func (w noteWriter) Write(p []byte) (int, error) {
-	if err := w.caller.Tell(w.name, p); err != nil {
-		return 0, err
-	}
+	_ = w.caller.Tell(w.name, p) // whether the command goes on without its caller is settled in run
 	return len(p), nil
 }

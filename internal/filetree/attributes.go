@@ -10,7 +10,7 @@ import (
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
-// Attributes are what a snapshot keeps of a file beside its tree, since they differ between
+// Attributes are what a snapshot keeps of a file or folder beside its tree, since they differ between
 // checkouts. Without them make would take an old build for new, and a deploy would ship
 // to everyone what only its owner could read.
 type Attributes struct {
@@ -21,10 +21,10 @@ type Attributes struct {
 // MaxAttributesBytes leaves room for the longest line for each file.
 const MaxAttributesBytes = MaxSnapshotItems * len("777 -9223372036854775808\n")
 
-// EachFile visits a tree's files that have content, in the order of their attributes.
-func EachFile(source Source, root statement.Digest, visit func(path string) error) error {
+// EachWithAttributes visits all of a tree but its links, in the order of their list.
+func EachWithAttributes(source Source, root statement.Digest, visit func(path string) error) error {
 	return Diff(source, Empty, root, func(change Change) error {
-		if change.New.Kind != Text && change.New.Kind != Binary {
+		if change.New.Kind == Link {
 			return nil
 		}
 		return visit(change.Path)
@@ -40,7 +40,7 @@ func AppendAttributes(list []byte, a Attributes) []byte {
 // ParseAttributes returns those of each file of a tree, by its path.
 func ParseAttributes(list []byte, source Source, root statement.Digest) (map[string]Attributes, error) {
 	rest, byPath := string(list), map[string]Attributes{}
-	err := EachFile(source, root, func(path string) error {
+	err := EachWithAttributes(source, root, func(path string) error {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
 		modeText, timeText, _ := strings.Cut(line, " ")

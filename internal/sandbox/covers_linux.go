@@ -28,7 +28,7 @@ type covers struct {
 	covered, expected []identity
 	// unmatched are the paths of those that no pattern matches.
 	unmatched []string
-	// ignored are the covers' paths from the root.
+	// ignored are the covers' names, and their paths from the root with a slash before them.
 	ignored []string
 	// named are the folders of hooks, and what git's own files lead to if they are links.
 	named []string
@@ -176,7 +176,7 @@ func (c *covers) guardAs(how verb, path string, stat *unix.Stat_t, source string
 	c.guards[path] = say(how, path, strconv.FormatUint(stat.Ino, 10), source)
 	relative, inRoot := strings.CutPrefix(path, c.layout.root+"/")
 	if how == doCover && inRoot {
-		c.ignored = append(c.ignored, relative)
+		c.ignored = append(c.ignored, "/"+relative)
 	}
 }
 
@@ -187,9 +187,15 @@ func (c *covers) target(link string) (string, bool) {
 }
 
 func (c *covers) coverPrivate(s *search, path string, stat *unix.Stat_t) {
-	source := ""
-	if mayTrack(c.indexOf(path)) {
+	source, name := "", filepath.Base(path)
+	index, tracked := c.indexOf(path)
+	switch ownName := s.anywhere().Match("", name); {
+	case mayTrack(index, tracked):
 		source = unreadableFile // git would commit an empty one over the tracked file
+	case !ownName && strings.HasPrefix(path, s.top+"/") && s.private.MatchPath(s.as+filepath.Dir(path[len(s.top)+1:])):
+		source = unreadableFile // it may be new code in a tracked folder, and a build must not pass without it
+	case ownName && stat.Mode&unix.S_IFMT != unix.S_IFDIR:
+		c.ignored = append(c.ignored, name) // wherever its folder is moved, and in any repository
 	}
 	c.coverWith(source, path, stat)
 	c.anchor(s, path)
@@ -209,11 +215,11 @@ func (c *covers) anchor(s *search, path string) {
 	if !inside {
 		return
 	}
-	if !folderMatches(s.as+name, s.private) {
+	if !s.private.MatchPath(s.as + name) {
 		c.unmatched = append(c.unmatched, path)
 	}
 	for folder := filepath.Dir(path); folder != s.top; folder = filepath.Dir(folder) {
-		if folderMatches(path[len(folder)+1:], s.anywhere()) {
+		if s.anywhere().MatchPath(path[len(folder)+1:]) {
 			return
 		}
 		c.guard(doPin, folder)

@@ -87,7 +87,7 @@ func TestWhatIsNoSecretIsNotCovered(t *testing.T) {
 	for path, content := range public {
 		assert.Equal(t, content, s.inside("cat "+path))
 	}
-	assert.Empty(t, s.inside("git diff credentials; ! grep -r "+secret+" ."))
+	assert.Empty(t, s.inside("git diff credentials; ! grep -rs "+secret+" ."))
 }
 
 func TestTheIndexSparesOnlyFoldersThatAreUnchanged(t *testing.T) {

@@ -140,9 +140,9 @@ func gitSettings(l *layout, covered []string) []message {
 	}
 	// Covers are ignored, so that `git add -A` does not commit an empty file in a secret's name.
 	ignored := l.readUsers(ignoreFile) + "\n"
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "!", `\!`, "#", `\#`, " ", `\ `, "\n", "?")
 	for _, path := range covered {
-		ignored += "/" + escape.Replace(path) + "\n"
+		ignored += escape.Replace(path) + "\n"
 	}
 	return []message{writeStep(gitConfigFile, gitconfig.Format(settings), 0o444), writeStep(gitIgnoreFile, ignored, 0o444)}
 }

@@ -39,3 +39,23 @@ func withoutLogin(value string) string {
 	rest, _, _ = strings.Cut(rest, "?")
 	return scheme + "://" + rest
 }
+
+// hasComment reports whether a config has a # or a ; outside quotes.
+func hasComment(config []byte) bool {
+	quoted := false
+	for i := 0; i < len(config); i++ {
+		switch config[i] {
+		case '\\':
+			i++
+		case '"':
+			quoted = !quoted
+		case '\n':
+			quoted = false
+		case '#', ';':
+			if !quoted {
+				return true
+			}
+		}
+	}
+	return false
+}

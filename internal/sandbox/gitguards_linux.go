@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +28,10 @@ func (c *covers) guardGit(s *search, path string, stat *unix.Stat_t, private boo
 		c.guard(doPin, above)
 	}
 	c.freeze(path)
+	// Git would take a worktree that it cannot see for one that is gone, and prune what it keeps for it.
+	if name == "gitdir" && !c.layout.inPlace(workspace.Resolve(c.layout.gitPath(folder, strings.TrimSpace(readSmall(path))))) {
+		c.guard(doFreeze, folder)
+	}
 	if !strings.HasPrefix(name, "config") {
 		return
 	}
@@ -50,7 +53,7 @@ func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private b
 	settings := gitconfig.Parse(string(text))
 	plain := withoutCredentials(settings)
 	// A comment may hold a credential too.
-	secret := !readable || !slices.Equal(plain, settings) || bytes.ContainsAny(text, "#;")
+	secret := !readable || !slices.Equal(plain, settings) || hasComment(text)
 	if real != path && unix.Lstat(real, &stat) != nil {
 		return
 	}

@@ -123,7 +123,7 @@ func (c *covers) gitHas(path string) bool {
 		return false
 	}
 	content, ok := readReal(path, smallBytes)
-	return ok && len(content) > 0 && c.indexHas(path, content)
+	return ok && c.indexHas(path, content)
 }
 
 // indexHas looks for the content's object id. The program can write the index, but

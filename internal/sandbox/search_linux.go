@@ -277,10 +277,10 @@ func (w *walk) read(prefix string, stamp []byte) (string, error) {
 	}
 	known := w.as + prefix
 	var all marks
-	if folderMatches(known, w.private) {
+	if w.private.MatchPath(known) {
 		all |= isPrivate
 	}
-	if folderMatches(known, w.autorun) {
+	if w.autorun.MatchPath(known) {
 		all |= runsLater
 	}
 	git := gitPartOf(known, entries)
@@ -292,18 +292,6 @@ func (w *walk) read(prefix string, stamp []byte) (string, error) {
 		}
 	}
 	return string(listing), nil
-}
-
-// folderMatches reports whether a folder, or one above it, matches.
-func folderMatches(prefix string, patterns *filetree.Matcher) bool {
-	start := 0
-	for name := range strings.SplitSeq(prefix, "/") {
-		if name != "" && patterns.Match(prefix[:start], name) {
-			return true
-		}
-		start += len(name) + 1
-	}
-	return false
 }
 
 func (w *walk) mark(prefix string, entry fs.DirEntry) (m marks) {

@@ -51,9 +51,9 @@ type Sandbox struct {
 	// closers undo what was set up outside, once nothing is left inside.
 	closers []func()
 
-	ended   chan struct{}
-	outcome Outcome
-	err     error
+	ended, stopped chan struct{}
+	outcome        Outcome
+	err            error
 }
 
 // Start runs a program in a new sandbox. The context's end kills everything in it, and so
@@ -81,7 +81,7 @@ type spawned struct {
 }
 
 func spawnInBackground(d defences) *spawned {
-	first := &spawned{ready: make(chan struct{}), sandbox: &Sandbox{defences: d, ended: make(chan struct{})}}
+	first := &spawned{ready: make(chan struct{}), sandbox: &Sandbox{defences: d, ended: make(chan struct{}), stopped: make(chan struct{})}}
 	go func() {
 		first.err = first.sandbox.spawn()
 		close(first.ready)
@@ -391,6 +391,7 @@ func (s *Sandbox) supervise(changes func() ([]Change, error)) {
 		s.outcome.CtrlC = s.streams.terminal.endedByCtrlC(s.outcome.Code)
 	}
 	if report.arg(1) != "" {
+		close(s.stopped)
 		s.err = fault.New(ErrCoverLost, "start it again, which makes its covers afresh", "the sandbox was stopped: %s", text.Line(report.arg(1)))
 	}
 	s.outcome.Changes, err = changes()
@@ -402,6 +403,9 @@ func (s *Sandbox) Broker() net.Listener { return s.broker }
 
 // Proxy returns the listener that is at ProxyAddress inside. It closes when the sandbox ends.
 func (s *Sandbox) Proxy() net.Listener { return s.proxy }
+
+// Stopped is closed if the sandbox is ended for want of a cover.
+func (s *Sandbox) Stopped() <-chan struct{} { return s.stopped }
 
 // Signal sends a signal to the program's process group.
 func (s *Sandbox) Signal(signal os.Signal) {

@@ -44,7 +44,8 @@ func Survey(context.Context, string, filetree.Patterns) (written func(path strin
 // Cover has no sandbox to cover anything in.
 func Cover(context.Context, string, filetree.Patterns, func(path string) bool) error { return nil }
 
-func (*Sandbox) Broker() net.Listener   { return nil }
-func (*Sandbox) Proxy() net.Listener    { return nil }
-func (*Sandbox) Signal(os.Signal)       {}
-func (*Sandbox) Wait() (Outcome, error) { return Outcome{}, Available() }
+func (*Sandbox) Broker() net.Listener     { return nil }
+func (*Sandbox) Proxy() net.Listener      { return nil }
+func (*Sandbox) Stopped() <-chan struct{} { return nil }
+func (*Sandbox) Signal(os.Signal)         {}
+func (*Sandbox) Wait() (Outcome, error)   { return Outcome{}, Available() }

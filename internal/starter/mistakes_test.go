@@ -98,7 +98,7 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 			pass: []string{"yarn workspace web test", "python -m django check", "git bisect run go test -count=1 ./..."},
 		},
 		"a letter that differs by subcommand": {
-			ask:  []string{"git rebase -x 'rm -rf src' main", "git merge -s ours main", "git cherry-pick --strategy=ours a", "git revert --abort"},
+			ask:  []string{"git rebase -x 'rm -rf src' main", "git rebase -m -x 'git push' main", "git merge -s ours main", "git cherry-pick --strategy=ours a", "git revert --abort"},
 			pass: []string{"git cherry-pick -x a", "git revert -s a"},
 		},
 		"packing and copying": {
@@ -112,7 +112,7 @@ func TestMistakesAskAndTheirHarmlessNeighboursDoNot(t *testing.T) {
 		"a database's shell": {
 			ask: []string{
 				"sqlite3 shop.db <<E\nselect 1;\ndelete from a;\nE", "sqlite3 shop.db <<E\n.shell ls\nE", "sqlite3 shop.db < notes.md", "sqlite3 shop.db <<E\nselect $Q\nE",
-				"sqlite3 shop.db 'pragma user_version=2'", "sqlite3 shop.db 'pragma table_info(a); drop table a'",
+				`sqlite3 shop.db "select writefile ('notes.md','')"`, "sqlite3 shop.db 'pragma user_version=2'", "sqlite3 shop.db 'pragma table_info(a); drop table a'",
 			},
 			pass: []string{"sqlite3 shop.db <<E\n.tables\nselect 1;\nE", "sqlite3 shop.db .dump", "sqlite3 shop.db 'PRAGMA table_info(a);'"},
 		},

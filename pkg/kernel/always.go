@@ -95,8 +95,10 @@ func whyNotAlways(ticket Ticket) string {
 		return ""
 	}
 	entry := request.Command.Entry
+	line := strings.Join(request.Command.Argv(), " ")
+	isMatch := func(word string) bool { return strings.ContainsAny(line, "*?[") && !strings.Contains(line, word) }
 	computed := func(part statement.Part) bool {
-		return part.Dir == statement.UnknownDir || !request.OnlyParts && strings.ContainsAny(strings.Join(part.Words, ""), "$`")
+		return slices.ContainsFunc(part.Words[1:], isMatch) || part.Dir == statement.UnknownDir || !request.OnlyParts && strings.ContainsAny(strings.Join(part.Words, ""), "$`")
 	}
 	switch {
 	case len(entry.Env)+len(entry.Passed())+len(request.Command.Carried) > 0:

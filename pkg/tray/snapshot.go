@@ -159,7 +159,7 @@ func (a *attempt) makeCopy(source filetree.Source, ticketed bool) error {
 	err = unpinned(err)
 	if err == nil {
 		err = cmp.Or(checkCopy(asked, resolved.Command, source), a.checkStartable(binder.Workspace, resolved.Command, ticketed),
-			folder.Prepare(a.workspace, asked.Entry.Outputs, a.binder.Private))
+			folder.Prepare(a.workspace, asked.Entry.Outputs, a.binder.Private), a.leaveOutWaysBack(folder))
 	}
 	if err != nil {
 		folder.Discard()
@@ -167,6 +167,22 @@ func (a *attempt) makeCopy(source filetree.Source, ticketed bool) error {
 	}
 	a.copy = &copied{folder, binder, resolved}
 	return nil
+}
+
+// leaveOutWaysBack refuses a command that is known to need such a file, and tells of any others.
+func (a *attempt) leaveOutWaysBack(folder *snapshot.Copy) error {
+	const why = "the workspace's own path, and a snapshot must use only its copy"
+	asked := a.request.Command
+	names, err := folder.LeaveOutWaysBack(slices.Concat(a.workspace.Roots, []string{a.workspace.Root, asked.Root}))
+	for _, name := range names {
+		if asked.Program == "./"+name || slices.Contains(asked.Scripts, name) {
+			return fault.New(kernel.ErrMalformed, "start its interpreter yourself, as in `.venv/bin/python3 -m pytest`; or run the command in place", "%s spells out "+why, text.Word(name))
+		}
+	}
+	if len(names) > 0 {
+		a.notice("it will not have %s, which spell out "+why, text.Clip(text.Words(names), 300))
+	}
+	return err
 }
 
 // copyForOutputs makes the copy through which a runner's outputs reach the workspace. If the run's own

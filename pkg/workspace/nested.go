@@ -4,19 +4,20 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Nested returns the paths from Root, with slashes, of the checkouts inside it: the other
 // roots, and the worktrees that its repository lists. Anyone who can write there can add one.
 func (w Workspace) Nested() (folders []string) {
 	tops, listed := slices.Clone(w.Roots), filepath.Join(w.Root, ".git", "worktrees")
+	if own, isPointer := strings.CutPrefix(readLine(filepath.Join(w.Root, ".git")), "gitdir: "); isPointer { // Root is a worktree too
+		listed = filepath.Dir(from(w.Root, own))
+	}
 	entries, _ := os.ReadDir(listed) // most repositories have none
 	for _, entry := range entries {
-		pointer := readLine(filepath.Join(listed, entry.Name(), "gitdir"))
-		if !filepath.IsAbs(pointer) {
-			pointer = filepath.Join(listed, entry.Name(), pointer)
-		}
-		tops = append(tops, Resolve(filepath.Dir(pointer)))
+		folder := filepath.Join(listed, entry.Name())
+		tops = append(tops, Resolve(filepath.Dir(from(folder, readLine(filepath.Join(folder, "gitdir"))))))
 	}
 	for _, top := range tops {
 		if name, err := filepath.Rel(w.Root, top); err == nil && name != "." && filepath.IsLocal(name) {
@@ -25,4 +26,11 @@ func (w Workspace) Nested() (folders []string) {
 	}
 	slices.Sort(folders)
 	return slices.Compact(folders)
+}
+
+func from(folder, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(folder, name)
 }

@@ -89,7 +89,7 @@ func newAnalysis(ctx context.Context, c Command) *analysis {
 		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded),
 		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{}, removedMatches: set{}, hooked: set{},
 		byWords: map[string]*record{}, touched: map[touch]bool{},
-		movedOnto: map[string]string{}, truncating: truncating{lastRead: map[string]int{}},
+		movedOnto: map[string]string{}, truncating: truncating{lastRead: map[string]int{}, truncated: set{}},
 		parsed: map[string]statement.Digest{}, contents: map[string][]byte{}, repositories: map[string]gitConfig{},
 	}
 	if c.Env["HOME"] != "" {
@@ -191,7 +191,7 @@ func (a *analysis) result() Result {
 	result.Effects = all.list()
 
 	for _, name := range slices.Sorted(maps.Keys(a.scripts)) {
-		if a.writes[name] {
+		if a.truncated[a.disk.top+"/"+name] {
 			result.Rewritten = append(result.Rewritten, name)
 		}
 	}

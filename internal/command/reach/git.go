@@ -36,7 +36,7 @@ func gitRows() []row {
 		unfollowed = "reads what is not followed"
 		diffs      = "-pu!tree -sw -U? -M? --patch!tree --stat?!tree --shortstat!tree --numstat!tree --name-only --name-status --no-patch --color? --no-color " +
 			"--no-ext-diff --no-textconv --unified? --diff-filter= --word-diff? "
-		merges  = "-q -mX= --no-edit --continue --abort!discards --skip!discards "
+		merges  = "-q -X= --no-edit --continue --abort!discards --skip!discards "
 		commits = "-0123456789 -n= --max-count= --oneline --graph --decorate? --no-decorate --all --reverse --first-parent --no-merges --merges --abbrev-commit " +
 			"--pretty? --format? --date= --since= --until= --author= --grep= --follow "
 	)
@@ -85,8 +85,9 @@ func gitRows() []row {
 		{name: "git clean", loads: changes, options: "-dxXq -f!discards -n!index -e= --force!discards --dry-run!index", operands: "text...", effects: writes},
 		{name: "git stash", loads: changes, options: "-uqk -m= --include-untracked --keep-index --message=", operands: "text...", effects: writes},
 		{name: "git rm|git mv", loads: changes, options: "-rq -f!discards --cached --force!discards", operands: "text...", effects: writes},
-		{name: "git merge|git rebase", loads: changes, options: merges + "-xs!unknown --ff-only --no-ff --squash --onto=", operands: "text...", effects: writes},
-		{name: "git cherry-pick|git revert", loads: changes, options: merges + "-xs", operands: "text...", effects: writes},
+		{name: "git merge", loads: changes, options: merges + "-m= -s!unknown --ff-only --no-ff --squash", operands: "text...", effects: writes},
+		{name: "git rebase", loads: changes, options: merges + "-m -xs!unknown --no-ff --onto=", operands: "text...", effects: writes},
+		{name: "git cherry-pick|git revert", loads: changes, options: merges + "-xs -m=", operands: "text...", effects: writes},
 		{name: "git pull|git clone", loads: changes, options: "-qv -b= --rebase? --no-rebase --ff-only --no-edit --depth= --branch=", operands: "text...", effects: writes | network},
 		{name: "git init", loads: "makes a repository", options: "-q -b=", operands: "folder", effects: writes},
 	}

@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/zqk"
 )
 
 // Parts are the commands that are written in a command's own words, for policy to decide
@@ -35,7 +36,7 @@ func (a *analysis) parts(c Command) (parts Parts) {
 	}
 	size := 0
 	for _, r := range a.records[1:] {
-		if !r.written {
+		if !r.written && !deletesFromZQK(r.Words) {
 			continue
 		}
 		part := statement.Part{Words: a.policyWords(r), Dir: r.Dir, Effects: total[r].list(), Inner: !isLine || !r.direct}
@@ -54,6 +55,11 @@ func (a *analysis) parts(c Command) (parts Parts) {
 	}
 	parts.Only = parts.Only && len(parts.List) > 0
 	return parts
+}
+
+// deletesFromZQK reports whether a command is a part even in a script file, since the rules have a safeguard for it.
+func deletesFromZQK(words []string) bool {
+	return len(words) > 0 && zqk.IsProgram(words[0]) && (zqk.MayDeleteGovernance(words[1:]) || zqk.DeletesInBulk(words[1:]))
 }
 
 // shellLine returns the LINE of sh -c LINE.

@@ -131,7 +131,10 @@ func (a *analysis) readInput() {
 
 // awaitInput is for a program that does harm, or nothing, without its input. In a shell's line, that may be another's output.
 func (a *analysis) awaitInput() {
-	a.awaitsInput = a.awaitsInput || len(a.starters) == 0
+	mayFeed := func(r *record) bool {
+		return r != a.current && !among(path.Base(r.Words[0]), "env sudo timeout nice stdbuf time nohup")
+	}
+	a.awaitsInput = a.awaitsInput || !mayFeed(a.records[0]) && !slices.ContainsFunc(a.starters, mayFeed)
 }
 
 // change notes that a path is written, in the given way.

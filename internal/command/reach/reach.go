@@ -52,7 +52,7 @@ type Result struct {
 	Parts    Parts
 	// Scripts are the workspace's shell scripts that are run or sourced.
 	Scripts []string
-	// Rewritten are those of them that the command itself writes.
+	// Rewritten are those of them that the command itself makes anew, by a redirection.
 	Rewritten []string
 	// LoadsFirst are existing files that a program is known to load first, such as a Makefile.
 	LoadsFirst []string

@@ -257,7 +257,8 @@ func sqlite(c *call) {
 	}
 	shows := func(w word) bool {
 		text := strings.Replace(strings.TrimRight(strings.ToLower(w.text), "; "), "pragma ", "pragma:", 1)
-		return w.known() && among(text, "select* explain* .schema* .tables .indexes* .dump pragma:integrity_check pragma:table_info(*") && !containsAny(text, "; \n file( extension edit(")
+		return w.known() && among(text, "select* explain* .schema* .tables .indexes* .dump pragma:integrity_check pragma:table_info(*") && !containsAny(text, "; \n") &&
+			!slices.ContainsFunc(wordsOf(text, "_"), func(name string) bool { return among(name, "readfile writefile zipfile fsdir load_extension edit") })
 	}
 	if len(words) < 2 || words[0].in("-*") || slices.ContainsFunc(words[1:], func(w word) bool { return !shows(w) }) {
 		c.does(unknown)

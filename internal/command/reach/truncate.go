@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -16,6 +17,8 @@ type truncating struct {
 	feeding span
 	// truncations are those of the statements that are being followed.
 	truncations []truncation
+	// truncated has the known paths of them all.
+	truncated set
 }
 
 // A span is the reads after one value of readCount, up to another.
@@ -37,6 +40,9 @@ func (a *analysis) noteRead(p place) {
 
 func (a *analysis) noteTruncation(dir string, target word, began int) {
 	t := truncation{dir, target, a.current, began}
+	if target.known() {
+		a.truncated[path.Clean(join(dir, target.text))] = true
+	}
 	a.checkTruncation(t, a.feeding)
 	a.truncations = append(a.truncations, t)
 }

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/zqk-governance/kgov/internal/command/tree"
@@ -170,7 +171,8 @@ func copyFile(from, to *os.Root, name, temp string) error {
 		return err
 	}
 	_, err = io.Copy(out, content)
-	return errors.Join(err, out.Sync(), out.Close())
+	// Its time says which of the outputs was built from which.
+	return errors.Join(err, out.Sync(), out.Close(), to.Chtimes(temp, time.Time{}, info.ModTime()))
 }
 
 // mayReplace reports whether a file of the workspace is as it was at Prepare, and

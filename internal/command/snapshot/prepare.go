@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
@@ -69,8 +68,7 @@ type note struct {
 // would take the place of a private file.
 func (c *Copy) Prepare(w workspace.Workspace, outputs []string, private filetree.Patterns) error {
 	c.workspace, c.outputs, c.noted = w.Root, nil, map[string]note{}
-	roots := append([]string{w.Root}, w.Roots...)
-	if err := cmp.Or(c.checkApart(roots), c.relocate(roots)); err != nil {
+	if err := c.checkApart(append([]string{w.Root}, w.Roots...)); err != nil {
 		return err
 	}
 	for _, pattern := range outputs {

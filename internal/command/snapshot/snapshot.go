@@ -28,6 +28,8 @@ type Copy struct {
 	finished bool
 	// saved are the workspace's files whose old bytes Finish has kept.
 	saved []string
+	// waysBack are the files that the command is not to get.
+	waysBack []string
 
 	// Prepare sets the rest.
 	workspace string
@@ -92,7 +94,7 @@ func (c *Copy) write(p *plan) error {
 		name := filepath.FromSlash(step.path)
 		switch step.Kind {
 		case filetree.Folder:
-			err = root.Mkdir(name, 0o755)
+			err = root.Mkdir(name, modeOf(step.Item))
 		case filetree.Link:
 			err = root.Symlink(filepath.FromSlash(step.Target), name)
 		default:
@@ -124,7 +126,7 @@ func writeFile(root *os.Root, p *plan, file step) error {
 }
 
 func modeOf(file filetree.Item) fs.FileMode {
-	if file.Runnable {
+	if file.Runnable || file.Kind == filetree.Folder {
 		return 0o755
 	}
 	return 0o644

@@ -62,6 +62,24 @@ func (g *Gate) requestFor(ctx context.Context, call Call) (r request, err error)
 	return r, err
 }
 
+// AddFileEffects gives a request to read or write a file, by its path from the root, the effects
+// that a tool's call would have. It leaves any other request as it is.
+func AddFileEffects(ctx context.Context, store *kernel.Client, asked *kernel.Request) error {
+	use, isFile := map[string]reach.Use{ActionRead: reach.Read, ActionWrite: reach.Write}[asked.Action]
+	if !isFile || asked.Resource == "" {
+		return nil
+	}
+	g := Gate{store: store}
+	parts, err := g.fileParts(ctx, g.Root(), []fileUse{{asked.Resource, use}})
+	if err != nil {
+		return err
+	}
+	var found request
+	found.setParts(parts)
+	asked.Effects = found.Effects
+	return nil
+}
+
 // setParts names the request for its first part. A part can be forbidden only if it is
 // listed, so Check refuses a request with more than that can hold.
 func (r *request) setParts(parts []statement.Part) {

@@ -125,7 +125,7 @@ func (t *Tree) Read(digest statement.Digest) ([]byte, error) {
 
 // Attributes returns the list of the files' modes and times, as they are now.
 func (t *Tree) Attributes() (list []byte, err error) {
-	err = filetree.EachFile(t.Read, t.Root, func(name string) error {
+	err = filetree.EachWithAttributes(t.Read, t.Root, func(name string) error {
 		info, err := os.Lstat(filepath.Join(t.workspace, name))
 		if err != nil {
 			return fault.As(statement.ErrRefused, "try again", fault.Wrapf(err, "%q changed while it was being read", name))

@@ -42,6 +42,16 @@ func TestAFileIsPrivateAndForbiddenFromEveryCheckout(t *testing.T) {
 	}
 }
 
+func TestAWorktreeInALinkedWorktreeKeepsItsPrivateFiles(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	linked := d.withWorktree()
+	require.Zero(t, kgovtest.Capture(t, d.command(kgovtest.Need(t, "git"), "worktree", "add", "-q", ".trees/u/in")).Code)
+	d.kgov(0, "link", d.root, "-C", linked)
+	d.asAna("config", "add", "private", "secrets/**")
+	d.asks("claude", with(d.payload("claude", "Read", object{"file_path": "in/secrets/db.txt"}), object{"cwd": linked}))
+}
+
 func TestAnApprovalOfAFileHoldsInItsOwnCheckout(t *testing.T) {
 	d := newDesk(t)
 	d.install("claude")

@@ -27,6 +27,12 @@ func (v value) kind() jsontext.Kind { return jsontext.Value(v).Kind() }
 
 func (v value) present() bool { return len(v) > 0 && v.kind() != 'n' }
 
+// number returns zero for anything else.
+func (v value) number() float64 {
+	n, _ := strconv.ParseFloat(string(v), 64)
+	return n
+}
+
 func (v value) text() (text string) {
 	_ = decode(v, &text)
 	return text
@@ -34,12 +40,6 @@ func (v value) text() (text string) {
 
 // members returns nil for all but a sound object. Of a name that is there twice, a client
 // would go by the last, and decoding stops after the first.
-// number returns zero for anything else.
-func (v value) number() float64 {
-	n, _ := strconv.ParseFloat(string(v), 64)
-	return n
-}
-
 func (v value) members() (members map[string]value) {
 	if decode(v, &members) != nil {
 		return nil

@@ -34,7 +34,7 @@ func withBindingDefaults(s graph.Settings) graph.Settings {
 	s.Private = graph.List{
 		".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.priv", "id_rsa", "id_dsa", "id_ecdsa*", "id_ed25519*",
 		"*.tfstate", "*.tfstate.*", "*.tfvars", "*.tfvars.json", ".netrc", ".pgpass", ".npmrc", ".pypirc", ".git-credentials", "credentials", "credentials.json",
-		"kubeconfig", "*.kubeconfig", "**/*.git/config", "**/.git/modules/**/config", "**/.git/**/config.worktree",
+		"kubeconfig", "*.kubeconfig", "**/*.git/config", "**/.bare/config", "**/.git/modules/**/config", "**/.git/**/config.worktree",
 		"**/.git/git-crypt/keys", "**/.zqk/keystore",
 	}
 	s.CarryEnv = graph.List{

@@ -95,8 +95,8 @@ func (s State) recount(ticket graph.Ticket, decide func() Answer) graph.Ticket {
 	return s.transition(ticket, statement.Pending, "")
 }
 
-// lastApprovalAt is when a ticket counts as first approved. That is now if a vote completes its count. If something
-// else did, such as a looser policy, no record says when, and the time must not wait for someone to look.
+// lastApprovalAt is when the time of a ticket whose count is met begins. If no vote completed that count,
+// but a looser policy say, no record says when, and the time must not wait for someone to look.
 func (s State) lastApprovalAt(ticket graph.Ticket) (last time.Time) {
 	for edge := range s.Graph.Incoming(graph.NodeID(ticket.ID), graph.EdgeApproved) {
 		last = latest(last, edge.Vote.At)

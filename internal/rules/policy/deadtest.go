@@ -163,6 +163,8 @@ func checkValue(subject string, value types.Value) error {
 	switch subject {
 	case "context.command":
 		return checkLine(subject, s, len(s))
+	case "context.program":
+		return checkProgram(s)
 	case "context.on_behalf_of":
 		return fault.Wrap(statement.AccountID(s).Check(), "this can never match")
 	case "context.dir":
@@ -200,6 +202,9 @@ func similar[S ~string](written string, names []S) S {
 // checkLine refuses words that are not spaced and quoted as a policy is given them.
 func checkLine(subject, line string, mostWords int) error {
 	words := splitLine(line)
+	if len(words) > 0 && checkProgram(words[0]) != nil {
+		return checkProgram(words[0])
+	}
 	for i, word := range words {
 		words[i] = delimit(word)
 	}
@@ -212,6 +217,15 @@ func checkLine(subject, line string, mostWords int) error {
 		return never(fmt.Sprintf("did you mean %q?", given), "%s has one space between words, and quotes only those with a space or a quote", subject)
 	}
 	return nil
+}
+
+// checkProgram refuses a relative path that does not start as a workspace's program does.
+func checkProgram(name string) error {
+	first, _, isPath := strings.Cut(name, "/")
+	if !isPath || first == "" || first == "." || first == statement.UnknownDir || strings.Contains(first, ":") {
+		return nil
+	}
+	return never(fmt.Sprintf("write the workspace's own from its root, like %q", "."+path.Clean("/"+name)), "no program is written %q", name)
 }
 
 // splitLine undoes the joining of delimited words.

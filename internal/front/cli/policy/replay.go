@@ -29,7 +29,7 @@ decided with and without it, on today's accounts. Writes nothing.`,
 			if err != nil {
 				return err
 			}
-			changes, err := change.read(s, args[0])
+			changes, err := change.read(s, k, args[0])
 			if err != nil {
 				return err
 			}
@@ -81,21 +81,27 @@ func replayPolicies(s *session.Session, k *kernel.Client, changes []statement.Ch
 		return err
 	}
 	err := s.While("deciding past requests again", func() error {
-		for _, kind := range []statement.Kind{statement.KindRequest, statement.KindGuest} {
+		for _, kind := range []statement.Kind{statement.KindRequest, statement.KindGuest, statement.KindIngest} {
 			filter.Kind = kind
 			for entry, err := range k.Log(s.Ctx, filter) {
 				if err != nil {
 					return err
 				}
-				report.Requests++
 				subject := statement.Subject{Account: entry.Account, Request: entry.Request()}
+				if kind == statement.KindIngest {
+					subject.Request = entry.Statement.Body.Ingest.About
+				}
+				if subject.Request == nil || entry.Decided() == "" { // frames that asked for nothing
+					continue
+				}
+				report.Requests++
 				match := subject.Match()
 				known, repeated := seen[match]
 				if !repeated {
-					known = &flip{Record: entry.Seq, Account: entry.Account, Request: subject.Brief().String(), Logged: entry.Verdict}
+					known = &flip{Record: entry.Seq, Account: entry.Account, Request: subject.Brief().String(), Logged: entry.Decided()}
 					seen[match] = known
 					round = append(round, known)
-					questions = append(questions, kernel.Question{Account: entry.Account, Request: *entry.Request()})
+					questions = append(questions, kernel.Question{Account: entry.Account, Request: *subject.Request})
 				}
 				if known != nil {
 					known.Times++

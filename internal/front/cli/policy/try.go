@@ -2,11 +2,14 @@ package policy
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/zqk-governance/kgov/internal/command/toolcall"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/input"
@@ -35,14 +38,18 @@ func (t *trial) flags(command *cobra.Command) {
 }
 
 // read returns the changes that a governance file or a Cedar file would make.
-func (t *trial) read(s *session.Session, name string) (*govfile.ChangeSet, error) {
+func (t *trial) read(s *session.Session, k *kernel.Client, name string) (*govfile.ChangeSet, error) {
 	base, cedar := strings.CutSuffix(name[strings.LastIndexAny(name, `/\`)+1:], ".cedar")
 	if !cedar && t.id == "" {
 		return propose.DiffFile(s, name, t.prune)
 	}
-	file, err := readPolicy(statement.PolicyID(cmp.Or(t.id, "POL-"+strings.TrimPrefix(base, "POL-"))), name)
+	id := statement.PolicyID(cmp.Or(t.id, "POL-"+strings.TrimPrefix(base, "POL-")))
+	file, err := readPolicy(id, name)
 	if err != nil {
 		return nil, err
+	}
+	if _, err := k.Policy(s.Ctx, id); t.id == "" && errors.Is(err, kernel.ErrNotFound) {
+		s.Err.Sayf("note: it is tried as a new policy, %s, beside the others; --id names one for it to replace", id)
 	}
 	return file.Founding(), nil
 }
@@ -57,7 +64,7 @@ func testCommand(s *session.Session) *cobra.Command {
 		Run: s.WithClient(func(k *kernel.Client, args []string) (err error) {
 			changes := new(govfile.ChangeSet)
 			if with != "" {
-				changes, err = change.read(s, with)
+				changes, err = change.read(s, k, with)
 				if err != nil {
 					return err
 				}
@@ -89,7 +96,7 @@ func testPolicies(s *session.Session, k *kernel.Client, name string, changes *go
 	}
 	questions := make([]kernel.Question, len(cases))
 	for i, c := range cases {
-		questions[i], err = question(k, c)
+		questions[i], err = question(s.Ctx, k, c)
 		if err != nil {
 			return yamlfile.At(input.ShownName(name), c.Line, err)
 		}
@@ -133,10 +140,11 @@ func testPolicies(s *session.Session, k *kernel.Client, name string, changes *go
 	return err
 }
 
-func question(k *kernel.Client, c govfile.Case) (q kernel.Question, err error) {
+func question(ctx context.Context, k *kernel.Client, c govfile.Case) (q kernel.Question, err error) {
 	q = kernel.Question{Account: c.As, Request: c.Request}
 	if c.Request.Action != statement.ActionRun {
-		return q, nil
+		err = toolcall.AddFileEffects(ctx, k, &q.Request)
+		return q, err
 	}
 	var request kernel.Request
 	if t := tray.Open(k); len(c.Command) > 0 {
@@ -144,7 +152,8 @@ func question(k *kernel.Client, c govfile.Case) (q kernel.Question, err error) {
 	} else {
 		request, err = run.EntryRequest(t, c.Request.Resource, c.Args, "")
 	}
-	q.Request.Command = request.Command
+	request.Params, request.For = c.Request.Params, c.Request.For
+	q.Request = request
 	return q, err
 }
 

@@ -6,14 +6,15 @@ import (
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/present"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
 // Adoption proposes that the admins trust an entry. It shows the files that the entry
-// pins, and stores them for the other admins to read.
-func Adoption(s *session.Session, k *kernel.Client, pinned statement.Entry, files filetree.Source) error {
-	changes := []statement.Change{{Op: statement.AdoptEntry, Entry: &pinned}}
+// pins, and stores them for the other admins to read. The further changes go with it.
+func Adoption(s *session.Session, k *kernel.Client, pinned statement.Entry, files filetree.Source, further []statement.Change) error {
+	changes := append([]statement.Change{{Op: statement.AdoptEntry, Entry: &pinned}}, further...)
 	plan, err := Plan(s, k, changes)
 	if err != nil {
 		return err
@@ -26,7 +27,7 @@ func Adoption(s *session.Session, k *kernel.Client, pinned statement.Entry, file
 		return PrintPrepared(s, k, statement.Body{Change: proposal})
 	}
 	Show(s, s.Err, slices.Concat(present.Plan(plan, changes), present.EntryFiles(pinned, files)))
-	if err := s.Confirm("Sign 1 change?"); err != nil {
+	if err := s.Confirm("Sign " + text.Count(len(changes), "change") + "?"); err != nil {
 		return err
 	}
 	proposal.Base = plan.Base

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/command/boundary"
+	"github.com/zqk-governance/kgov/internal/command/toolcall"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
@@ -63,7 +64,7 @@ of --key, or else for the guest.`,
 			if err != nil {
 				return err
 			}
-			if err := flags.fill(&request); err != nil {
+			if err := cmp.Or(flags.fill(&request), toolcall.AddFileEffects(s.Ctx, k, &request)); err != nil {
 				return err
 			}
 			decision, err := Check(s, k, request)
@@ -154,7 +155,7 @@ log the outcome with "kgov finish".`,
 		Example: "kgov request report.publish q3 --param channel=public --wait && ./publish q3",
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
 			request := kernel.Request{Action: args[0], Resource: args[1], Reason: s.Reason, NotSecret: s.NotSecret}
-			if err := flags.fill(&request); err != nil {
+			if err := cmp.Or(flags.fill(&request), toolcall.AddFileEffects(s.Ctx, k, &request)); err != nil {
 				return err
 			}
 			if s.Prepare {

@@ -4,16 +4,20 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/zqk-governance/kgov/internal/broker"
 	"github.com/zqk-governance/kgov/internal/command/confine"
+	"github.com/zqk-governance/kgov/internal/command/launch"
 	"github.com/zqk-governance/kgov/internal/command/proxy"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
@@ -142,14 +146,15 @@ func supervise(s *session.Session, box sandbox.Spec, agent broker.Agent, network
 	}
 	ctx, stop := context.WithCancel(s.Ctx)
 	defer stop()
+	agent.Stopped = running.Stopped()
 	var serving sync.WaitGroup
 	serving.Go(func() { broker.Serve(ctx, running.Broker(), agent) })
 	serving.Go(func() { network.Serve(ctx, running.Proxy()) })
 	serving.Go(func() {
 		for {
 			select {
-			case signal := <-signals:
-				running.Signal(signal)
+			case caught := <-signals:
+				running.Signal(caught)
 			case <-ctx.Done():
 				return
 			}
@@ -157,6 +162,12 @@ func supervise(s *session.Session, box sandbox.Spec, agent broker.Agent, network
 	})
 	outcome, err := running.Wait()
 	stop()
+	if errors.Is(err, sandbox.ErrCoverLost) {
+		signal.Reset(launch.Forwarded()...)
+		defer time.AfterFunc(time.Second, func() {
+			interject(s, "the sandbox was stopped; waiting for its approved command to end, which Ctrl-C would kill")
+		}).Stop()
+	}
 	serving.Wait()
 	if len(outcome.Changes) > 0 {
 		s.Err.Say(present.Warning, "note: "+confine.Changes(outcome.Changes))

@@ -147,6 +147,8 @@ func explainRun(s *session.Session, noSandbox error) {
 	s.Err.Sayf("  run: unconfined   it runs whatever code is there, with its caller's privileges (--run unconfined)")
 }
 
+const keepOldUsage = "leave the versions that this replaces trusted"
+
 func signCommand(s *session.Session) *cobra.Command {
 	var forZQK, keepOld bool
 	var keyPath string
@@ -174,7 +176,7 @@ the versions that this one replaces.`,
 		}),
 	})
 	command.Flags().BoolVar(&forZQK, "zqk", false, "write ZQK's signature, which covers only name and argv, with a P-256 key")
-	command.Flags().BoolVar(&keepOld, "keep-old", false, "leave the versions that this replaces trusted")
+	command.Flags().BoolVar(&keepOld, "keep-old", false, keepOldUsage)
 	command.Flags().StringVar(&keyPath, "key-path", "", "as in ZQK: --zqk with this key `FILE`, from the workspace root")
 	auto.add(command)
 	spec.NotSecretFlag(s, command)
@@ -258,9 +260,10 @@ func revokeSuperseded(s *session.Session, k *kernel.Client, key *validation.KeyF
 
 func adoptCommand(s *session.Session) *cobra.Command {
 	var auto pinning
+	var keepOld bool
 	command := spec.WithReason(s, spec.New(s, spec.Spec{
 		Use: "adopt NAME", Short: "Have the admins trust an entry as it is now",
-		Long:    "A governance change: the quorum trusts this exact content, whatever its signature.\nFiles that it newly pins are written into the manifest, with --prepare too.",
+		Long:    "A governance change: the quorum trusts this exact content, whatever its signature,\nand revokes the versions that it replaces.\nFiles that it newly pins are written into the manifest, with --prepare too.",
 		Example: "kgov tray adopt deploy", Complete: []complete.Completer{complete.Entries},
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
 			t := tray.Open(k)
@@ -272,7 +275,7 @@ func adoptCommand(s *session.Session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = adopt(s, k, pinned)
+			err = adopt(s, k, pinned, keepOld)
 			// The manifest must list the files that the adopted digest covers.
 			if (err == nil || err == exit.Code(exit.NeedsApproval)) && !slices.Equal(pinned.Files, entry.Files) {
 				return cmp.Or(t.Save(pinned), err)
@@ -280,17 +283,25 @@ func adoptCommand(s *session.Session) *cobra.Command {
 			return err
 		}),
 	}))
+	command.Flags().BoolVar(&keepOld, "keep-old", false, keepOldUsage)
 	auto.add(command)
 	return command
 }
 
 // adopt shows an entry with its files, and stores those for the other admins.
-func adopt(s *session.Session, k *kernel.Client, pinned statement.Entry) error {
-	files, err := tray.Open(k).Files(pinned)
+func adopt(s *session.Session, k *kernel.Client, pinned statement.Entry, keepOld bool) error {
+	t := tray.Open(k)
+	files, err := t.Files(pinned)
 	if err != nil {
 		return err
 	}
-	return propose.Adoption(s, k, pinned, files)
+	var revocations []statement.Change
+	if !keepOld {
+		if revocations, err = t.Superseded(s.Ctx, pinned); err != nil {
+			return err
+		}
+	}
+	return propose.Adoption(s, k, pinned, files, revocations)
 }
 
 func revokeCommand(s *session.Session) *cobra.Command {

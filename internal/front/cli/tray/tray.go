@@ -227,7 +227,7 @@ func verifyEntries(s *session.Session, k *kernel.Client, args []string) error {
 		return []string{v.Name, string(v.State), v.Reason}
 	}}.Print(s.Output, output.Each(views))
 	if err == nil && failed {
-		s.Err.Sayf("  next: review it with `kgov tray explain NAME`; if it is right, run `kgov tray sign NAME` or `kgov tray adopt NAME`")
+		s.Err.Sayf("  next: review it with `kgov tray explain NAME`; if it is right, run `kgov tray adopt NAME` or, unless it is revoked, `kgov tray sign NAME`")
 		return exit.Code(exit.Denied)
 	}
 	return err

@@ -311,3 +311,21 @@ func TestAnApprovedCommandThatCostsACoverRunsToItsEnd(t *testing.T) {
 	assert.Contains(t, string(said), "lost its cover")
 	assert.Equal(t, "V=2\n", u.outside("test -e restarted && cat .env"))
 }
+
+func TestASignalStopsACommandThatHasOutlivedItsSandbox(t *testing.T) {
+	u := newUser(t, "")
+	u.outside(`echo V=1 > .env; echo 'sed -i s/1/2/ .env; sleep 600' > rotate.sh`)
+	s := u.enter()
+	s.do(75, "kgov exec -- sh rotate.sh")
+	u.approve()
+	_, err := fmt.Fprintln(s.input, "kgov exec -- sh rotate.sh </dev/null")
+	require.NoError(t, err)
+	said, err := s.output.ReadString('\n')
+	require.NoError(t, err)
+	require.Contains(t, said, "waiting for its approved command")
+	require.NoError(t, s.process.Process.Signal(os.Interrupt))
+	rest, err := io.ReadAll(s.output)
+	require.NoError(t, err)
+	assert.Contains(t, string(rest), "lost its cover")
+	assert.Contains(t, u.outside("kgov audit log"), "exit 143")
+}

@@ -30,12 +30,14 @@ type Agent struct {
 	Log   boundary.Log
 	// Stopped, if set, is closed when kgov itself has ended the sandbox.
 	Stopped <-chan struct{}
+	// Abandoned, if set, is closed to stop the commands that have outlived it.
+	Abandoned <-chan struct{}
 }
 
 type server struct {
-	desk    *boundary.Desk
-	runs    chan struct{}
-	stopped <-chan struct{}
+	desk               *boundary.Desk
+	runs               chan struct{}
+	stopped, abandoned <-chan struct{}
 }
 
 // Serve answers until ctx ends or the listener is closed. By the time it returns, every
@@ -43,7 +45,7 @@ type server struct {
 func Serve(ctx context.Context, listener net.Listener, agent Agent) {
 	desk := boundary.NewDesk(agent.Store, agent.Account, agent.Key, agent.Log)
 	desk.InSandbox = true
-	s, w := server{desk, make(chan struct{}, maxRuns), agent.Stopped}, agent.Store.Workspace()
+	s, w := server{desk, make(chan struct{}, maxRuns), agent.Stopped, agent.Abandoned}, agent.Store.Workspace()
 	handlers := append(remote.Handlers(ownAffairs{agent.Store.Service, desk, agent.Account}),
 		hello.Handle(remote.SmallBody, func(context.Context, remote.None) (greeting, error) {
 			return greeting{agent.Account, agent.Key.PublicKey().Marshal(), w.Root}, nil

@@ -34,9 +34,13 @@ func (s server) run(ctx context.Context, in runInput) (tray.Result, error) {
 	defer stop(nil)
 	var approved atomic.Bool
 	defer context.AfterFunc(call, func() {
-		if !approved.Load() || !s.wasStopped() {
-			stop(context.Cause(call))
+		if approved.Load() && s.wasStopped() {
+			select {
+			case <-s.abandoned:
+			case <-ctx.Done():
+			}
 		}
+		stop(context.Cause(call))
 	})()
 	caller := remote.CallerOf(ctx)
 	tellDecision := func(name string) func(kernel.Decision) {

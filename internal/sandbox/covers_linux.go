@@ -28,8 +28,8 @@ type covers struct {
 	covered, expected []identity
 	// unmatched are the paths of those that no pattern matches.
 	unmatched []string
-	// ignored are the covers' names, and their paths from the root with a slash before them.
-	ignored []string
+	// ignored are the covers' paths from the root, and ignoredNames those that are private in any folder.
+	ignored, ignoredNames []string
 	// named are the folders of hooks, and what git's own files lead to if they are links.
 	named []string
 	// namedFiles are the paths at which git would obey a file, and not a folder.
@@ -138,6 +138,11 @@ func (c *covers) consider(s *search, f find) {
 		c.guardAs(doCover, path, &stat, "")
 	case f.marks&steersGit != 0:
 		c.guardGit(s, path, &stat, private || s.private.Match(".git/", "config"))
+	case f.marks&steersBare != 0 && !private && filepath.Base(path) == "gitdir":
+		c.keepWorktree(path, &stat)
+	case f.marks&steersBare != 0 && private && isBareConfig(path, &stat) && !c.gitHas(path):
+		plain, _ := withoutSecrets(path)
+		c.coverWith(c.addCopy(plain), path, &stat)
 	case private && (slices.Contains(c.expected, id) || !c.isPublic(s, f, id, &stat)):
 		c.coverPrivate(s, path, &stat)
 	}
@@ -176,7 +181,7 @@ func (c *covers) guardAs(how verb, path string, stat *unix.Stat_t, source string
 	c.guards[path] = say(how, path, strconv.FormatUint(stat.Ino, 10), source)
 	relative, inRoot := strings.CutPrefix(path, c.layout.root+"/")
 	if how == doCover && inRoot {
-		c.ignored = append(c.ignored, "/"+relative)
+		c.ignored = append(c.ignored, relative)
 	}
 }
 
@@ -195,7 +200,7 @@ func (c *covers) coverPrivate(s *search, path string, stat *unix.Stat_t) {
 	case !ownName && strings.HasPrefix(path, s.top+"/") && s.private.MatchPath(s.as+filepath.Dir(path[len(s.top)+1:])):
 		source = unreadableFile // it may be new code in a tracked folder, and a build must not pass without it
 	case ownName && stat.Mode&unix.S_IFMT != unix.S_IFDIR:
-		c.ignored = append(c.ignored, name) // wherever its folder is moved, and in any repository
+		c.ignoredNames = append(c.ignoredNames, name) // wherever its folder is moved, and in any repository
 	}
 	c.coverWith(source, path, stat)
 	c.anchor(s, path)

@@ -119,7 +119,7 @@ func repositoryOf(places []string) string {
 
 // gitSettings returns the steps that give git the user's name, address and ignored files.
 // They go in as the system's, so that the private home's own settings come first.
-func gitSettings(l *layout, covered []string) []message {
+func gitSettings(l *layout, covered, names []string) []message {
 	const carried = "user.name user.email author.name author.email committer.name committer.email init.defaultbranch core.autocrlf core.eol pull.rebase pull.ff"
 	settings := []gitconfig.Setting{{Section: "include", Name: "path", Value: "/etc/gitconfig"}, {Section: "core", Name: "excludesfile", Value: gitIgnoreFile}}
 	ignoreFile := filepath.Join(l.configFolder(), "git", "ignore")
@@ -139,10 +139,14 @@ func gitSettings(l *layout, covered []string) []message {
 		}
 	}
 	// Covers are ignored, so that `git add -A` does not commit an empty file in a secret's name.
-	ignored := l.readUsers(ignoreFile) + "\n"
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "!", `\!`, "#", `\#`, " ", `\ `, "\n", "?")
+	var ignored string
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		ignored += escape.Replace(name) + "\n!" + escape.Replace(name) + "/\n" // but no folder of that name
+	}
+	ignored += l.readUsers(ignoreFile) + "\n"
 	for _, path := range covered {
-		ignored += escape.Replace(path) + "\n"
+		ignored += "/" + escape.Replace(path) + "\n"
 	}
 	return []message{writeStep(gitConfigFile, gitconfig.Format(settings), 0o444), writeStep(gitIgnoreFile, ignored, 0o444)}
 }

@@ -28,9 +28,8 @@ func (c *covers) guardGit(s *search, path string, stat *unix.Stat_t, private boo
 		c.guard(doPin, above)
 	}
 	c.freeze(path)
-	// Git would take a worktree that it cannot see for one that is gone, and prune what it keeps for it.
-	if name == "gitdir" && !c.layout.inPlace(workspace.Resolve(c.layout.gitPath(folder, strings.TrimSpace(readSmall(path))))) {
-		c.guard(doFreeze, folder)
+	if name == "gitdir" {
+		c.keepWorktree(path, stat)
 	}
 	if !strings.HasPrefix(name, "config") {
 		return
@@ -42,6 +41,28 @@ func (c *covers) guardGit(s *search, path string, stat *unix.Stat_t, private boo
 	c.guardConfig(s, path, *stat, private)
 }
 
+// keepWorktree points git at a file that exists, in place of a worktree that is out of its sight.
+// It would take that for gone, and prune what it keeps for it.
+func (c *covers) keepWorktree(pointer string, stat *unix.Stat_t) {
+	target := c.layout.gitPath(filepath.Dir(pointer), strings.TrimSpace(readSmall(pointer)))
+	if stat.Mode&unix.S_IFMT == unix.S_IFREG && exists(target) && !c.layout.inPlace(workspace.Resolve(target)) {
+		c.guardAs(doCover, pointer, stat, c.addCopy(gitConfigFile+"\n"))
+	}
+}
+
+// isBareConfig goes by the folder's name too, since the program can make any folder look like a repository.
+func isBareConfig(path string, stat *unix.Stat_t) bool {
+	return stat.Mode&unix.S_IFMT == unix.S_IFREG && (strings.HasSuffix(path, ".git/config") || strings.HasSuffix(path, "/.bare/config"))
+}
+
+// withoutSecrets returns a config as a sandbox may see it, and whether that leaves out anything that may be a credential.
+func withoutSecrets(path string) (plain string, secret bool) {
+	text, readable := readReal(path, smallBytes)
+	settings := gitconfig.Parse(string(text))
+	kept := withoutCredentials(settings)
+	return gitconfig.Format(kept), !readable || !slices.Equal(kept, settings) || hasComment(text)
+}
+
 // guardConfig takes the credentials out of a repository's config and those that it includes.
 func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private bool) {
 	real := workspace.Resolve(path)
@@ -49,11 +70,8 @@ func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private b
 		return
 	}
 	c.configs[real] = true
-	text, readable := readReal(real, smallBytes)
-	settings := gitconfig.Parse(string(text))
-	plain := withoutCredentials(settings)
-	// A comment may hold a credential too.
-	secret := !readable || !slices.Equal(plain, settings) || hasComment(text)
+	text, _ := readReal(real, smallBytes)
+	plain, secret := withoutSecrets(real)
 	if real != path && unix.Lstat(real, &stat) != nil {
 		return
 	}
@@ -65,9 +83,9 @@ func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private b
 			c.coverUnmatched(s, real, &stat)
 		}
 	case private && secret || slices.Contains(c.expected, identityOf(name, &stat)):
-		c.coverWith(c.addCopy(gitconfig.Format(plain)), real, &stat)
+		c.coverWith(c.addCopy(plain), real, &stat)
 	}
-	for _, setting := range settings {
+	for _, setting := range gitconfig.Parse(string(text)) {
 		if !setting.Includes() {
 			continue
 		}

@@ -47,6 +47,8 @@ const (
 	runsLater
 	// steersGit is of git's config and hooks, and what says where they are.
 	steersGit
+	// steersBare is of the config of a repository that is not in a .git, and what says where its worktrees are.
+	steersBare
 	// isSealed is of a folder that cannot be searched.
 	isSealed
 )
@@ -365,6 +367,8 @@ func (part gitPart) mark(name string, m marks) marks {
 		return m | steersGit
 	case name == ".git" || part == gitTop && steers:
 		return m | steersGit | runsLater
+	case part == gitBare && (name == "config" || name == "gitdir"):
+		return m | runsLater | steersBare
 	case part == gitBare && steers, part == gitHooks && !isSample(name):
 		return m | runsLater
 	case part == gitRefs:

@@ -231,7 +231,7 @@ func (s *Sandbox) setUp(ctx context.Context, spec Spec) (changes func() ([]Chang
 	}
 	s.send(covers.steps()...)
 	s.send(layout.userSteps()...)
-	s.send(gitSettings(layout, covers.ignored)...)
+	s.send(gitSettings(layout, covers.ignored, covers.ignoredNames)...)
 	err = s.register(registry, layout.places, covers, spec.Holder)
 	if err != nil {
 		return nil, fault.Wrap(err, "recording the sandbox")

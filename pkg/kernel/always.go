@@ -2,8 +2,10 @@ package kernel
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/rules/policy"
@@ -95,10 +97,8 @@ func whyNotAlways(ticket Ticket) string {
 		return ""
 	}
 	entry := request.Command.Entry
-	line := strings.Join(request.Command.Argv(), " ")
-	isMatch := func(word string) bool { return strings.ContainsAny(line, "*?[") && !strings.Contains(line, word) }
 	computed := func(part statement.Part) bool {
-		return slices.ContainsFunc(part.Words[1:], isMatch) || part.Dir == statement.UnknownDir || !request.OnlyParts && strings.ContainsAny(strings.Join(part.Words, ""), "$`")
+		return !part.Inner && hasGlob(strings.Join(request.Command.Argv(), " ")) || part.Dir == statement.UnknownDir || !request.OnlyParts && strings.ContainsAny(strings.Join(part.Words, ""), "$`")
 	}
 	switch {
 	case len(entry.Env)+len(entry.Passed())+len(request.Command.Carried) > 0:
@@ -112,6 +112,13 @@ func whyNotAlways(ticket Ticket) string {
 		return "its commands would then also be allowed alone, without the variables, redirections or conditions that the line gives them"
 	}
 	return ""
+}
+
+var quotedText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|\[+\s`) })
+
+// hasGlob reports whether a shell line has one outside quotes. A part has what that matches today.
+func hasGlob(line string) bool {
+	return strings.ContainsAny(quotedText().ReplaceAllString(line, ""), "*?[")
 }
 
 // lackingPermits returns the whole request, unless it is only its parts, and each of those

@@ -78,6 +78,10 @@ func (l local) Submit(ctx context.Context, envelope statement.Envelope) (Decisio
 	if err := l.checkRoute(signed.Statement().Body.Request); err != nil {
 		return Decision{}, err
 	}
+	if signed.Statement().Shown != nil {
+		return Decision{}, fault.New(ErrRefused, "sign it with `kgov sign`; or, for ssh-keygen, prepare it with --no-files",
+			"the signed statement holds the text of the ticket's files, which the log would keep for ever")
+	}
 	if err := l.screenBody(ctx, signed.Statement().Body); err != nil {
 		return Decision{}, err
 	}

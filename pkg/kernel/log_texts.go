@@ -175,6 +175,9 @@ func (r *recollection) observation(o *statement.Observation) {
 		r.add(o.Restore.From)
 	case o.Upgrade != nil:
 		ended = o.Upgrade.Tickets
+		if len(ended) > 0 {
+			r.add(string(statement.Expired))
+		}
 	}
 	for _, id := range ended {
 		r.ids = append(r.ids, string(id))

@@ -125,7 +125,7 @@ func (r *replay) upgrade(ctx context.Context) (upgrade statement.Upgrade, err er
 // No request that kgov makes now would spend one.
 func (v view) unboundTickets() (ids []statement.TicketID) {
 	for ticket := range v.Graph.Tickets(graph.OpenTickets, 0) {
-		if ticket.Governance() {
+		if ticket.Governance() || ticket.Overdue(v.Now) {
 			continue
 		}
 		if command := v.requestOf(ticket).Command; command != nil && command.Bound == nil {

@@ -282,6 +282,9 @@ func (a *attempt) supply() error {
 // checkUnchanged works the attempt's request out again, and refuses any difference.
 func (a *attempt) checkUnchanged() error {
 	asked := a.request
+	if asked.Command.Reach == "" {
+		return fault.New(kernel.ErrRefused, "prepare and sign it again", "the command was not started: its request is of the first release, which bound too little")
+	}
 	a.confined = asked.Command.Confined
 	err := a.resolve(asked.Command.Entry, asked.Command.Args, asked.Command.Carried)
 	if err == nil && asked.Command.Bound != nil {

@@ -90,7 +90,7 @@ type Result struct {
 	// which stays in KeptIn.
 	Outputs, Kept []string
 	KeptIn        string
-	// HeldBack are the first of Kept: the outputs that could not safely be copied back.
+	// HeldBack are there too: the outputs that could not safely be copied back.
 	HeldBack []string
 	// Replaced are the files that outputs took the place of, and that the snapshot did
 	// not hold. Their old bytes are in ReplacedIn.

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/command/jobs"
@@ -125,8 +124,8 @@ func (a *attempt) follow(result *Result, own bool) error {
 	if end.ExitCode == statement.NoExitCode {
 		result.ExitCode = 1 // its Error says why there is none
 	}
-	if kept := slices.DeleteFunc(end.Kept, func(name string) bool { return slices.Contains(end.HeldBack, name) }); len(kept) > 0 {
-		a.notice("it also wrote %s, kept on the server", text.Clip(text.Words(kept), 500))
+	if len(end.Kept) > 0 {
+		a.notice("it also wrote %s, kept on the server", text.Clip(text.Words(end.Kept), 500))
 	}
 	switch {
 	case end.Forgotten:

@@ -62,7 +62,7 @@ func (a *attempt) finishCopy(result *Result) error {
 			return copied
 		})
 	}
-	result.Outputs, result.Kept, result.KeptIn = report.Copied, slices.Concat(report.HeldBack, report.Kept), report.Folder
+	result.Outputs, result.Kept, result.KeptIn = report.Copied, report.Kept, report.Folder
 	result.HeldBack, result.Replaced, result.ReplacedIn = report.HeldBack, report.Replaced, report.ReplacedIn
 	if err == nil && len(report.HeldBack) > 0 && a.hosting == nil { // the runner says so in its own words
 		err = fault.New(ErrHeldBack, "take it from "+text.Word(report.Folder),
@@ -159,7 +159,7 @@ func (a *attempt) makeCopy(source filetree.Source, ticketed bool) error {
 	err = unpinned(err)
 	if err == nil {
 		err = cmp.Or(checkCopy(asked, resolved.Command, source), a.checkStartable(binder.Workspace, resolved.Command, ticketed),
-			folder.Prepare(a.workspace, asked.Entry.Outputs, a.binder.Private), a.leaveOutWaysBack(folder))
+			folder.Prepare(a.workspace, asked.Entry.Outputs, a.binder.Private), a.checkWaysBack(folder))
 	}
 	if err != nil {
 		folder.Discard()
@@ -169,18 +169,20 @@ func (a *attempt) makeCopy(source filetree.Source, ticketed bool) error {
 	return nil
 }
 
-// leaveOutWaysBack refuses a command that is known to need such a file, and tells of any others.
-func (a *attempt) leaveOutWaysBack(folder *snapshot.Copy) error {
+// checkWaysBack refuses a command that is known to need such a file, and tells of any others.
+func (a *attempt) checkWaysBack(folder *snapshot.Copy) error {
 	const why = "the workspace's own path, and a snapshot must use only its copy"
 	asked := a.request.Command
-	names, err := folder.LeaveOutWaysBack(slices.Concat(a.workspace.Roots, []string{a.workspace.Root, asked.Root}))
-	for _, name := range names {
-		if asked.Program == "./"+name || slices.Contains(asked.Scripts, name) {
-			return fault.New(kernel.ErrMalformed, "start its interpreter yourself, as in `.venv/bin/python3 -m pytest`; or run the command in place", "%s spells out "+why, text.Word(name))
+	ways, err := folder.FindWaysBack(slices.Concat(a.workspace.Roots, []string{a.workspace.Root, asked.Root}))
+	var names []string
+	for _, way := range ways {
+		names = append(names, way.Path)
+		if asked.Program == "./"+way.Path || way.Installed && slices.Contains(asked.Scripts, way.Path) {
+			return fault.New(kernel.ErrMalformed, "start its interpreter yourself, as in `.venv/bin/python3 -m pytest`; or run the command in place", "%s spells out "+why, text.Word(way.Path))
 		}
 	}
 	if len(names) > 0 {
-		a.notice("it will not have %s, which spell out "+why, text.Clip(text.Words(names), 300))
+		a.notice("it will not be able to start or load %s, which spell out "+why, text.Clip(text.Words(names), 300))
 	}
 	return err
 }

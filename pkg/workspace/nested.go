@@ -11,8 +11,9 @@ import (
 // roots, and the worktrees that its repository lists. Anyone who can write there can add one.
 func (w Workspace) Nested() (folders []string) {
 	tops, listed := slices.Clone(w.Roots), filepath.Join(w.Root, ".git", "worktrees")
-	if own, isPointer := strings.CutPrefix(readLine(filepath.Join(w.Root, ".git")), "gitdir: "); isPointer { // Root is a worktree too
-		listed = filepath.Dir(from(w.Root, own))
+	if own, isPointer := strings.CutPrefix(readLine(filepath.Join(w.Root, ".git")), "gitdir: "); isPointer {
+		own = from(w.Root, own) // it is the repository, or its folder for Root as a worktree
+		listed = filepath.Join(from(own, readLine(filepath.Join(own, "commondir"))), "worktrees")
 	}
 	entries, _ := os.ReadDir(listed) // most repositories have none
 	for _, entry := range entries {

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"os"
 	"path"
@@ -12,25 +13,33 @@ import (
 	"sync"
 
 	"github.com/zqk-governance/kgov/internal/filetree"
+	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 // Installers spell out the workspace's path in a few files, such as the #! lines in a .venv. Through
-// those a snapshot would run the workspace's code and not its own, so its command does not get them.
+// those a snapshot would run the workspace's code and not its own, so its command gets stand-ins that fail.
 
-// mostFollowed bounds the paths of one file that are looked up.
-const mostFollowed = 16
+// mostFollowed bounds the paths that are looked up for one snapshot. Any further one counts as leading back.
+const mostFollowed = 50_000
 
 var absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)(?:^|#!|[\s"'=:])(/[^\s"':;]+)`) })
 
-// LeaveOutWaysBack returns the files that lead into one of the roots, by any spelling. Starting removes them.
-func (c *Copy) LeaveOutWaysBack(roots []string) ([]string, error) {
+// A WayBack is a file of the copy that leads into the workspace.
+type WayBack struct {
+	Path string
+	// Installed is set on an installer's file, which loses all its text. Any other loses its #! line.
+	Installed bool
+}
+
+// FindWaysBack returns the files that lead into one of the roots, by any spelling. Starting disables them.
+func (c *Copy) FindWaysBack(roots []string) ([]WayBack, error) {
 	within, followed := workspace.Workspace{Roots: roots}, map[string]bool{}
 	leadsBack := func(text []byte) bool {
-		for _, found := range absolutePath().FindAllSubmatchIndex(text, mostFollowed) {
+		for _, found := range absolutePath().FindAllSubmatchIndex(text, -1) {
 			name, rest := string(text[found[2]:found[3]]), text[found[2]:]
 			if _, known := followed[name]; !known {
-				followed[name] = within.Follow(name).Controlled
+				followed[name] = len(followed) >= mostFollowed || within.Follow(name).Controlled
 			}
 			// A root may have a space in it.
 			if followed[name] || slices.ContainsFunc(roots, func(root string) bool { return len(root) > len(name) && bytes.HasPrefix(rest, []byte(root)) }) {
@@ -50,8 +59,8 @@ func (c *Copy) LeaveOutWaysBack(roots []string) ([]string, error) {
 			return nil, err
 		}
 		first, _, _ := bytes.Cut(content, []byte("\n"))
-		if installed && leadsBack(content) || bytes.HasPrefix(first, []byte("#!")) && leadsBack(first) {
-			c.waysBack = append(c.waysBack, name)
+		if installed && (item.Size > filetree.MaxShownBytes || leadsBack(content)) || bytes.HasPrefix(first, []byte("#!")) && leadsBack(first[:min(len(first), 4096)]) {
+			c.waysBack = append(c.waysBack, WayBack{name, installed})
 		}
 	}
 	return c.waysBack, nil
@@ -72,11 +81,25 @@ func (c *Copy) isInstalled(name string) bool {
 	return false
 }
 
-func (c *Copy) removeWaysBack() error {
-	for _, name := range c.waysBack {
-		if err := os.Remove(filepath.Join(c.Root, name)); err != nil {
+// disable leaves the file in its place, or PATH and make would pass over it to something else.
+func (c *Copy) disable(way WayBack) error {
+	real, item := filepath.Join(c.Root, way.Path), c.items[way.Path]
+	before, err := os.Lstat(real)
+	if err != nil {
+		return err
+	}
+	var content []byte
+	switch {
+	case !way.Installed:
+		if content, err = os.ReadFile(real); err != nil {
 			return err
 		}
+		_, rest, _ := bytes.Cut(content, []byte("\n"))
+		content = append([]byte("#!/usr/bin/env false\n"), rest...)
+	case path.Base(path.Dir(way.Path)) != "site-packages":
+		content = []byte("#!/bin/sh\necho 'kgov: a script that leads into the workspace cannot be used in a snapshot' >&2\nexit 126\n")
 	}
-	return nil
+	item.Size, item.Digest = int64(len(content)), statement.DigestOf(content)
+	c.items[way.Path] = item // so that it does not count as written by the command
+	return errors.Join(os.WriteFile(real, content, before.Mode()), os.Chtimes(real, before.ModTime(), before.ModTime()))
 }

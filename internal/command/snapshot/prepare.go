@@ -123,8 +123,7 @@ func (c *Copy) noteTimes() error {
 func (c *Copy) checkApart(roots []string) error {
 	router, temporary := tree.NewRouter(c.Root), workspace.Temporary().Roots
 	for _, name := range slices.Sorted(maps.Keys(c.items)) {
-		target := c.items[name].Target
-		if target == "" {
+		if c.items[name].Kind != filetree.Link {
 			continue
 		}
 		route, err := router.Follow(name)
@@ -133,10 +132,10 @@ func (c *Copy) checkApart(roots []string) error {
 			return err
 		case opensUp(route, roots):
 			return fault.New(statement.ErrMalformed, "make the link relative, and ask for a new ticket",
-				"the snapshot's link %q leads into the workspace, by way of %q", name, target)
+				"the snapshot's link %q leads into the workspace", name)
 		case opensUp(route, temporary):
 			return fault.New(statement.ErrMalformed, "put the file itself in the workspace, or list the snapshot's files with --pin",
-				"the snapshot's link %q leads into a temporary folder, by way of %q, where anyone could change it after the approval", name, target)
+				"the snapshot's link %q leads into a temporary folder, where anyone could change it after the approval", name)
 		}
 	}
 	return nil

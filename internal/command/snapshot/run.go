@@ -70,8 +70,10 @@ func (r *runFolder) end() {
 // Starting must be called before a command starts in the copy. If this process is then
 // killed, what the command wrote can be told from what it was given.
 func (c *Copy) Starting() error {
-	if err := c.removeWaysBack(); err != nil {
-		return err
+	for _, way := range c.waysBack {
+		if err := c.disable(way); err != nil {
+			return err
+		}
 	}
 	var items bytes.Buffer
 	if err := json.MarshalWrite(&items, c.items, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); err != nil {

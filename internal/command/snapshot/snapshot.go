@@ -27,9 +27,8 @@ type Copy struct {
 	items    map[string]filetree.Item // by path from the root
 	finished bool
 	// saved are the workspace's files whose old bytes Finish has kept.
-	saved []string
-	// waysBack are the files that the command is not to get.
-	waysBack []string
+	saved    []string
+	waysBack []WayBack
 
 	// Prepare sets the rest.
 	workspace string

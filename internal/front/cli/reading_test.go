@@ -216,12 +216,16 @@ func TestAPreparedVoteKeepsToItsLimit(t *testing.T) {
 	assert.Regexp(t, `NOT SHOWN +standard input`, signed.Stderr)
 }
 
-func TestSSHKeygenSignsAPreparedVoteWithOrWithoutFiles(t *testing.T) {
+func TestAVoteThatSSHKeygenSignedIsTakenOnlyWithoutFiles(t *testing.T) {
 	d := newDesk(t)
 	for i, flags := range [][]string{nil, {"--no-files"}} {
 		id := d.ask(fmt.Sprintln(i))
 		vote := d.save(fmt.Sprint("vote", i), d.prepare(id, flags...))
 		require.Zero(t, kgovtest.Capture(t, exec.Command(kgovtest.Need(t, "ssh-keygen"), "-Y", "sign", "-n", "kgov", "-f", d.KeyFile("ana"), vote)).Code)
+		if flags == nil {
+			assert.Contains(t, d.Kgov(77, "", "submit", vote, "--signature", vote+".sig").Stderr, "--no-files")
+			continue
+		}
 		d.Kgov(0, "", "submit", vote, "--signature", vote+".sig")
 		assert.Equal(t, statement.Approved, d.Show(id).Status)
 	}

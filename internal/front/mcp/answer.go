@@ -51,7 +51,7 @@ func denied(d kernel.Decision) advice {
 }
 
 func approved(tool string) advice {
-	return advice{Next: "the ticket is approved: " + callAgain(tool) + ", and it runs once"}
+	return advice{Next: "the ticket is approved: " + callAgain(tool) + ", and it then runs"}
 }
 
 // pending holds none of the agent's own words: the approver reads the request

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -123,7 +124,7 @@ func (s *server) newRunResult(j *job) (runResult, error) {
 		return result, nil
 	}
 	result.ExitCode, result.TimedOut, result.Outputs = &r.result.ExitCode, r.result.TimedOut, r.result.Outputs
-	result.Kept, result.KeptIn = firstNames(r.result.Kept), r.result.KeptIn
+	result.Kept, result.KeptIn = firstNames(slices.Concat(r.result.HeldBack, r.result.Kept)), r.result.KeptIn
 	result.Replaced, result.ReplacedIn = firstNames(r.result.Replaced), r.result.ReplacedIn
 	result.Confined = r.result.Confined
 	result.Stopped = errors.Is(r.err, context.Canceled)

@@ -112,7 +112,12 @@ func (c *commandReader) read() {
 	c.bound.AddLines("Compared with", c.comparedWith())
 	changes := slices.Concat(scriptChanges, streamChanges, c.otherChanges(), c.treeChanges())
 	c.bound = append(c.bound, changes...)
-	if len(changes) == 0 {
+	stateChanged := slices.ContainsFunc(c.command.Bound.Inputs, func(in statement.Input) bool {
+		return c.earlier != nil && in.Kind == statement.InputState && c.earlierInput(in) != in
+	})
+	if len(changes) == 0 && stateChanged {
+		c.bound.Add("Changed", Warning, "no file, but a state below")
+	} else if len(changes) == 0 {
 		c.bound.Add("Changed", Plain, "no file")
 	}
 	c.states()

@@ -116,12 +116,12 @@ func TestEveryKindOfChangeIsShown(t *testing.T) {
 	before := s.subject(true, files{
 		"Makefile": "ship:\n\techo old\n", "a.py": "1\n2\n3\n4\n5\n6\n7\n8\n9\n", "gone/x": "x", "tool": "same\n", "dos": "a\nb\n", "same": "same\n",
 		".env": other(filetree.Private, "1"), "to": other(filetree.Link, "here"), "was-link": other(filetree.Link, "there"),
-		"node_modules/kept/i.js": "1", "node_modules/old/i.js": "1", ".git/refs/heads/main": "1\n",
+		"node_modules/kept/i.js": "1", "node_modules/old/i.js": "1", ".git/refs/heads/main": strings.Repeat("1", 40) + "\n",
 	}, "Makefile")
 	after := s.subject(true, files{
 		"Makefile": "ship:\n\techo new\n", "a.py": "1\n2\n3\n4\n5\n6\n7\n8\n9", "tool": runnable, "dos": "a\r\nb\r\n", "same": "same\n",
 		".env": other(filetree.Private, "2"), "to": other(filetree.Link, "/etc"), "was-link": "text\n",
-		"node_modules/kept/i.js": "2", "node_modules/new/a.js": "1", "node_modules/new/b.js": "2", ".git/refs/heads/main": "2\n",
+		"node_modules/kept/i.js": "2", "node_modules/new/a.js": "1", "node_modules/new/b.js": "2", ".git/refs/heads/main": strings.Repeat("2", 40) + "\n",
 		".git/hooks/pre-push": "curl\n", "big": other(filetree.Stamped, "stamp"), "logo": other(filetree.Binary, "\x00"),
 		"lost.py": other(filetree.Text, "never stored"), "two\nlines": "",
 	}, "Makefile")

@@ -188,6 +188,8 @@ func circumstances(c *statement.Command) (f Fields) {
 		f.Add("Runs", Plain, "in the sandbox: it sees no private file or key, and each host is a request of its own")
 	case c.Entry.Run == statement.RunSandbox:
 		f.Add("Runs", Warning, "in place and not confined: it asks for the sandbox, and there is none where it would run")
+	case c.Entry.Run == statement.RunUnconfined && c.Bound != nil:
+		f.Add("Runs", Warning, "in place and not confined, with the rights and keys of whoever starts it")
 	default:
 		f.Add("Runs", Plain, runMode(c.Entry.Run))
 	}

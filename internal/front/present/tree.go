@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -77,6 +80,25 @@ func gitsOwn(path string) bool {
 		return strings.HasSuffix(inside, ".sample")
 	}
 	return found && (strings.HasSuffix(inside, "HEAD") && inside == top || inside == "info/exclude" || inside == "info/refs")
+}
+
+// gitsLine is what each line of a ref, or of a list of them, starts with.
+var gitsLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\^?[0-9a-f]{40}|ref: refs/\S*$|# |$)`) })
+
+// inGitsForm reports whether a file at one of git's paths can be no code. Any folder can be named .git.
+func (c *commandReader) inGitsForm(change filetree.Change) bool {
+	switch next, name := change.New, path.Base(change.Path); {
+	case next.Name == "" || next.Kind == filetree.Folder:
+		return true
+	case next.Kind == filetree.Binary:
+		return path.Ext(name) == ".ref"
+	case next.Kind != filetree.Text:
+		return false
+	case path.Ext(name) == ".sample" || name == "description":
+		return change.Old.Name == ""
+	}
+	content, err := c.get(change.New.Digest)
+	return change.New.Size == 0 || err == nil && !slices.ContainsFunc(strings.Split(string(content), "\n"), func(line string) bool { return !gitsLine().MatchString(line) })
 }
 
 func isGitConfig(path string) bool {
@@ -190,7 +212,7 @@ func (c *commandReader) treeChanges() Fields {
 			dependencies = append(dependencies, c.nameChange(change, baseless && next.Name != ""))
 			return fs.SkipDir
 		case onlyHolds(old, next) || onlyHolds(next, old):
-		case c.command.Bound.Whole && gitsOwn(change.Path) && next.Kind != filetree.Link && !c.pinnedAt(change.Path):
+		case c.command.Bound.Whole && gitsOwn(change.Path) && c.inGitsForm(change) && !c.pinnedAt(change.Path):
 			if len(git) < listedGitFiles {
 				git = append(git, c.nameChange(change, false))
 			} else {

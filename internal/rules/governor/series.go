@@ -45,7 +45,18 @@ func (s State) since(previous graph.Ticket) (statement.TicketID, statement.Diges
 	case previous.Status == statement.Approved || previous.Status == statement.Used || ranOutApproved:
 		return previous.ID, previous.Digest
 	}
+	for s.takenBack(previous.Since) {
+		previous, _ = s.Graph.Ticket(previous.Since)
+	}
 	return previous.Since, previous.SinceDigest
+}
+
+// takenBack reports whether a ticket that was approved lost that before any use. One that never
+// goes stale can, while later tickets leave out the changes that it showed.
+func (s State) takenBack(id statement.TicketID) bool {
+	ticket, found := s.Graph.Ticket(id)
+	used := ticket.Status == statement.Used || ticket.Lasting != nil && ticket.Lasting.Used > 0
+	return found && !used && (ticket.Status == statement.Rejected || !ticket.Approvals.Met())
 }
 
 // goesStale reports whether a newer request ends an open ticket of its series. A snapshot

@@ -20,6 +20,10 @@ func (f *fold) vote(vote *statement.Vote) (Answer, error) {
 	if vote.Stance == statement.Approve && vote.Since != ticket.SinceDigest {
 		return Answer{}, refuse("prepare the vote again from the store", "the vote was shown changes since something other than what %s follows", ticket.ID)
 	}
+	if vote.Stance == statement.Approve && ticket.Since != "" && f.state.takenBack(ticket.Since) {
+		return Answer{}, refuse("reject it; when it is asked for again, the new ticket shows all that has changed",
+			"%s shows only what has changed since %s, whose approval was taken back", ticket.ID.Short(), ticket.Since.Short())
+	}
 	if ticket.Governance() {
 		return f.voteOnChange(ticket, vote)
 	}

@@ -202,10 +202,12 @@ func similar[S ~string](written string, names []S) S {
 // checkLine refuses words that are not spaced and quoted as a policy is given them.
 func checkLine(subject, line string, mostWords int) error {
 	words := splitLine(line)
-	if len(words) > 0 && checkProgram(words[0]) != nil {
-		return checkProgram(words[0])
-	}
 	for i, word := range words {
+		if i == 0 {
+			if err := checkProgram(word); err != nil {
+				return err
+			}
+		}
 		words[i] = delimit(word)
 	}
 	switch given := strings.Join(words, " "); {

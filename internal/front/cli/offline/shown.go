@@ -40,6 +40,9 @@ func show(s *session.Session, parsed *statement.Statement) error {
 		}
 		return k.StoredFile(s.Ctx, digest)
 	}))
+	if vote != nil && vote.Stance == statement.Approve {
+		s.Err.Sayf("note: only the store knows its history, such as an earlier rejection, and what a change would lead to: `kgov ticket show %s`", vote.Ticket.Short())
+	}
 	return nil
 }
 

@@ -130,8 +130,8 @@ func Report(o *output.Output, result tray.Result, err error) error {
 	if len(result.Replaced) > 0 {
 		o.Err.Say(present.Warning, "note: it replaced "+text.Clip(text.Words(result.Replaced), 500)+", which the snapshot did not hold; the old bytes are in "+text.Word(result.ReplacedIn))
 	}
-	if others := result.Kept[len(result.HeldBack):]; len(others) > 0 {
-		o.Err.Say(present.Warning, "note: it also wrote "+text.Clip(text.Words(others), 500)+", kept in "+text.Word(result.KeptIn))
+	if len(result.Kept) > 0 {
+		o.Err.Say(present.Warning, "note: it also wrote "+text.Clip(text.Words(result.Kept), 500)+", kept in "+text.Word(result.KeptIn))
 	}
 	if result.ExitCode == 0 && errors.Is(err, tray.ErrIncomplete) {
 		return exit.Code(exit.Error)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/broker"
 	"github.com/zqk-governance/kgov/internal/command/confine"
-	"github.com/zqk-governance/kgov/internal/command/launch"
 	"github.com/zqk-governance/kgov/internal/command/proxy"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
@@ -146,7 +144,8 @@ func supervise(s *session.Session, box sandbox.Spec, agent broker.Agent, network
 	}
 	ctx, stop := context.WithCancel(s.Ctx)
 	defer stop()
-	agent.Stopped = running.Stopped()
+	abandoned := make(chan struct{})
+	agent.Stopped, agent.Abandoned = running.Stopped(), abandoned
 	var serving sync.WaitGroup
 	serving.Go(func() { broker.Serve(ctx, running.Broker(), agent) })
 	serving.Go(func() { network.Serve(ctx, running.Proxy()) })
@@ -163,9 +162,12 @@ func supervise(s *session.Session, box sandbox.Spec, agent broker.Agent, network
 	outcome, err := running.Wait()
 	stop()
 	if errors.Is(err, sandbox.ErrCoverLost) {
-		signal.Reset(launch.Forwarded()...)
+		go func() {
+			<-signals
+			close(abandoned)
+		}()
 		defer time.AfterFunc(time.Second, func() {
-			interject(s, "the sandbox was stopped; waiting for its approved command to end, which Ctrl-C would kill")
+			interject(s, "the sandbox was stopped; waiting for its approved command to end, which Ctrl-C would stop")
 		}).Stop()
 	}
 	serving.Wait()

@@ -223,7 +223,7 @@ func (s *Session) migrationObserver() kernel.MigrationObserver {
 			}
 			s.Err.Say(present.Warning, fmt.Sprintf("note: the store was migrated, and record %d raises its rules; the old file is kept as %s", migration.Record, text.Line(migration.Kept)))
 			fields := present.Upgrade(migration.Upgrade)
-			if entries := s.entriesNeedingTickets(); len(entries) > 0 {
+			if entries := s.EntriesNeedingTickets(); len(entries) > 0 {
 				fields.Add("Entries affected", present.Warning, text.Join(entries), "their signatures no longer cover all that they run, so each run needs a ticket or a permit",
 					"sign or adopt each again; if `kgov tray explain NAME` gives the reach workspace, first add `run: sandbox` to it")
 			}
@@ -247,9 +247,9 @@ func (s *Session) CheckAccountFilter(k *kernel.Client, id statement.AccountID) (
 	return err
 }
 
-// entriesNeedingTickets names the trusted entries whose signatures do not cover all that
+// EntriesNeedingTickets names the trusted entries whose signatures do not cover all that
 // they can run. It passes over those that cannot be read, which cannot run either.
-func (s *Session) entriesNeedingTickets() (names []string) {
+func (s *Session) EntriesNeedingTickets() (names []string) {
 	t := tray.Open(s.opened).WithContext(s.Ctx)
 	manifest, err := t.Load()
 	if err != nil {

@@ -38,7 +38,7 @@ func printWithFiles(s *session.Session, k *kernel.Client, ticket kernel.Ticket, 
 		if err != nil {
 			return err
 		}
-		s.Err.Sayf("note: this holds files for `kgov sign` to show; to sign with ssh-keygen, add --no-files, or their text goes into the log")
+		s.Err.Sayf("note: this holds files for `kgov sign` to show; to sign with ssh-keygen, add --no-files")
 	}
 	if p.full {
 		s.Err.Say(present.Warning, "note: some files do not fit in a vote; read them here, with `kgov ticket show "+ticket.ID.Short()+"`")

@@ -226,6 +226,11 @@ func verifyEntries(s *session.Session, k *kernel.Client, args []string) error {
 	err = output.Listing[entryView]{Key: "entries", Headings: []string{"ENTRY", "TRUST", "WHY"}, Row: func(v entryView) []string {
 		return []string{v.Name, string(v.State), v.Reason}
 	}}.Print(s.Output, output.Each(views))
+	if len(args) == 0 && !s.Inside() {
+		if entries := s.EntriesNeedingTickets(); len(entries) > 0 {
+			s.Err.Sayf("note: trusted, but not for all that they run, so each run needs a ticket or a permit: %s", text.Join(entries))
+		}
+	}
 	if err == nil && failed {
 		s.Err.Sayf("  next: review it with `kgov tray explain NAME`; if it is right, run `kgov tray adopt NAME` or, unless it is revoked, `kgov tray sign NAME`")
 		return exit.Code(exit.Denied)

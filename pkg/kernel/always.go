@@ -114,11 +114,14 @@ func whyNotAlways(ticket Ticket) string {
 	return ""
 }
 
-var quotedText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|\[+\s`) })
+// noGlobIn matches what is quoted, the command [, a comment and a URL.
+var noGlobIn = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|\[+\s|\s#[^\n]*|\w://[^\s;&|]*`)
+})
 
-// hasGlob reports whether a shell line has one outside quotes. A part has what that matches today.
+// hasGlob reports whether a shell line has one. A part has what that matches today.
 func hasGlob(line string) bool {
-	return strings.ContainsAny(quotedText().ReplaceAllString(line, ""), "*?[")
+	return strings.ContainsAny(noGlobIn().ReplaceAllString(line, ""), "*?[")
 }
 
 // lackingPermits returns the whole request, unless it is only its parts, and each of those

@@ -18,7 +18,7 @@ import (
 )
 
 // Installers spell out the workspace's path in a few files, such as the #! lines in a .venv. Through
-// those a snapshot would run the workspace's code and not its own, so its command gets stand-ins that fail.
+// those a snapshot would run the workspace's code and not its own, so they are made to fail.
 
 // mostFollowed bounds the paths that are looked up for one snapshot. Any further one counts as leading back.
 const mostFollowed = 50_000
@@ -28,7 +28,7 @@ var absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 // A WayBack is a file of the copy that leads into the workspace.
 type WayBack struct {
 	Path string
-	// Installed is set on an installer's file, which loses all its text. Any other loses its #! line.
+	// Installed is set on an installer's file, which loses its text. Any other loses only its run bit.
 	Installed bool
 }
 
@@ -88,15 +88,13 @@ func (c *Copy) disable(way WayBack) error {
 	if err != nil {
 		return err
 	}
+	if !way.Installed {
+		item.Runnable = false
+		c.items[way.Path] = item
+		return os.Chmod(real, before.Mode()&^0o111)
+	}
 	var content []byte
-	switch {
-	case !way.Installed:
-		if content, err = os.ReadFile(real); err != nil {
-			return err
-		}
-		_, rest, _ := bytes.Cut(content, []byte("\n"))
-		content = append([]byte("#!/usr/bin/env false\n"), rest...)
-	case path.Base(path.Dir(way.Path)) != "site-packages":
+	if path.Base(path.Dir(way.Path)) != "site-packages" {
 		content = []byte("#!/bin/sh\necho 'kgov: a script that leads into the workspace cannot be used in a snapshot' >&2\nexit 126\n")
 	}
 	item.Size, item.Digest = int64(len(content)), statement.DigestOf(content)

@@ -82,8 +82,10 @@ func gitsOwn(path string) bool {
 	return found && (strings.HasSuffix(inside, "HEAD") && inside == top || inside == "info/exclude" || inside == "info/refs")
 }
 
-// gitsLine is what each line of a ref, or of a list of them, starts with.
-var gitsLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\^?[0-9a-f]{40}|ref: refs/\S*$|# |$)`) })
+// gitsLine is a line of a ref or of a list of them, or a comment.
+var gitsLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(?:\^?[0-9a-f]{40,64}|ref:)(?:\srefs/[\w./+@^{}-]+)?|# .*|)$`)
+})
 
 // inGitsForm reports whether a file at one of git's paths can be no code. Any folder can be named .git.
 func (c *commandReader) inGitsForm(change filetree.Change) bool {

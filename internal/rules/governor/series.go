@@ -56,7 +56,7 @@ func (s State) since(previous graph.Ticket) (statement.TicketID, statement.Diges
 func (s State) takenBack(id statement.TicketID) bool {
 	ticket, found := s.Graph.Ticket(id)
 	used := ticket.Status == statement.Used || ticket.Lasting != nil && ticket.Lasting.Used > 0
-	return found && !used && (ticket.Status == statement.Rejected || !ticket.Approvals.Met())
+	return found && !used && (ticket.Status == statement.Rejected || len(ticket.Withheld) > 0 && !ticket.Approvals.Met())
 }
 
 // goesStale reports whether a newer request ends an open ticket of its series. A snapshot

@@ -184,17 +184,33 @@ func TestTheLogAndTheMetricsHoldNoSecret(t *testing.T) {
 }
 
 func TestAReadThatWaitedPastARevocationIsRefused(t *testing.T) {
-	w := &team{World: kgovtest.New(t)}
-	slow := remote.Method[remote.None, string](remote.RunnerFollow)
-	more := func(graph.Account) []remote.Handler {
-		return []remote.Handler{slow.Handle(remote.SmallBody, func(context.Context, remote.None) (string, error) {
-			w.Change(statement.Change{Op: statement.SuspendAccount, Account: "ACC-bot"})
-			time.Sleep(10 * time.Millisecond)
-			return "what came later", nil
-		})}
+	for name, c := range map[string]struct {
+		storeCloses bool
+		status      int
+	}{
+		"the store says so":         {false, http.StatusUnauthorized},
+		"the store cannot be asked": {true, http.StatusServiceUnavailable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := &team{World: kgovtest.New(t)}
+			served, err := kernel.OpenWorkspace(w.Workspace())
+			require.NoError(t, err)
+			t.Cleanup(func() { assert.NoError(t, served.Close()) })
+			slow := remote.Method[remote.None, string](remote.RunnerFollow)
+			more := func(graph.Account) []remote.Handler {
+				return []remote.Handler{slow.Handle(remote.SmallBody, func(context.Context, remote.None) (string, error) {
+					w.Change(statement.Change{Op: statement.SuspendAccount, Account: "ACC-bot"})
+					time.Sleep(10 * time.Millisecond)
+					if c.storeCloses {
+						assert.NoError(t, served.Close())
+					}
+					return "what came later", nil
+				})}
+			}
+			w.server = servertest.Start(t, served, func(url string) server.Options { return server.Options{URL: url, More: more} })
+			status, answer := w.post(w.token("bot"), remote.RunnerFollow, "{}")
+			assert.Equal(t, c.status, status)
+			assert.NotContains(t, answer, "what came later")
+		})
 	}
-	w.server = servertest.Start(t, w.Kernel, func(url string) server.Options { return server.Options{URL: url, More: more} })
-	status, answer := w.post(w.token("bot"), remote.RunnerFollow, "{}")
-	assert.Equal(t, http.StatusUnauthorized, status)
-	assert.NotContains(t, answer, "what came later")
 }

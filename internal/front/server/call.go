@@ -147,8 +147,11 @@ func (s *Server) answer(control *http.ResponseController, r *http.Request, metho
 	began := time.Now()
 	answer := serve()
 	if !open && remote.OnlyReads(method) && time.Since(began) > longRead {
-		if _, err := s.kernel.Authenticate(r.Context(), statement.Fingerprint(c.token.subject)); errors.Is(err, kernel.ErrInvalid) || errors.Is(err, kernel.ErrRefused) {
+		_, err := s.kernel.Authenticate(r.Context(), statement.Fingerprint(c.token.subject))
+		if fault.IsAny(err, kernel.ErrInvalid, kernel.ErrRefused) {
 			return s.turnAway(r, err)
+		} else if err != nil { // not the caller's doing, so its address is not charged
+			return s.replyOf(nil, err)
 		}
 	}
 	return answer

@@ -298,14 +298,21 @@ func TestTheBrokerStoresNothingThatIsCovered(t *testing.T) {
 	assert.NotContains(t, shown, secret)
 }
 
-func TestAnApprovedCommandThatCostsACoverRunsToItsEnd(t *testing.T) {
+// startReplacingACoveredFile starts an approved script that replaces .env and then runs more.
+func startReplacingACoveredFile(t *testing.T, more string) (*user, *shell) {
+	t.Helper()
 	u := newUser(t, "")
-	u.outside(`echo V=1 > .env; echo 'sed -i s/1/2/ .env; sleep 1; echo restarting; touch restarted' > rotate.sh`)
+	u.outside(`echo V=1 > .env; echo 'sed -i s/1/2/ .env; ` + more + `' > rotate.sh`)
 	s := u.enter()
 	s.do(75, "kgov exec -- sh rotate.sh")
 	u.approve()
 	_, err := fmt.Fprintln(s.input, "kgov exec -- sh rotate.sh </dev/null")
 	require.NoError(t, err)
+	return u, s
+}
+
+func TestAnApprovedCommandThatCostsACoverRunsToItsEnd(t *testing.T) {
+	u, s := startReplacingACoveredFile(t, "sleep 1; echo restarting; touch restarted")
 	said, err := io.ReadAll(s.output)
 	require.NoError(t, err)
 	assert.Contains(t, string(said), "lost its cover")
@@ -313,13 +320,7 @@ func TestAnApprovedCommandThatCostsACoverRunsToItsEnd(t *testing.T) {
 }
 
 func TestASignalStopsACommandThatHasOutlivedItsSandbox(t *testing.T) {
-	u := newUser(t, "")
-	u.outside(`echo V=1 > .env; echo 'sed -i s/1/2/ .env; sleep 600' > rotate.sh`)
-	s := u.enter()
-	s.do(75, "kgov exec -- sh rotate.sh")
-	u.approve()
-	_, err := fmt.Fprintln(s.input, "kgov exec -- sh rotate.sh </dev/null")
-	require.NoError(t, err)
+	u, s := startReplacingACoveredFile(t, "sleep 600")
 	said, err := s.output.ReadString('\n')
 	require.NoError(t, err)
 	require.Contains(t, said, "waiting for its approved command")

@@ -141,7 +141,7 @@ func (c *covers) consider(s *search, f find) {
 	case f.marks&steersBare != 0 && !private && filepath.Base(path) == "gitdir":
 		c.keepWorktree(path, &stat)
 	case f.marks&steersBare != 0 && private && isBareConfig(path, &stat) && !c.gitHas(path):
-		plain, _ := withoutSecrets(path)
+		plain, _ := readConfigFile(path).withoutSecrets()
 		c.coverWith(c.addCopy(plain), path, &stat)
 	case private && (slices.Contains(c.expected, id) || !c.isPublic(s, f, id, &stat)):
 		c.coverPrivate(s, path, &stat)

@@ -55,12 +55,22 @@ func isBareConfig(path string, stat *unix.Stat_t) bool {
 	return stat.Mode&unix.S_IFMT == unix.S_IFREG && (strings.HasSuffix(path, ".git/config") || strings.HasSuffix(path, "/.bare/config"))
 }
 
-// withoutSecrets returns a config as a sandbox may see it, and whether that leaves out anything that may be a credential.
-func withoutSecrets(path string) (plain string, secret bool) {
+// A configFile is one of git's, as it was read.
+type configFile struct {
+	text     []byte
+	settings []gitconfig.Setting
+	readable bool
+}
+
+func readConfigFile(path string) configFile {
 	text, readable := readReal(path, smallBytes)
-	settings := gitconfig.Parse(string(text))
-	kept := withoutCredentials(settings)
-	return gitconfig.Format(kept), !readable || !slices.Equal(kept, settings) || hasComment(text)
+	return configFile{text, gitconfig.Parse(string(text)), readable}
+}
+
+// withoutSecrets returns the config as a sandbox may see it, and whether that leaves out anything that may be a credential.
+func (f configFile) withoutSecrets() (plain string, secret bool) {
+	kept := withoutCredentials(f.settings)
+	return gitconfig.Format(kept), !f.readable || !slices.Equal(kept, f.settings) || hasComment(f.text)
 }
 
 // guardConfig takes the credentials out of a repository's config and those that it includes.
@@ -70,8 +80,8 @@ func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private b
 		return
 	}
 	c.configs[real] = true
-	text, _ := readReal(real, smallBytes)
-	plain, secret := withoutSecrets(real)
+	config := readConfigFile(real)
+	plain, secret := config.withoutSecrets()
 	if real != path && unix.Lstat(real, &stat) != nil {
 		return
 	}
@@ -79,13 +89,13 @@ func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private b
 	switch {
 	case name != "config" && name != "config.worktree" || !strings.Contains(s.as+strings.TrimPrefix(real, s.top), ".git/"):
 		// The program can have a config name any private file, so no part of another is copied.
-		if private && holdsCredential(string(text)) && !c.gitHas(real) {
+		if private && holdsCredential(string(config.text)) && !c.gitHas(real) {
 			c.coverUnmatched(s, real, &stat)
 		}
 	case private && secret || slices.Contains(c.expected, identityOf(name, &stat)):
 		c.coverWith(c.addCopy(plain), real, &stat)
 	}
-	for _, setting := range gitconfig.Parse(string(text)) {
+	for _, setting := range config.settings {
 		if !setting.Includes() {
 			continue
 		}

@@ -96,9 +96,10 @@ func whyNotAlways(ticket Ticket) string {
 	case request.Command == nil:
 		return ""
 	}
-	entry := request.Command.Entry
+	entry, globbed := request.Command.Entry, hasGlob(strings.Join(request.Command.Argv(), " "))
 	computed := func(part statement.Part) bool {
-		return !part.Inner && hasGlob(strings.Join(request.Command.Argv(), " ")) || part.Dir == statement.UnknownDir || !request.OnlyParts && strings.ContainsAny(strings.Join(part.Words, ""), "$`")
+		return !part.Inner && globbed || part.Dir == statement.UnknownDir ||
+			!request.OnlyParts && strings.ContainsAny(strings.Join(part.Words, ""), "$`")
 	}
 	switch {
 	case len(entry.Env)+len(entry.Passed())+len(request.Command.Carried) > 0:

@@ -16,11 +16,11 @@ import (
 
 // WithSettings returns the binder with the store's settings volatile and private.
 func (b Binder) WithSettings(volatile, private filetree.Patterns) Binder {
-	b.Volatile, b.Private = volatile, private.AlsoIn(b.Workspace.Nested)
 	if folder := b.Workspace.Worktree(); folder != "" {
-		b.Volatile, b.Private = volatile.BothWays(folder), private.EitherWay(folder).AlsoIn(b.Workspace.Nested)
 		b.outerVolatile, b.outerPrivate = volatile, private
+		volatile, private = volatile.BothWays(folder), private.EitherWay(folder)
 	}
+	b.Volatile, b.Private = volatile, private.AlsoIn(b.Workspace.Nested)
 	return b
 }
 

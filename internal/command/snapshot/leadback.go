@@ -81,7 +81,7 @@ func (c *Copy) isInstalled(name string) bool {
 	return false
 }
 
-// disable leaves the file in its place, or PATH and make would pass over it to something else.
+// disable leaves an installer's file able to start, or PATH and make would pass over it to something else.
 func (c *Copy) disable(way WayBack) error {
 	real, item := filepath.Join(c.Root, way.Path), c.items[way.Path]
 	before, err := os.Lstat(real)

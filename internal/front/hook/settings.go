@@ -151,10 +151,9 @@ func (s *Settings) checkUnmixed() error {
 	if hooks == nil {
 		return nil
 	}
-	for v := range hooks.All() {
-		literal, isLiteral := v.Value.(hujson.Literal)
-		if isLiteral && literal.Kind() == '"' && s.client.isLine(literal.String()) && runsMore(literal.String()) {
-			return s.refuse("give your own command a handler of its own", fmt.Errorf("its line %.80q runs more than kgov's hook", literal.String()))
+	for _, line := range s.client.linesIn(*hooks) {
+		if runsMore(line) {
+			return s.refuse("give your own command a handler of its own", fmt.Errorf("its line %.80q runs more than kgov's hook", line))
 		}
 	}
 	return nil
@@ -195,14 +194,17 @@ func (s *Settings) isOwn(item hujson.Value) bool {
 }
 
 // lineOf returns the line with which an item runs kgov's hook, or "".
-func (c Client) lineOf(item hujson.Value) string {
+func (c Client) lineOf(item hujson.Value) string { return cmp.Or(c.linesIn(item)...) }
+
+// linesIn returns every line in a value that runs kgov's hook.
+func (c Client) linesIn(item hujson.Value) (lines []string) {
 	for v := range item.All() {
 		literal, isLiteral := v.Value.(hujson.Literal)
 		if isLiteral && literal.Kind() == '"' && c.isLine(literal.String()) {
-			return literal.String()
+			lines = append(lines, literal.String())
 		}
 	}
-	return ""
+	return lines
 }
 
 // isLine keeps another tool's `hook run claude` from being taken for kgov's.

@@ -83,11 +83,11 @@ func (s State) recount(ticket graph.Ticket, decide func() Answer) graph.Ticket {
 		return s.recountLasting(ticket, denied)
 	}
 	ticket.Approvals = s.tally(ticket, ticket.Approvals)
-	// The time to use a ticket starts when it is first approved. If its votes lapse
-	// and come back, say because a voter was suspended and resumed, no more is given.
 	if s.Rules >= timeRunsFromVote && ticket.UseBy.IsZero() && !denied && len(ticket.Approvals) > 0 && ticket.Approvals.Met() {
 		ticket.UseBy = s.lastApprovalAt(ticket).Add(s.Graph.Settings().UseWindow.Duration())
 	}
+	// The time to use a ticket starts when it is first approved. If its votes lapse
+	// and come back, say because a voter was suspended and resumed, no more is given.
 	inTime := ticket.UseBy.IsZero() || s.Now.Before(ticket.UseBy)
 	if !denied && ticket.Approvals.Met() && inTime {
 		return s.transition(ticket, statement.Approved, "")

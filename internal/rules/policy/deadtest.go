@@ -161,9 +161,9 @@ func checkValue(subject string, value types.Value) error {
 		return nil // which is what a field holds where it does not apply
 	}
 	switch subject {
-	case "context.command":
+	case commandPath:
 		return checkLine(subject, s, len(s))
-	case "context.program":
+	case programPath:
 		return checkProgram(s)
 	case "context.on_behalf_of":
 		return fault.Wrap(statement.AccountID(s).Check(), "this can never match")

@@ -15,6 +15,8 @@ const (
 	kindPath      = "principal.kind"
 	contextPath   = "context"
 	paramsPath    = contextPath + "." + paramsAttribute
+	programPath   = contextPath + ".program"
+	commandPath   = contextPath + ".command"
 	prefixesPath  = contextPath + "." + prefixesAttribute
 )
 

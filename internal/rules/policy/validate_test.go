@@ -97,6 +97,35 @@ func TestWhatCanMatchIsAccepted(t *testing.T) {
 	}
 }
 
+func TestARestrictionByASystemPathAloneIsRefused(t *testing.T) {
+	const permit = "permit (principal, action, resource) "
+	for source, meaning := range map[string]string{
+		when(`context.program == "/usr/bin/curl"`):                                   `write "curl"`,
+		when(`context.prefixes.contains("/bin/rm -rf")`):                             `write "rm"`,
+		when(`context.prefixes.containsAny(["wget", "/usr/bin/curl"])`):              `write "curl"`,
+		when(`["/usr/local/bin/helm"].contains(context.program)`):                    `write "helm"`,
+		when(`context.command like "/usr/bin/git push*"`):                            `write "git"`,
+		when(`context.program like "/usr/sbin/*"`):                                   "name each program",
+		when(`if context.program == "/usr/bin/curl" then true else context.trusted`): `write "curl"`,
+		permit + `unless { context.program == "/usr/bin/curl" };`:                    `write "curl"`,
+		permit + `when { context.program != "/usr/bin/curl" };`:                      `write "curl"`,
+		`@approvals("2") ` + permit + `when { context.program == "/bin/dd" };`:       `write "dd"`,
+	} {
+		err := validate(t, source)
+		require.ErrorContains(t, err, "goes by its bare name", source)
+		assert.Contains(t, advice.Hint(err), meaning, source)
+	}
+	for _, source := range []string{
+		when(`context.prefixes.containsAny(["curl", "/usr/bin/curl"])`),
+		when(`context.program == "/opt/legacy/bin/python"`),
+		when(`context.args.contains("/usr/bin/curl")`),
+		when(`context.program != "/usr/bin/python3"`),
+		permit + `when { context.program == "/usr/bin/python3" };`,
+	} {
+		assert.NoError(t, validate(t, source), source)
+	}
+}
+
 // Cedar itself is the judge here: whatever it finds a request for must be accepted.
 func TestNothingThatMatchesIsCalledAContradiction(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(7, 7))}

@@ -48,7 +48,7 @@ func (f KeyFile) read() ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, fault.New(shared.ErrCannotJoin, "name the key's own file", "the servers' key %s is not a plain file", name)
 	case runtime.GOOS != "windows" && info.Mode().Perm()&0o027 != 0:
-		return nil, fault.New(shared.ErrCannotJoin, "run `chmod 600 "+name+"`, or mount it with mode 0400 or 0440", "the servers' key %s is open to other users", name)
+		return nil, fault.New(shared.ErrCannotJoin, "run `chmod 600 "+text.Argument(string(f))+"`, or mount it with mode 0400 or 0440", "the servers' key %s is open to other users", name)
 	}
 	content, err := text.ReadFile(string(f), maxKeyFileBytes)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {

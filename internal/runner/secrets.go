@@ -32,7 +32,7 @@ func readSecrets(path string) (secrets, error) {
 		return nil, fault.WithHint(fault.Wrap(err, "reading the secrets"), "make the file, with mode 0600; it may be empty")
 	}
 	if !info.Mode().IsRegular() || !atomicfile.Own(info) || info.Mode().Perm()&0o077 != 0 {
-		return nil, fault.New(kernel.ErrRefused, "make the server's user its owner, and run `chmod 600 "+text.Word(path)+"`",
+		return nil, fault.New(kernel.ErrRefused, "make the server's user its owner, and run `chmod 600 "+text.Argument(path)+"`",
 			"%s must be a plain file that only the server's user can read or write", text.Word(path))
 	}
 	file, err := os.Open(path)

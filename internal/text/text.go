@@ -76,6 +76,18 @@ func Word(s string) string {
 	return s
 }
 
+// Argument writes a word for a command that a shell will read, such as a next step that
+// someone pastes. Nothing in it is expanded.
+func Argument(word string) string {
+	plain := func(r rune) bool {
+		return r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("/._-", r))
+	}
+	if word != "" && strings.TrimFunc(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
 // Words shows a command line in which every argument's edges can be seen.
 func Words(words []string) string {
 	shown := make([]string, len(words))

@@ -48,9 +48,9 @@ func (a *attempt) explainStale(decision kernel.Decision) kernel.Decision {
 	decision.Reason = fmt.Sprintf("%s changed since the ticket %s was opened, so that is stale and a new one is needed; %s",
 		cmp.Or(d.String(), "what the command binds"), stale.ID.Short(), decision.Reason)
 	if outer := a.workspace.Outer; outer != "" {
-		decision.Next = strings.TrimPrefix(decision.Next+"; `kgov link "+text.Word(outer)+"` lets this worktree's tickets bind it alone", "; ")
-	} else if folder := a.restlessFolder(d, stale.Replaces != ""); folder != "" {
-		decision.Next = strings.TrimPrefix(decision.Next+"; if nothing in "+text.Word(folder)+" can change what commands do, an admin can leave it out with `kgov config add volatile "+text.Word(folder+"/")+"`", "; ")
+		decision.Next = strings.TrimPrefix(decision.Next+"; `kgov link "+text.Argument(outer)+"` lets this worktree's tickets bind it alone", "; ")
+	} else if folder := a.restlessFolder(d, stale.Replaces != ""); isOwnPattern(folder) {
+		decision.Next = strings.TrimPrefix(decision.Next+"; if nothing in "+text.Word(folder)+" can change what commands do, an admin can leave it out with `kgov config add volatile "+text.Argument(folder+"/")+"`", "; ")
 	}
 	return decision
 }
@@ -81,6 +81,12 @@ func (a *attempt) restlessFolder(d difference, again bool) string {
 		return folder
 	}
 	return ""
+}
+
+// isOwnPattern reports whether a folder's name, given to a setting, would mean that folder and no
+// other. The requester chose the name, and "**" would leave out the whole tree.
+func isOwnPattern(folder string) bool {
+	return folder != "" && !strings.ContainsAny(folder, `*?[]{}\,`) && !strings.ContainsAny(folder[:1], "!- ") && text.Escape(folder) == folder
 }
 
 // ticketElsewhere says so if the same command has an open ticket in another of the

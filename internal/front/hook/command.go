@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
@@ -74,9 +75,9 @@ func (c Command) check() error {
 }
 
 func (c Command) line(client string, blocking bool) string {
-	line := quote(c.Program) + marker(client)
+	line := text.Argument(c.Program) + marker(client)
 	if c.StateHome != "" {
-		line += " --state-home " + quote(c.StateHome)
+		line += " --state-home " + text.Argument(c.StateHome)
 	}
 	if blocking {
 		line += orBlock
@@ -97,13 +98,3 @@ func runsMore(line string) bool {
 
 // marker is in every line that runs the hook, and is how kgov knows its own.
 func marker(client string) string { return " hook run " + client }
-
-func quote(word string) string {
-	plain := func(r rune) bool {
-		return r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("/._-", r))
-	}
-	if strings.TrimFunc(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}

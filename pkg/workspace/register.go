@@ -116,15 +116,20 @@ func (w Workspace) Save() error {
 
 // Register saves the workspace, and makes Find lead from its root to its store.
 func (w Workspace) Register() error {
+	if err := w.Save(); err != nil {
+		return err
+	}
+	return w.NoteRoot()
+}
+
+// NoteRoot makes Find lead from the root to its store, and know the folder again if it is moved.
+func (w Workspace) NoteRoot() error {
 	state, err := StateDir()
 	if err != nil {
 		return err
 	}
-	if err := w.Save(); err != nil {
-		return err
-	}
 	root := cmp.Or(w.Outer, w.Root) // only Link makes a worktree a root in its own right
-	return writeJSON(rootFilePath(state, root), rootFile{Root: root, DB: w.DB}, atomicfile.Replace)
+	return writeJSON(rootFilePath(state, root), rootFile{Root: root, DB: w.DB, Folder: folderID(root)}, atomicfile.Replace)
 }
 
 func writeJSON[T any](path string, value T, replace func(temp, path string) error) error {

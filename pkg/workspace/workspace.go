@@ -50,6 +50,8 @@ type Workspace struct {
 type rootFile struct {
 	Root string `json:"root"`
 	DB   string `json:"db"`
+	// Folder tells the root's folder from every other, wherever it is. It may be empty.
+	Folder string `json:"folder,omitempty"`
 }
 
 // A localFile, kept beside a store, is what only this machine knows of it.
@@ -145,6 +147,9 @@ func findByIdentity(state, start string) (Workspace, error) {
 		if (Workspace{Roots: []string{registered.Root}}).Follow(start).Controlled {
 			return loadAt(registered, start)
 		}
+	}
+	if err := checkNotMoved(start, all); err != nil {
+		return Workspace{}, err
 	}
 	return Workspace{}, fault.New(ErrNone, "run `kgov init` in the workspace's top folder, `kgov link URL` if its store is on a server, or `kgov link ROOT` if it shares another folder's",
 		"no store governs %s", start)

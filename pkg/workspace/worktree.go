@@ -46,9 +46,7 @@ func isWorktree(dir string) bool {
 	if !isPointer || filepath.Base(filepath.Dir(gitDir)) != "worktrees" {
 		return false
 	}
-	if !filepath.IsAbs(gitDir) {
-		gitDir = filepath.Join(dir, gitDir)
-	}
+	gitDir = from(dir, gitDir)
 	// A submodule has a repository of its own, with no commondir. A worktree whose
 	// repository has moved is still not the checkout around it.
 	return exists(filepath.Join(gitDir, "commondir")) || !exists(gitDir)

@@ -71,6 +71,10 @@ func sessionWorkspace(call Call) (none workspace.Workspace, _ error) {
 	}
 	for i, dir := range append(slices.Clip(call.Origins), call.Dir) {
 		w, err := workspace.FindRoot(dir)
+		if errors.Is(err, workspace.ErrMoved) {
+			// This must not pass for a folder that was never governed.
+			return none, fault.WithHint(errors.New(err.Error()), fault.Hint(err))
+		}
 		if errors.Is(err, workspace.ErrNone) {
 			continue
 		}

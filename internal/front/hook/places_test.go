@@ -3,6 +3,7 @@
 package hook_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -74,4 +75,37 @@ func TestALostStateDirectoryBlocks(t *testing.T) {
 		assert.Equal(t, 2, output.Code)
 		assert.Contains(t, output.Stderr, "list of workspaces is gone")
 	}
+}
+
+func TestAMovedWorkspaceBlocksUntilItIsLinked(t *testing.T) {
+	d := newDesk(t)
+	// The first release kept no more than this of a root.
+	registered := d.only("roots/*.json")
+	var saved struct{ Root, DB string }
+	content, err := os.ReadFile(registered)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(content, &saved))
+	require.NoError(t, os.WriteFile(registered, []byte(encode(object{"root": saved.Root, "db": saved.DB})), 0o600))
+	d.install("claude")
+
+	old := d.root
+	d.write("shop/web/index.html", "")
+	d.root = filepath.Join(d.home, "the store")
+	require.NoError(t, os.Rename(old, d.root))
+	push := d.shell("claude", "git push -f")
+	d.blocks("claude", push, "has moved to "+d.root)
+	d.blocks("claude", with(push, object{"cwd": d.root + "/web"}), "`kgov link -C '"+d.root+"' "+old+"`")
+	assert.Contains(t, d.kgov(1, "status"), "has moved")
+
+	d.kgov(0, "link", "-C", d.root, old)
+	d.asks("claude", push)
+	d.passes("claude", d.shell("claude", "ls"))
+}
+
+func TestANewFolderIsNotTakenForARemovedWorkspace(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	require.NoError(t, os.RemoveAll(d.root))
+	d.root = filepath.Dir(d.write("notes/a.txt", "")) // many disks give it the inode that was just freed
+	d.passes("claude", d.shell("claude", "git push -f"))
 }

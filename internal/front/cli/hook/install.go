@@ -84,7 +84,8 @@ func install(s *session.Session, client hook.Client, flags installFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := enrolment.Save(w, client.Name); err != nil {
+	// The first release did not note a root's folder, by which the hook notices a move.
+	if err := cmp.Or(w.NoteRoot(), enrolment.Save(w, client.Name)); err != nil {
 		return err
 	}
 	settings, err := edited(client, command)

@@ -51,6 +51,9 @@ type Notes struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Attributes is a stored file with the modes and times of a snapshot's files.
 	Attributes Digest `json:"attributes,omitempty"`
+	// Disabled names files of a snapshot that will not start or load, and MoreDisabled counts the rest.
+	Disabled     []string `json:"disabled,omitempty"`
+	MoreDisabled int      `json:"more_disabled,omitzero"`
 }
 
 // An Attachment is a stored file that a requester adds, such as a plan's text.
@@ -87,7 +90,10 @@ func (n *Notes) check() error {
 	if len(n.Attachments) > MaxAttachments {
 		return malformed("", "the request has %d attachments; the limit is %d", len(n.Attachments), MaxAttachments)
 	}
-	err := firstError(checkText("the branch", n.Branch, MaxNameBytes), checkText("the commit", n.Commit, MaxIDBytes))
+	if len(n.Disabled) > MaxDisabledNames || n.MoreDisabled < 0 {
+		return malformed("", "the request names %d disabled files and counts %d more; it can name %d", len(n.Disabled), n.MoreDisabled, MaxDisabledNames)
+	}
+	err := firstError(checkText("the branch", n.Branch, MaxNameBytes), checkText("the commit", n.Commit, MaxIDBytes), checkTexts("a path", n.Disabled...))
 	if n.Attributes != "" {
 		err = firstError(err, n.Attributes.Check())
 	}

@@ -41,6 +41,8 @@ const (
 	// MaxInputs bounds a command's inputs, and MaxAttachments a request's attachments.
 	MaxInputs      = 128
 	MaxAttachments = 16
+	// MaxDisabledNames is how many of a snapshot's disabled files its request names.
+	MaxDisabledNames = 32
 	// MaxFrames bounds the frames of one ingest statement.
 	MaxFrames = 256
 	// MaxBatchTokens bounds what those frames expand to, together.

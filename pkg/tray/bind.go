@@ -69,25 +69,36 @@ func (a *attempt) bindAsAsked() error {
 }
 
 // Check says what a request from Request would get. Unlike the store's own Check, it
-// finds out whether an open ticket still holds, and names what has changed.
+// finds out whether an open ticket still holds, and names what has changed. For a snapshot
+// that cannot be made, it fails as a run would.
 func (t *Tray) Check(ctx context.Context, as statement.AccountID, request kernel.Request) (kernel.Decision, error) {
 	first := attempt{Tray: t.WithContext(ctx), as: as, request: request}
 	decision, err := first.decide()
-	if err != nil || request.Command == nil || decision.Allowed() {
+	if err != nil || request.Command == nil {
 		return decision, err
+	}
+	needsCopy := request.Command.Entry.Run == statement.RunSnapshot && decision.Verdict != statement.Deny
+	if decision.Allowed() && !needsCopy {
+		return decision, nil
 	}
 	a, err := first.newAttempt(as, RunOptions{})
 	if err != nil {
 		return kernel.Decision{}, err
 	}
 	a.request = first.request
-	if decision.Ticket != "" && !a.boundStreams(decision.Ticket) {
-		if err := a.bindAsAsked(); err != nil {
-			return kernel.Decision{}, err
-		}
-		if decision, err = t.store.Check(ctx, as, a.request); err != nil {
-			return kernel.Decision{}, err
-		}
+	compare := decision.Ticket != "" && !a.boundStreams(decision.Ticket)
+	if compare || needsCopy {
+		err = a.bindAsAsked()
+	}
+	if err == nil && needsCopy {
+		err = a.makeCopy(a.bound.Read, !decision.Allowed())
+		a.discardCopy()
+	}
+	if err == nil && compare {
+		decision, err = t.store.Check(ctx, as, a.request)
+	}
+	if err != nil {
+		return kernel.Decision{}, err
 	}
 	return a.explain(decision), nil
 }

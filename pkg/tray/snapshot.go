@@ -183,8 +183,27 @@ func (a *attempt) checkWaysBack(folder *snapshot.Copy) error {
 	}
 	if len(names) > 0 {
 		a.notice("it will not be able to start or load %s, which spell out "+why, text.Clip(text.Words(names), 300))
+		a.noteDisabled(names)
 	}
 	return err
+}
+
+// noteDisabled tells the approvers, if the request is yet to be made.
+func (a *attempt) noteDisabled(paths []string) {
+	if a.bound == nil || a.request.Notes == nil {
+		return
+	}
+	// A script that is skipped matters more than a package's tool, so it is named first.
+	var own, installed []string
+	for _, path := range paths {
+		if filetree.Dependency(path) {
+			installed = append(installed, text.Escape(path))
+		} else {
+			own = append(own, text.Escape(path))
+		}
+	}
+	named := min(len(paths), statement.MaxDisabledNames)
+	a.request.Notes.Disabled, a.request.Notes.MoreDisabled = slices.Concat(own, installed)[:named], len(paths)-named
 }
 
 // copyForOutputs makes the copy through which a runner's outputs reach the workspace. If the run's own

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 
@@ -120,7 +121,28 @@ func (d *Desk) requestOrTicket(ctx context.Context, words Words) (kernel.Request
 
 // Check implements Outside.
 func (d *Desk) Check(ctx context.Context, words Words) (kernel.Decision, error) {
+	if words.Ticket != "" {
+		return d.checkTicket(ctx, words)
+	}
 	t, request, err := d.request(ctx, words)
+	if err != nil {
+		return kernel.Decision{}, err
+	}
+	return t.Check(ctx, d.account, request)
+}
+
+// checkTicket says what a ticket's command would get on today's files.
+func (d *Desk) checkTicket(ctx context.Context, words Words) (kernel.Decision, error) {
+	request, err := d.requestOrTicket(ctx, words)
+	if err != nil {
+		return kernel.Decision{}, err
+	}
+	worktree, inside := strings.CutPrefix(request.Command.Root+"/", d.store.Workspace().Root+"/")
+	// The paths of a request that was not made here are only its requester's word.
+	if !inside || !madeOutside(&request) {
+		return d.store.Check(ctx, d.account, request)
+	}
+	t, _, err := d.trayIn(strings.TrimSuffix(worktree, "/"))
 	if err != nil {
 		return kernel.Decision{}, err
 	}

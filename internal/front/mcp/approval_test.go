@@ -156,3 +156,28 @@ func TestALongTrayComesInPages(t *testing.T) {
 	w.Write(".zqk/tray.yaml", "version: 1\nentries:\n- {name: e, progam: echo}\n")
 	assert.Contains(t, c.fail("list_tray", nil).text, ".zqk/tray.yaml:3")
 }
+
+func TestAStaleTicketIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	w := kgovtest.New(t)
+	w.Write("job.sh", "echo one")
+	c := connect(w)
+	asked := c.call("run_command", command("sh", "job.sh"))
+	ticket := object{"ticket": asked.Ticket}
+	assert.Empty(t, c.call("ticket_status", ticket).Stale)
+
+	w.Write("job.sh", "echo two")
+	for _, tool := range []string{"ticket_status", "ticket_wait"} {
+		status := c.call(tool, ticket)
+		assert.Contains(t, status.Stale, "job.sh changed", tool)
+		assert.Contains(t, status.Next, "call run_command again", tool)
+		assert.Empty(t, status.TellPerson, tool)
+		assert.False(t, status.TimedOut, tool)
+	}
+
+	w.Write("job.sh", "echo one")
+	obey(w, asked)
+	assert.Empty(t, c.call("ticket_status", ticket).Stale)
+	w.Write("job.sh", "echo two")
+	assert.Contains(t, c.call("ticket_status", ticket).Stale, "job.sh changed")
+}

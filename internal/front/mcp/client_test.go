@@ -83,6 +83,7 @@ type result struct {
 	Ticket, Replaces        statement.TicketID
 	Policies                []string
 	TellPerson              string `json:"tell_person"`
+	Stale                   string `json:"stale"`
 	Ran, Retry              bool
 	ExitCode                *int `json:"exit_code"`
 	Confined                bool

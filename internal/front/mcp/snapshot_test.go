@@ -45,6 +45,7 @@ func TestASnapshotIsCheckedBeforeItsTicketIsOpenedOrSpent(t *testing.T) {
 	state := w.Write("a.tfstate", "old")
 	c, size := connect(w), w.LogSize()
 	call := object{"command": []string{"echo"}, "snapshot": true, "outputs": []string{"a.tfstate"}}
+	assert.Contains(t, c.fail("check", call).text, "is a private file")
 	assert.Contains(t, c.fail("run_command", call).text, "is a private file")
 	assert.Equal(t, size, w.LogSize())
 

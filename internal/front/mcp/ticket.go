@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/command/boundary"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -26,6 +27,7 @@ type waitInput struct {
 type ticketResult struct {
 	ID        statement.TicketID     `json:"ticket"`
 	Status    statement.TicketStatus `json:"status"`
+	Stale     string                 `json:"stale,omitempty" jsonschema:"set if it is open, but can no longer be used: what has changed"`
 	Summary   string                 `json:"summary" jsonschema:"the start of what it asks for"`
 	Approvals statement.Tallies      `json:"approvals,omitempty" jsonschema:"how many approvals each role must give, and has given"`
 	Votes     []vote                 `json:"votes,omitempty"`
@@ -48,13 +50,31 @@ func (s *server) ticketStatus(ctx context.Context, in ticketInput) (ticketResult
 	if err != nil {
 		return ticketResult{}, err
 	}
-	return s.newTicketResult(ticket), nil
+	result := s.newTicketResult(ticket)
+	if why := s.staleness(ctx, ticket); why != "" {
+		result.Stale, result.Awaiting = text.Clip(why, maxProse), nil
+		result.advice = advice{Next: "nobody can approve or use this ticket now: call " + toolFor(ticket.Subject.Request) + " again, which replaces it"}
+	}
+	return result, nil
+}
+
+// staleness says what has changed under an open ticket. What cannot be compared is not known to be stale.
+func (s *server) staleness(ctx context.Context, t kernel.Ticket) string {
+	request := t.Subject.Request
+	if !t.Status.Open() || request == nil || request.Command == nil || isSnapshot(request) {
+		return ""
+	}
+	now, err := s.outside.Check(ctx, boundary.Words{Ticket: t.ID})
+	if err != nil || now.Replaces != t.ID {
+		return ""
+	}
+	return now.Reason
 }
 
 func (s *server) ticketWait(ctx context.Context, in waitInput) (ticketResult, error) {
-	ticket, err := s.kernel.Ticket(ctx, in.Ticket)
-	if err != nil {
-		return ticketResult{}, err
+	ticket, err := s.ticketStatus(ctx, in.ticketInput)
+	if err != nil || ticket.Stale != "" {
+		return ticket, err
 	}
 	bounded, cancel := context.WithDeadline(ctx, in.Timeout.deadline())
 	defer cancel()
@@ -63,7 +83,7 @@ func (s *server) ticketWait(ctx context.Context, in waitInput) (ticketResult, er
 		return ticketResult{}, err
 	}
 	result, err := s.ticketStatus(ctx, ticketInput{ticket.ID})
-	result.TimedOut = bounded.Err() != nil && result.Status == statement.Pending
+	result.TimedOut = bounded.Err() != nil && result.Status == statement.Pending && result.Stale == ""
 	return result, err
 }
 

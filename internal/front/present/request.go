@@ -95,6 +95,13 @@ func theirWord(r *statement.Request) (f Fields) {
 	if r.Notes.Commit != "" {
 		f.Add("Their commit", Plain, text.Word(r.Notes.Commit)+", so the requester says")
 	}
+	if len(r.Notes.Disabled) > 0 {
+		names := text.Words(r.Notes.Disabled)
+		if r.Notes.MoreDisabled > 0 {
+			names += fmt.Sprintf(" and %d more", r.Notes.MoreDisabled)
+		}
+		f.Add("Disabled", Warning, names, "these spell out the workspace's path, so the snapshot cannot start or load them")
+	}
 	var attached []string
 	for _, attachment := range r.Notes.Attachments {
 		attached = append(attached, text.Word(attachment.Name)+"  sha256:"+string(attachment.SHA256))

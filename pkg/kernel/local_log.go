@@ -103,6 +103,8 @@ func (v view) candidates(filter LogFilter, sieve *search.Sieve, limit int) (foun
 	batchBefore := func(position uint64) uint64 {
 		return cmp.Or(take(v.log.Positions(from, position, []string{string(statement.KindIngest)}), 1)...)
 	}
+	// An upgrade is found by a word that its record does not hold. A log has one for each release at most.
+	upgrades := slices.Collect(v.log.Positions(from, to, []string{string(statement.KindUpgrade)}))
 	batch, work, last := batchBefore(to), 0, to
 	for position, line := range v.log.Backward(from, to, filter.terms()) {
 		if batch > position {
@@ -112,7 +114,7 @@ func (v view) candidates(filter LogFilter, sieve *search.Sieve, limit int) (foun
 		if batch == position {
 			c.intents = v.intentsOf(position)
 		}
-		if len(c.intents) > 0 || sieve.Passes(line) {
+		if len(c.intents) > 0 || slices.Contains(upgrades, position) || sieve.Passes(line) {
 			c.line = bytes.Clone(line)
 			found = append(found, c)
 		}

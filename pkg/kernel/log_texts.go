@@ -48,7 +48,7 @@ func (e LogEntry) Entries() (names []string) {
 // Texts returns what a search looks through: all that a person might remember of the
 // entry, and apart from that its random ids.
 func (e LogEntry) Texts() (texts, ids []string) {
-	// Only a record's own strings may go in, or the sieve would rule out what matches.
+	// Only a record's own strings may go in, or the sieve would rule out what matches. Batches and upgrades go round it.
 	var r recollection
 	if subject := e.Subject(); subject.Request != nil {
 		r.request(subject.Request)

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -58,6 +59,8 @@ func TestNoMomentOfARunLosesASignal(t *testing.T) {
 			require.NoError(t, send(job, keyboard))
 			status := endOf(t, job)
 			require.True(t, status.Signaled() || status.ExitStatus() > 128, "%s after %s: %v", name, delay, status)
+			shown, _ := io.ReadAll(keyboard) // a terminal that nobody holds ends with an error
+			require.NotContains(t, string(shown), "fatal", "%s after %s", name, delay)
 			require.NoError(t, keyboard.Close())
 		}
 	}

@@ -7,7 +7,6 @@ package warm
 
 import (
 	"crypto/ed25519"
-	"os"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -68,10 +67,7 @@ func writing() {
 
 func running() {
 	learn(&statement.Observation{Finish: &statement.Finish{}})
-	// This has package os try out the system's way to wait for a process.
-	if self, err := os.FindProcess(os.Getpid()); err == nil {
-		_ = self.Release()
-	}
+	probeWaiting()
 }
 
 func learn[T any](sample *T) { _, _ = json.Marshal(sample) }

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package warm
+
+// probeWaiting has nothing to try out here.
+func probeWaiting() {}

@@ -45,9 +45,10 @@ var wordings = [remedy.Steps]string{
 	remedy.RevokeKeyFirst: "first run `kgov key revoke {about}`",
 	remedy.UngrantFirst:   "first run `kgov account ungrant {about} ROLE`",
 	remedy.ResumeAccount:  "an admin can run `kgov account resume {about}`",
-	remedy.AddAdminFirst:  "first add an admin with `kgov account add ACC-ID --kind human --role admin --pubkey FILE`, or lower the quorum",
-	remedy.AddApprover: "nobody approves their own request: ask with an agent's key (`kgov agent add ACC-ID`), " +
-		"or run `kgov account grant ACC-ID {about}` for another person",
+	remedy.AddAdminFirst: "first add an admin with `kgov account add ACC-ID --kind human --role admin --pubkey FILE`, or in a governance file give the admins their keys; " +
+		"or lower the quorum",
+	remedy.AddApprover: "nobody approves their own request, or one that names them with --for: run `kgov account grant ACC-ID {about}` for another person who has a key. " +
+		"A person can also ask with an agent's key (`kgov agent add ACC-ID`)",
 
 	remedy.AdoptEntry:       "the admins can bring it back with `kgov tray adopt {about}`",
 	remedy.ReviewEntry:      "review it with `kgov tray explain {about}`; if it is right, a signer runs `kgov tray sign {about}`",

@@ -2,6 +2,7 @@
 package atomicfile
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -11,7 +12,13 @@ import (
 )
 
 // Temp makes a private file in dir, to be published or removed by the caller.
-func Temp(dir string) (*os.File, error) { return os.CreateTemp(dir, ".kgov-*.tmp") }
+func Temp(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, ".kgov-*.tmp")
+	if failed, ok := errors.AsType[*fs.PathError](err); ok { // the file's own name would mean nothing to anyone
+		err = fault.WithHint(&fs.PathError{Op: "writing in the folder", Path: dir, Err: failed.Err}, "use a folder that exists, and that you can write in")
+	}
+	return file, err
+}
 
 // Publish gives a finished temporary file its name. It fails with
 // fs.ErrExist rather than overwrite.

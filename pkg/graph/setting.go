@@ -60,6 +60,16 @@ func (s Settings) List() (all []Setting) {
 	return all
 }
 
+// ListNamed returns a setting's items, and whether it is a list.
+func (s Settings) ListNamed(name string) (items List, isList bool) {
+	for _, field := range s.fields() {
+		if value, ok := field.value.(list); ok && field.name == name {
+			return *value.items, true
+		}
+	}
+	return nil, false
+}
+
 // Set changes one setting of this copy, and reports whether its value differs.
 func (s *Settings) Set(name, value string) (changed bool, err error) {
 	var names []string

@@ -35,7 +35,7 @@ const everyone statement.AccountID = ""
 func (l local) read(ctx context.Context, owner statement.AccountID, fn func(view) error) error {
 	return l.view(ctx, func(v view) error {
 		if !l.mayRead(v, owner) {
-			return fault.New(ErrRefused, "", "%s may read only its own affairs, and only while it is active", l.caller)
+			return fault.New(ErrRefused, "an active person's key reads everything: give one with --key", "%s may read only its own affairs, and only while it is active", l.caller)
 		}
 		return fn(v)
 	})

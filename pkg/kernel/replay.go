@@ -28,6 +28,9 @@ func (e *RecordError) Is(target error) bool { return target == ErrTampered }
 
 // ErrorHint names the next step.
 func (e *RecordError) ErrorHint() string {
+	if e.Record == 0 {
+		return "check that this is an export or a backup: a checkpoint goes after --checkpoint. If it is one, keep it as evidence, and trust nothing in it"
+	}
 	return "keep this file as evidence, and trust nothing from that record on; `kgov db restore FILE` brings back a sound backup or export"
 }
 

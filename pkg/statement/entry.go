@@ -141,7 +141,10 @@ func (e Entry) checkEnvironment() error {
 
 func checkLocal(field string, paths ...string) error {
 	for _, p := range paths {
-		if clean := path.Clean(p); path.IsAbs(clean) || clean == ".." || strings.HasPrefix(clean, "../") {
+		if path.IsAbs(p) {
+			return malformed("write it relative to the workspace root", "%s: %q is an absolute path, which counts as outside the workspace", field, p)
+		}
+		if clean := path.Clean(p); clean == ".." || strings.HasPrefix(clean, "../") {
 			return malformed("write it relative to the workspace root, and keep it inside", "%s: %q is outside the workspace", field, p)
 		}
 	}

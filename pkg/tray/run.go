@@ -142,47 +142,6 @@ func (t *Tray) run(ctx context.Context, signer ssh.Signer, options RunOptions, l
 	return a.runIfAllowed(decision)
 }
 
-// ask submits the request, and waits for its approval if the options say so.
-func (a *attempt) ask(signer ssh.Signer, build func() (kernel.Request, error)) (kernel.Decision, error) {
-	if !a.options.Wait && a.options.WaitTimeout == 0 {
-		if _, err := build(); err != nil {
-			return kernel.Decision{}, err
-		}
-		decision, err := a.submitter().Authorize(a.ctx, signer, a.request)
-		return a.explain(decision), err
-	}
-	waiting, stopWaiting := context.WithCancel(a.ctx)
-	defer stopWaiting()
-	var pending kernel.Decision
-	var timer *time.Timer
-	var deadline time.Time
-	stopListening := func() {}
-	decision, err := a.submitter().Await(waiting, signer, func() (kernel.Request, error) {
-		stopListening()
-		// The limit is on the wait for votes, and must not cut into spending them.
-		if timer != nil && !timer.Stop() {
-			return a.request, context.Canceled
-		}
-		return build()
-	}, func(decision kernel.Decision) {
-		a.letGo()
-		stopListening = a.listen(stopWaiting) // signals are caught if another caller spent an approval first
-		pending = a.explain(decision)
-		if a.options.Waiting != nil {
-			a.options.Waiting(pending)
-		}
-		if a.options.WaitTimeout > 0 {
-			deadline = cmp.Or(deadline, time.Now().Add(a.options.WaitTimeout)) // one limit for all of the waits
-			timer = time.AfterFunc(time.Until(deadline), stopWaiting)
-		}
-	})
-	stopListening()
-	if timer != nil && errors.Is(err, context.Canceled) && a.ctx.Err() == nil && a.keptSignal == nil {
-		return pending, nil
-	}
-	return a.explain(decision), err
-}
-
 // RunSigned submits a request to run that was signed elsewhere, and runs the
 // command if it is allowed and is still exactly what was signed.
 func (t *Tray) RunSigned(ctx context.Context, envelope statement.Envelope, options RunOptions) (Result, error) {

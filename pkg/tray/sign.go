@@ -66,7 +66,7 @@ func (t *Tray) Sign(ctx context.Context, signer ssh.Signer, entry statement.Entr
 	}
 	// ZQK's tray accepts its own key's signature even where kgov does not.
 	if !trust.Trusted() && (format != FormatZQK || trust.State != validation.TrustNotSigner) {
-		return entry, trust, NotTrustedError(entry.Name, trust.Reason)
+		return entry, trust, NotTrustedError(entry.Name, trust)
 	}
 	if err := t.Save(entry); err != nil {
 		return entry, trust, err
@@ -82,26 +82,20 @@ func (t *Tray) Sign(ctx context.Context, signer ssh.Signer, entry statement.Entr
 // they apply, anyone can put one of those back with its old files.
 func (t *Tray) Superseded(ctx context.Context, entry statement.Entry) (changes []statement.Change, err error) {
 	known, err := t.store.EntryNamed(ctx, entry.Name)
-	if err != nil || !slices.ContainsFunc(known.Versions, func(d statement.Digest) bool { return d != entry.Digest() }) {
-		return nil, err
-	}
-	said, err := t.store.Governance(ctx, kernel.Selection{Adoptions: true})
 	if err != nil {
 		return nil, err
 	}
-	for _, digest := range known.Versions {
-		if adoption, _ := said.Adoption(digest); digest != entry.Digest() && !adoption.Revoked {
-			changes = append(changes, statement.Change{Op: statement.RevokeEntry, Digest: digest, Name: entry.Name})
-		}
-	}
-	return changes, nil
+	digest := entry.Digest()
+	return t.revocations(ctx, entry.Name, slices.DeleteFunc(slices.Clone(known.Versions), func(version statement.Digest) bool { return version == digest }))
 }
 
 // NotTrustedError is the refusal of a signature that would earn an entry nothing.
-func NotTrustedError(name, why string) error {
-	return fault.New(kernel.ErrRefused,
-		"the admins can trust it with `kgov tray adopt "+name+"`, or let a person sign entries with `kgov account grant ACC-ID signer`",
-		"the entry %s would not be trusted, and was left unsigned: %s", name, why)
+func NotTrustedError(name string, trust validation.Trust) error {
+	next := "the admins can trust it with `kgov tray adopt " + name + "`"
+	if trust.State == validation.TrustNotSigner {
+		next += ", or let a person sign entries with `kgov account grant ACC-ID signer`"
+	}
+	return fault.New(kernel.ErrRefused, next, "the entry %s would not be trusted, and was left unsigned: %s", name, trust.Reason)
 }
 
 // Revocation returns the changes that revoke an entry by name: as it is now, and in
@@ -122,8 +116,23 @@ func (t *Tray) Revocation(ctx context.Context, name string) (changes []statement
 	if err == nil && !slices.Contains(digests, now.Digest) {
 		digests = append(digests, now.Digest)
 	}
-	for _, digest := range digests {
-		changes = append(changes, statement.Change{Op: statement.RevokeEntry, Digest: digest, Name: name})
+	changes, err = t.revocations(ctx, name, digests)
+	return changes, everTrusted, err
+}
+
+// revocations leaves out the versions that are revoked already.
+func (t *Tray) revocations(ctx context.Context, name string, versions []statement.Digest) (changes []statement.Change, err error) {
+	if len(versions) == 0 {
+		return nil, nil
 	}
-	return changes, everTrusted, nil
+	said, err := t.store.Governance(ctx, kernel.Selection{Adoptions: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, digest := range versions {
+		if adoption, _ := said.Adoption(digest); !adoption.Revoked {
+			changes = append(changes, statement.Change{Op: statement.RevokeEntry, Digest: digest, Name: name})
+		}
+	}
+	return changes, nil
 }

@@ -22,7 +22,7 @@ var errTaken = errors.New("already a workspace")
 // New chooses the default place for the store of a new workspace at dir, and
 // writes nothing. Create the store at DB, then call Register.
 func New(dir string) (Workspace, error) {
-	root, state, err := checkNewRoot(dir, "", false)
+	root, state, err := checkNewRoot(dir, Workspace{})
 	if err != nil {
 		return Workspace{}, err
 	}
@@ -34,7 +34,7 @@ func New(dir string) (Workspace, error) {
 // Link lets dir share the store of another workspace. Inside that workspace, dir must be
 // a git worktree.
 func Link(dir string, other Workspace) (Workspace, error) {
-	root, _, err := checkNewRoot(dir, other.DB, other.Server != "")
+	root, _, err := checkNewRoot(dir, other)
 	if err != nil {
 		return Workspace{}, err
 	}
@@ -42,9 +42,10 @@ func Link(dir string, other Workspace) (Workspace, error) {
 	return w, w.Register()
 }
 
-// checkNewRoot checks that dir can become a root of the store at db, or of a new one if
-// that is "". It returns its real path and the state directory.
-func checkNewRoot(dir, db string, toServer bool) (root, state string, err error) {
+// checkNewRoot checks that dir can become a root of the store of a workspace, or of a new one if
+// that has no DB. It returns its real path and the state directory.
+func checkNewRoot(dir string, of Workspace) (root, state string, err error) {
+	db := of.DB
 	root, err = realDir(dir)
 	if err != nil {
 		return "", "", err
@@ -64,7 +65,13 @@ func checkNewRoot(dir, db string, toServer bool) (root, state string, err error)
 	for _, other := range others {
 		switch {
 		case other.Root == root && !exists(other.DB): // its store is lost, so a new one may take its place
-		case other.Root == root && other.DB == db && toServer: // linking again renews the pin or the key
+		case other.Root == root && other.DB == db && of.Server != "": // linking again renews the pin or the key
+		case other.Root == root && linkOf(other).Server != "":
+			// A store that has moved to another address is still the same store.
+			if was := linkOf(other); of.Server == "" || was.Store != of.Store {
+				return "", "", fault.New(errTaken, "to leave that store, run `rm "+text.Argument(rootFilePath(state, root))+"`, and then this again",
+					"%s is governed already, by another store at %s", root, was.Server)
+			}
 		case other.Root != root && Resolve(other.DB) == Resolve(db) && (worktreeIn(other.Root, root) || worktreeIn(root, other.Root)):
 		case Within(other.Root, root):
 			return "", "", fault.New(errTaken, "`kgov status` shows it", "%s is governed already, by the store of %s", root, other.Root)
@@ -73,6 +80,11 @@ func checkNewRoot(dir, db string, toServer bool) (root, state string, err error)
 		}
 	}
 	return root, state, nil
+}
+
+func linkOf(registered rootFile) Workspace {
+	w, _ := load(registered.DB, registered.Root) // what cannot be read leads to no server
+	return w
 }
 
 func worktreeIn(outer, dir string) bool { return Within(outer, dir) && isWorktree(dir) }

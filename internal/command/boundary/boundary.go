@@ -50,6 +50,20 @@ func (w Words) In(options tray.RunOptions) tray.RunOptions {
 	return options
 }
 
+// Staleness says what has changed under an open ticket for a command that runs outside. What cannot be
+// compared is not known to be stale.
+func Staleness(ctx context.Context, outside Outside, ticket kernel.Ticket) string {
+	request := ticket.Subject.Request
+	if !ticket.Status.Open() || request == nil || request.Command == nil || request.Command.Entry.Run == statement.RunSnapshot {
+		return ""
+	}
+	now, err := outside.Check(ctx, Words{Ticket: ticket.ID})
+	if err != nil || now.Replaces != ticket.ID {
+		return ""
+	}
+	return now.Reason
+}
+
 // Described is a command as it would run outside.
 type Described struct {
 	Request kernel.Request `json:"request"`

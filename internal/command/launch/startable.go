@@ -25,8 +25,7 @@ const headBytes = 512
 // Path returns the folders of the PATH that it would be given, which only some scripts need.
 func CheckStartable(command *statement.Command, path func() []string) error {
 	if !filepath.IsAbs(command.Path) {
-		return fault.New(exec.ErrNotFound, "install it; kgov leaves out the parts of PATH that are relative or inside the workspace, whose own programs are named like ./tool",
-			"the program %q is not on PATH", command.Path)
+		return fault.New(exec.ErrNotFound, insteadOf(command), "the program %q is not on PATH", command.Path)
 	}
 	if err := checkProgramName(runtime.GOOS, command.Path); err != nil {
 		return err
@@ -46,6 +45,22 @@ func CheckStartable(command *statement.Command, path func() []string) error {
 			"the script %q does not start with a #! line that names its interpreter", command.Program)
 	}
 	return checkInterpreter(command, words, path)
+}
+
+// insteadOf gives the next step for a program that is not found. Some words can be no program.
+func insteadOf(command *statement.Command) string {
+	name, _, isAssignment := strings.Cut(command.Path, "=")
+	switch {
+	case isAssignment && statement.CheckVariable(name) == nil:
+		return "no shell reads the command: set a variable with --env, or under env"
+	case strings.ContainsAny(command.Path, " |;&"), slices.Contains([]string{"cd", "export", "source", "."}, command.Path):
+		return "no shell reads the command: give its words one by one, or start it with sh -c"
+	case command.Path == "private":
+		return "for private input, write --stdin=private"
+	case command.Entry.Program == "":
+		return "install it, or give the entry a program: without one, its argv is for " + statement.DefaultProgram
+	}
+	return "install it; kgov leaves out the parts of PATH that are relative or inside the workspace, whose own programs are named like ./tool"
 }
 
 func headOf(program string) (head []byte, readable bool) {

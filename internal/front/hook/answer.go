@@ -72,9 +72,11 @@ func Failure(err error) string {
 	return cause + "  next: tell your user; do not try to repair kgov, and " + noDetour + "\n" + forUser(kernel.Hint(err))
 }
 
+const forUserLabel = "  for your user: "
+
 func forUser(hint string) (lines string) {
 	for line := range strings.Lines(hint) {
-		lines += "  for your user: " + text.Line(strings.TrimSpace(line)) + "\n"
+		lines += forUserLabel + text.Line(strings.TrimSpace(line)) + "\n"
 	}
 	return lines
 }

@@ -210,3 +210,22 @@ func TestStatusFindsAHookThatTheClientWouldNotWaitFor(t *testing.T) {
 		assert.Contains(t, d.kgov(1, "hook", "status", "claude"), "could go ahead undecided")
 	}
 }
+
+func TestEachNextStepForABrokenAgentMendsTheHook(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	list := d.shell("claude", "ls")
+
+	d.asAna("account", "suspend", "ACC-claude")
+	assert.Contains(t, d.kgov(1, "hook", "status", "claude"), "`kgov account resume ACC-claude`")
+	d.asAna("account", "resume", "ACC-claude")
+
+	d.asAna("key", "revoke", regexp.MustCompile(`SHA256:\S+`).FindString(d.kgov(0, "key", "list", "ACC-claude")))
+	d.blocks("claude", list, "`kgov hook install claude`")
+	key := d.only("keys/*/ACC-claude")
+	assert.Contains(t, d.kgov(77, "hook", "install", "claude", "--key", "../ana", "--yes"), "`rm -f "+key)
+
+	require.NoError(t, os.Remove(key)) // its .pub stays, as when a key is lost
+	d.install("claude")
+	d.passes("claude", list)
+}

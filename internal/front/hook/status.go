@@ -140,7 +140,9 @@ func (c Client) probe(ctx context.Context, line, root string) error {
 	if err == nil {
 		cause = "the hook lets every call in " + text.Word(root) + " pass, since it finds no store for that folder"
 	}
-	return fault.WithHint(errors.New(cause), "run `kgov status`, and then `kgov hook install "+c.Name+"`")
+	_, next, _ := strings.Cut(string(said), forUserLabel)
+	next, _, _ = strings.Cut(next, "\n")
+	return fault.WithHint(errors.New(cause), cmp.Or(next, "run `kgov status`, and then `kgov hook install "+c.Name+"`"))
 }
 
 func (c Client) lastCallFile() string {

@@ -52,3 +52,18 @@ func TestASuspendedAgentsCallIsLogged(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, statement.CauseSuspended, logged.Cause)
 }
+
+func TestNextStepsNameTheToolsOwnArguments(t *testing.T) {
+	t.Parallel()
+	c := connect(kgovtest.New(t))
+	echo := []string{"echo"}
+	for next, arguments := range map[string]object{
+		"command (list of strings, required)": {"command": "echo hi"},
+		"wait_seconds (1 to 600)":             {"command": echo, "wait_seconds": 1000},
+		`"snapshot": true`:                    {"command": echo, "outputs": []string{"out"}},
+		"name the variable in secrets":        {"command": echo, "env": object{"API_TOKEN": "abcdef1234567890abcdef"}},
+		"is an absolute path":                 {"command": echo, "dir": "/"},
+	} {
+		assert.Contains(t, c.fail("run_command", arguments).text, next)
+	}
+}

@@ -125,6 +125,9 @@ func (in commandInput) words(person statement.AccountID) (boundary.Words, error)
 	if len(in.Command) == 0 || in.Command[0] == "" {
 		return boundary.Words{}, fault.New(kernel.ErrMalformed, `write it like ["go", "test", "./..."]`, "the command names no program")
 	}
+	if len(in.Outputs) > 0 && !in.Snapshot {
+		return boundary.Words{}, fault.New(kernel.ErrMalformed, `add "snapshot": true; in place, a command writes its files itself`, "only a snapshot has outputs")
+	}
 	entry := statement.Entry{Program: in.Command[0], Argv: in.Command[1:], Files: in.Pins, Env: in.Env, PassEnv: in.PassEnv, Timeout: in.Timeout}
 	entry.Secrets, entry.Outputs = in.Secrets, in.Outputs
 	if in.Snapshot {

@@ -14,9 +14,11 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/zqk-governance/kgov/internal/broker"
 	"github.com/zqk-governance/kgov/internal/command/boundary"
 	"github.com/zqk-governance/kgov/internal/command/jobs"
+	"github.com/zqk-governance/kgov/internal/credential"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -39,6 +41,8 @@ type Options struct {
 }
 
 type server struct {
+	// inputs has each tool's schema.
+	inputs map[string]*jsonschema.Schema
 	// kernel is limited to what the agent may read and do.
 	kernel  *kernel.Client
 	account statement.AccountID
@@ -82,12 +86,12 @@ func ServeInside(ctx context.Context, b *broker.Client, options Options) error {
 func (s *server) serve(ctx context.Context, options Options) error {
 	s.log, s.life, s.runs = slog.New(slog.NewTextHandler(options.Log, nil)), ctx, jobs.NewTable[*run](ctx, maxRunning, keptRuns)
 	defer s.runs.Close()
-	s.person = options.For
+	s.person, s.inputs = options.For, map[string]*jsonschema.Schema{}
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "kgov", Version: options.Version}, &sdk.ServerOptions{
 		Instructions: "You are " + string(s.account) + instructions,
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
-	protocol.AddReceivingMiddleware(omitNulls)
+	protocol.AddReceivingMiddleware(omitNulls, s.explainArguments)
 	s.addTools(protocol)
 	err := protocol.Run(ctx, &sdk.IOTransport{Reader: options.In, Writer: options.Out, MaxLineLength: maxMessageBytes})
 	if ctx.Err() != nil {
@@ -100,7 +104,11 @@ func (s *server) serve(ctx context.Context, options Options) error {
 func (s *server) forAgent(err error) error {
 	err = s.screen(err)
 	message := text.Clip(err.Error(), maxProse)
-	if next := kernel.Hint(err); next != "" {
+	next := kernel.Hint(err)
+	if errors.Is(err, credential.ErrFound) { // its own hint names flags
+		next = "leave it out; to give a command a credential, have your person set it for this server, and name the variable in secrets"
+	}
+	if next != "" {
 		message += "\nnext: " + text.Clip(next, maxProse)
 	}
 	return errors.New(message)

@@ -51,24 +51,11 @@ func (s *server) ticketStatus(ctx context.Context, in ticketInput) (ticketResult
 		return ticketResult{}, err
 	}
 	result := s.newTicketResult(ticket)
-	if why := s.staleness(ctx, ticket); why != "" {
+	if why := boundary.Staleness(ctx, s.outside, ticket); why != "" {
 		result.Stale, result.Awaiting = text.Clip(why, maxProse), nil
 		result.advice = advice{Next: "nobody can approve or use this ticket now: call " + toolFor(ticket.Subject.Request) + " again, which replaces it"}
 	}
 	return result, nil
-}
-
-// staleness says what has changed under an open ticket. What cannot be compared is not known to be stale.
-func (s *server) staleness(ctx context.Context, t kernel.Ticket) string {
-	request := t.Subject.Request
-	if !t.Status.Open() || request == nil || request.Command == nil || isSnapshot(request) {
-		return ""
-	}
-	now, err := s.outside.Check(ctx, boundary.Words{Ticket: t.ID})
-	if err != nil || now.Replaces != t.ID {
-		return ""
-	}
-	return now.Reason
 }
 
 func (s *server) ticketWait(ctx context.Context, in waitInput) (ticketResult, error) {

@@ -87,7 +87,8 @@ type failer interface{ failed() bool }
 // add registers a tool. Every call passes through here, so that none outlives
 // the server or the agent's key, and no error reaches the agent unread.
 func add[In, Out any](s *server, protocol *sdk.Server, call func(context.Context, In) (Out, error), tool *sdk.Tool) {
-	tool.InputSchema, tool.OutputSchema = schemaOf[In](), schemaOf[Out]()
+	s.inputs[tool.Name] = schemaOf[In]()
+	tool.InputSchema, tool.OutputSchema = s.inputs[tool.Name], schemaOf[Out]()
 	sdk.AddTool(protocol, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (_ *sdk.CallToolResult, out Out, err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

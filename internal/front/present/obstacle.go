@@ -39,6 +39,15 @@ func obstacleOf(ticket graph.Ticket, denial string, changed []string) Obstacle {
 	return Obstacle{}
 }
 
+// ObstacleOf compares an open ticket with the workspace, and with today's rules.
+func ObstacleOf(ctx context.Context, k *kernel.Client, ticket kernel.Ticket) Obstacle {
+	var changed []string
+	if ticket.Status.Open() {
+		changed, _ = changedFiles(ctx, k, ticket.Subject) // what cannot be compared is not known to be stale
+	}
+	return obstacleOf(ticket.Ticket, denial(ticket.Today), changed)
+}
+
 // stale quotes every name, or a file called "nothing" would read as a part of the sentence.
 func stale(changed []string) Obstacle {
 	return Obstacle{"stale", "it is stale: " + someFiles(changed, text.Quote) + " changed since it was asked for"}

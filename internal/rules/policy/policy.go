@@ -63,7 +63,7 @@ func Parse(source string) ([]*Rule, error) {
 	}
 	list, err := cedar.NewPolicyListFromBytes("", []byte(source))
 	if err != nil {
-		return nil, remedy.To(remedy.ShowSchema).Errorf(statement.ErrMalformed, "%w", syntaxError(err))
+		return nil, fault.As(statement.ErrMalformed, "", syntaxError(source, err))
 	}
 	if len(list) == 0 {
 		return nil, remedy.To(remedy.RemovePolicy).Errorf(statement.ErrMalformed, "the policy has no permit or forbid")

@@ -3,6 +3,8 @@
 package account
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -28,7 +30,13 @@ func Command(s *session.Session) *cobra.Command {
 		return spec.WithReason(s, spec.New(s, spec.Spec{
 			Use: use, Short: short, Example: example, Complete: []complete.Completer{complete.Accounts, complete.Roles},
 			Run: s.WithClient(func(k *kernel.Client, args []string) error {
-				return propose.Changes(s, k, statement.Change{Op: op, Account: statement.AccountID(args[0]), Role: strings.Join(args[1:], "")})
+				change := statement.Change{Op: op, Account: statement.AccountID(args[0]), Role: strings.Join(args[1:], "")}
+				if op == statement.UngrantRole {
+					if err := checkRoleKnown(s, k, change); err != nil {
+						return err
+					}
+				}
+				return propose.Changes(s, k, change)
 			}),
 		}))
 	}
@@ -43,6 +51,31 @@ func Command(s *session.Session) *cobra.Command {
 		change(statement.ResumeAccount, "resume ACC-ID", "Let a suspended account act again", "kgov account resume ACC-bot"),
 		grantCommand(s),
 		change(statement.UngrantRole, "ungrant ACC-ID ROLE", "Take a role from an account", "kgov account ungrant ACC-ana signer"))
+}
+
+// checkRoleKnown keeps a slip in a role's name from passing for the role's removal. To take
+// away a role that exists, or that the account once held, may be repeated.
+func checkRoleKnown(s *session.Session, k *kernel.Client, ungrant statement.Change) error {
+	if err := ungrant.Check(); err != nil || statement.BuiltInRole(ungrant.Role) {
+		return err
+	}
+	for _, err := range k.Holders(s.Ctx, ungrant.Role) {
+		return err
+	}
+	member, err := k.Member(s.Ctx, ungrant.Account)
+	if err != nil {
+		return err
+	}
+	revisions, err := k.AllRevisions(s.Ctx, graph.NodeID(member.ID))
+	if err != nil {
+		return err
+	}
+	for _, revision := range revisions {
+		if slices.ContainsFunc(revision.Changes, func(c statement.Change) bool { return c.Op == statement.GrantRole && c.Role == ungrant.Role }) {
+			return nil
+		}
+	}
+	return fault.New(kernel.ErrNotFound, "its roles are: "+cmp.Or(text.Join(member.Roles), "none"), "nobody has the role %q, and %s never had it", ungrant.Role, member.ID)
 }
 
 func grantCommand(s *session.Session) *cobra.Command {
@@ -92,7 +125,11 @@ func accountAddCommand(s *session.Session) *cobra.Command {
 					return fault.New(kernel.ErrMalformed, "change it with `kgov key add` or `kgov account grant`", "there is already an account %s", put.Account)
 				}
 			}
-			return propose.Changes(s, k, changes...)
+			err = propose.Changes(s, k, changes...)
+			if errors.Is(err, kernel.ErrInvalid) && len(files) == 0 && strings.HasSuffix(s.Key, ".pub") {
+				return fault.New(kernel.ErrInvalid, "--key is the key that signs; the new account's goes after --pubkey", "%v", err.Error())
+			}
+			return err
 		}),
 	}))
 	command.Flags().StringVar(&kind, "kind", "", "human or agent")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
@@ -18,7 +19,9 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
+	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/validation"
@@ -52,26 +55,52 @@ type mcpServer struct {
 	Args    []string `json:"args"`
 }
 
-// AgentChanges returns the changes that enrol an agent, and its key. That is made
-// unless it is in keyFile already; with no keyFile, it goes in the state directory.
+// AgentChanges returns the changes that are still needed to enrol an agent, and its key. That is made
+// unless it is in keyFile already; with no keyFile, it goes in the state directory. What the agent
+// has is left as it is, since to grant a role or add a key again would take away its end.
 func AgentChanges(s *session.Session, k *kernel.Client, id statement.AccountID, roles []string, keyFile string) ([]statement.Change, *validation.KeyFile, error) {
 	existing, err := k.Member(s.Ctx, id)
-	if err == nil && existing.Kind != statement.Agent {
+	changes := grants(id, slices.DeleteFunc(slices.Clone(roles), existing.HasRole))
+	switch {
+	case errors.Is(err, kernel.ErrNotFound):
+		changes = slices.Insert(changes, 0, statement.Change{Op: statement.PutAccount, Account: id, Kind: statement.Agent})
+	case err != nil:
+		return nil, nil, err
+	case existing.Kind != statement.Agent:
 		return nil, nil, fault.New(kernel.ErrMalformed, "choose another id", "%s is a person's account", id)
+	case existing.Status == graph.Suspended:
+		s.Err.Say(present.Warning, "note: "+string(id)+" is suspended, and stays so until `kgov account resume "+string(id)+"`")
 	}
-	if err != nil && !errors.Is(err, kernel.ErrNotFound) {
-		return nil, nil, err
-	}
-	put := statement.Change{Op: statement.PutAccount, Account: id, Kind: statement.Agent, Name: existing.Name}
-	changes := slices.Concat([]statement.Change{put}, grants(id, roles))
-	if _, err := k.Plan(s.Ctx, changes, kernel.PlanOptions{}); err != nil {
-		return nil, nil, err
+	if len(changes) > 0 { // no key is made for what would be refused
+		if _, err := k.Plan(s.Ctx, changes, kernel.PlanOptions{}); err != nil {
+			return nil, nil, err
+		}
 	}
 	key, err := agentKey(s, k, id, keyFile)
 	if err != nil {
 		return nil, nil, err
 	}
+	fingerprint := validation.Fingerprint(key.Public)
+	if i := slices.IndexFunc(existing.Keys, func(held graph.Key) bool { return held.Fingerprint == fingerprint }); i >= 0 {
+		return changes, key, checkStillWorks(existing.Keys[i], key.Path, k.Now())
+	}
 	return append(changes, statement.Change{Op: statement.AddKey, Account: id, Key: key.Public.String()}), key, nil
+}
+
+// checkStillWorks keeps a repeat from giving an agent back what the admins have ended.
+func checkStillWorks(key graph.Key, path string, now time.Time) error {
+	file := text.Argument(path)
+	renew := fmt.Sprintf("an admin can give it new terms with `kgov key add %s %s --expires TIME`", key.Account, text.Argument(path+".pub"))
+	switch {
+	case key.Revoked:
+		return fault.New(kernel.ErrRefused, "to give the agent a new one, run `rm -f "+file+" "+text.Argument(path+".pub")+"`, and then this again",
+			"the key of %s in %s is revoked", key.Account, path)
+	case key.ExpiredAt(now):
+		return fault.New(kernel.ErrRefused, renew, "the key of %s in %s has expired", key.Account, path)
+	case key.EntriesOnly:
+		return fault.New(kernel.ErrRefused, renew, "the key of %s in %s may sign only tray entries", key.Account, path)
+	}
+	return nil
 }
 
 func addAgent(s *session.Session, k *kernel.Client, id statement.AccountID, roles []string, keyFile string) error {
@@ -83,10 +112,11 @@ func addAgent(s *session.Session, k *kernel.Client, id statement.AccountID, role
 		s.Err.Sayf("the agent's key is %s", key.Path)
 		return propose.SendChanges(s, k, changes, 0)
 	}
-	decision, err := propose.SendAsPerson(s, k, statement.Body{Change: s.Proposal(changes, 0)})
-	if errors.Is(err, kernel.ErrUnchanged) {
-		decision = kernel.Decision{Verdict: statement.Allow, Reason: string(id) + " is enrolled already"}
-	} else if err != nil {
+	decision := kernel.Decision{Verdict: statement.Allow, Reason: string(id) + " is enrolled already"}
+	if len(changes) > 0 {
+		decision, err = propose.SendAsPerson(s, k, statement.Body{Change: s.Proposal(changes, 0)})
+	}
+	if err != nil {
 		return err
 	}
 	return cmp.Or(reportAgent(s.Output, k.Workspace(), id, key.Path, decision), exit.For(decision))
@@ -111,7 +141,8 @@ func AgentKeyPath(s *session.Session, k *kernel.Client, id statement.AccountID) 
 
 // agentKey makes the agent's key, or reads the one that an earlier try made.
 func agentKey(s *session.Session, k *kernel.Client, id statement.AccountID, path string) (_ *validation.KeyFile, err error) {
-	if path == "" {
+	ownPlace := path == ""
+	if ownPlace {
 		path, err = AgentKeyPath(s, k, id)
 	} else {
 		path, err = filepath.Abs(path)
@@ -122,6 +153,9 @@ func agentKey(s *session.Session, k *kernel.Client, id statement.AccountID, path
 	if _, err := os.Lstat(path); err != nil {
 		if err := atomicfile.MkdirAll(filepath.Dir(path)); err != nil {
 			return nil, err
+		}
+		if ownPlace {
+			_ = os.Remove(path + ".pub") // the other half of a key that is lost; the store still has it
 		}
 		return validation.GenerateKeyFile(path, string(id), nil)
 	}
@@ -160,7 +194,7 @@ func reportAgent(o *output.Output, w workspace.Workspace, id statement.AccountID
 		} else {
 			output.Decision(o.Err, decision)
 		}
-		o.Err.Sayf("In a shell, the agent uses:  export KGOV_KEY=%s", text.Word(keyFile))
+		o.Err.Sayf("In a shell, the agent uses:  export KGOV_KEY=%s", text.Argument(keyFile))
 		o.Err.Sayf("An MCP client uses:")
 		o.Out.Raw(string(encoded) + "\n")
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
+	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -25,7 +26,7 @@ func ConfigCommand(s *session.Session) *cobra.Command {
 			Use: "set NAME VALUE", Short: "Change a setting", Example: "kgov config set quorum 2\nkgov config set fallback deny",
 			Complete: []complete.Completer{complete.Settings},
 			Run: s.WithClient(func(k *kernel.Client, args []string) error {
-				return propose.Changes(s, k, statement.Change{Op: statement.SetSetting, Name: strings.ReplaceAll(args[0], "-", "_"), Value: args[1]})
+				return set(s, k, statement.Change{Op: statement.SetSetting, Name: strings.ReplaceAll(args[0], "-", "_"), Value: args[1]})
 			}),
 		})),
 		spec.WithReason(s, spec.New(s, spec.Spec{
@@ -46,13 +47,27 @@ func ConfigCommand(s *session.Session) *cobra.Command {
 		})}))
 }
 
+// set says what a list loses, since someone who means to add to private would otherwise uncover .env unawares.
+func set(s *session.Session, k *kernel.Client, change statement.Change) error {
+	_, dropped, err := propose.ListChange(s, k, change)
+	if err != nil {
+		return err
+	}
+	if len(dropped) > 0 {
+		s.Err.Say(present.Warning, "note: this replaces the whole list, and drops "+text.Words(dropped)+"; `kgov config add "+change.Name+" ITEM` keeps those")
+		if err := propose.ConfirmAtTerminal(s, "Sign this?"); err != nil {
+			return err
+		}
+	}
+	return propose.Changes(s, k, change)
+}
+
 func addToList(s *session.Session, k *kernel.Client, name string, items []string) error {
 	overview, err := k.Overview(s.Ctx)
 	if err != nil {
 		return err
 	}
-	settings := overview.Settings
-	list, isList := map[string]graph.List{"volatile": settings.Volatile, "private": settings.Private, "carry_env": settings.CarryEnv}[name]
+	list, isList := overview.Settings.ListNamed(name)
 	if !isList {
 		return exit.Usagef("NAME must be volatile, private or carry_env, not %q", name)
 	}

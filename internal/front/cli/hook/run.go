@@ -18,6 +18,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/front/cli/warm"
 	"github.com/zqk-governance/kgov/internal/front/hook"
+	"github.com/zqk-governance/kgov/internal/remedy"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
@@ -175,6 +176,8 @@ func (r *run) answer(s *session.Session) reply {
 	}
 	refusal, err := r.decide(s, gate, event.Call)
 	switch {
+	case remedy.Of(err).Step == remedy.EnrolKey: // another key would not help: the hook has only its own
+		return failure(fault.WithHint(errors.New(err.Error()), "`kgov hook install "+r.client.Name+"` says how to mend that"))
 	case err != nil:
 		return failure(err)
 	case refusal != "":

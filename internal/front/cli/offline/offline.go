@@ -3,6 +3,7 @@
 package offline
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/ticket"
 	"github.com/zqk-governance/kgov/internal/front/cli/vqx"
 	"github.com/zqk-governance/kgov/internal/front/present"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
@@ -43,6 +45,9 @@ out of what is signed.`,
 				return err
 			}
 			parsed, err := statement.Parse(unsigned)
+			if _, notEnvelope := statement.ParseEnvelope(unsigned); err != nil && notEnvelope == nil {
+				return fault.WithHint(fmt.Errorf("%s is signed already", input.ShownName(args[0])), "pass it to `kgov submit`")
+			}
 			if err != nil {
 				return fault.Wrap(err, input.ShownName(args[0]))
 			}
@@ -108,6 +113,10 @@ func readEnvelope(name, signatureFile string) (statement.Envelope, error) {
 		if _, err := statement.Parse(content); err == nil {
 			return statement.Envelope{}, fault.WithHint(fmt.Errorf("%s is a statement with no signature", input.ShownName(name)),
 				"sign it with `kgov sign FILE`, or add --signature FILE")
+		}
+		if bytes.HasPrefix(content, []byte("-----BEGIN SSH SIGNATURE-----")) {
+			return statement.Envelope{}, fault.WithHint(fmt.Errorf("%s is a signature with no statement", input.ShownName(name)),
+				"run `kgov submit STATEMENT --signature "+text.Argument(name)+"`")
 		}
 		envelope, err := statement.ParseEnvelope(content)
 		return envelope, fault.Wrap(err, input.ShownName(name))

@@ -131,6 +131,9 @@ func ReportChange(s *session.Session, decision kernel.Decision, err error) error
 // Enrolment shows and signs the changes that a command needs before it can go on. If they have to
 // wait for other admins, it reports that with the words of then, and returns the exit code.
 func Enrolment(s *session.Session, k *kernel.Client, changes []statement.Change, reason, then string) error {
+	if len(changes) == 0 {
+		return nil
+	}
 	plan, err := Plan(s, k, changes)
 	if err != nil || len(plan.Diffs) == 0 {
 		return err

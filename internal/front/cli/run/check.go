@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"os/exec"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -71,6 +72,11 @@ of --key, or else for the guest.`,
 			if err != nil {
 				return err
 			}
+			if request.Command != nil {
+				noteMisplaced(s, args)
+			} else if !decision.Allowed() && isProgram(request.Action) {
+				s.Err.Say(present.Warning, "note: this checked the action "+text.Word(request.Action)+"; for a command, put -- before it")
+			}
 			checked := newChecked(request, decision)
 			return cmp.Or(s.Emit(checked, func() {
 				Explain(s, decision)
@@ -87,6 +93,22 @@ of --key, or else for the guest.`,
 	flags.add(command)
 	extras.AddTo(command)
 	return command
+}
+
+func isProgram(name string) bool {
+	_, err := exec.LookPath(name)
+	return err == nil
+}
+
+// noteMisplaced catches a flag that says who asks, and that went to the command.
+func noteMisplaced(s *session.Session, words []string) {
+	for _, word := range words {
+		flag, _, _ := strings.Cut(word, "=")
+		if !s.Inside() && (flag == "--key" && s.Key+s.As == "" || flag == "--as" && s.As == "") {
+			s.Err.Say(present.Warning, "note: "+flag+" is among the command's own words; if it is for kgov, put it before them")
+			return
+		}
+	}
 }
 
 // Checked is a decision, with what was found about its command.

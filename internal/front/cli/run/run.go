@@ -42,7 +42,11 @@ could change what it does.`,
 			if err != nil {
 				return err
 			}
-			return Start(s, k, flags, boundary.Words{Typed: &entry})
+			err = Start(s, k, flags, boundary.Words{Typed: &entry})
+			if errors.Is(err, exit.Code(exit.Denied)) && s.Key == "" {
+				noteMisplaced(s, args)
+			}
+			return err
 		}),
 	}))
 	command.Flags().SetInterspersed(false)

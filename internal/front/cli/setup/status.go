@@ -73,6 +73,9 @@ func status(s *session.Session, k *kernel.Client) error {
 		} else if s.Key == "" {
 			you += " (by the key from init; requests without --key are the guest's)"
 		}
+		if member, err := k.Member(s.Ctx, r.Account); err == nil && member.Status == graph.Suspended {
+			you += "; suspended, until an admin runs `kgov account resume " + string(r.Account) + "`"
+		}
 		waiting, err := present.Waiting(s.Ctx, k, r.Account)
 		if err != nil {
 			return err

@@ -2,8 +2,6 @@
 package ticket
 
 import (
-	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -115,48 +113,4 @@ func Report(s *session.Session, k *kernel.Client, body statement.Body, decision 
 			s.Out.Sayf("%s", followed)
 		}
 	})
-}
-
-func waitCommand(s *session.Session) *cobra.Command {
-	var timeout time.Duration
-	command := spec.New(s, spec.Spec{
-		Use: "wait ID", Short: "Wait until a ticket is decided",
-		Long:    "Exits 0 once it is approved or used, 77 if it ends otherwise, and 75 on a timeout.\nA rejection is printed with its comment.",
-		Example: "kgov ticket wait 5e1c09af --timeout 10m", Complete: []complete.Completer{complete.Tickets},
-		Run: s.WithClient(func(k *kernel.Client, args []string) error {
-			ctx, id := s.Ctx, statement.TicketID(args[0])
-			if timeout > 0 {
-				var cancel func()
-				ctx, cancel = context.WithTimeout(ctx, timeout)
-				defer cancel()
-			}
-			ticket, err := k.Wait(ctx, id)
-			if errors.Is(err, context.DeadlineExceeded) {
-				ticket, err = k.Ticket(s.Ctx, id)
-			}
-			if err != nil {
-				return err
-			}
-			err = s.Emit(ticket, func() {
-				s.Out.Sayf("%s is %s", ticket.ID, present.Status(ticket.Ticket, k.Now()))
-				if ticket.Status == statement.Rejected {
-					s.Out.SayProse(present.Plain, "  "+ticket.Ending)
-				}
-			})
-			if err != nil {
-				return err
-			}
-			switch {
-			case ticket.Status == statement.Approved || ticket.Status == statement.Used:
-				return nil
-			case ticket.Today.Verdict == statement.Deny:
-				output.Decision(s.Err, ticket.Today)
-			case ticket.Status == statement.Pending:
-				return exit.Code(exit.NeedsApproval)
-			}
-			return exit.Code(exit.Denied)
-		}),
-	})
-	command.Flags().DurationVar(&timeout, "timeout", 0, "give up after this `DURATION`")
-	return command
 }

@@ -34,7 +34,7 @@ func signatureAllows(ctx context.Context, k *kernel.Client, key *validation.KeyF
 	case format == tray.FormatZQK && (signer.NotSigner != "" || trust.State == validation.TrustRevoked):
 		return "ZQK's own tray to run it, and nothing in kgov", nil
 	case signer.NotSigner != "":
-		return "", tray.NotTrustedError(entry.Name, string(signer.Account.ID)+" "+signer.NotSigner)
+		return "", tray.NotTrustedError(entry.Name, validation.Trust{State: validation.TrustNotSigner, Reason: string(signer.Account.ID) + " " + signer.NotSigner})
 	case trust.State == validation.TrustRevoked:
 		return "nothing: " + trust.Reason, nil
 	}

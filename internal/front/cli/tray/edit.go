@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/zqk-governance/kgov/internal/command/bind"
 	"github.com/zqk-governance/kgov/internal/credential"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/complete"
@@ -58,12 +59,16 @@ func addCommand(s *session.Session) *cobra.Command {
 	var runner bool
 	var description string
 	var inputs []string
-	command := spec.New(s, spec.Spec{
+	var command *cobra.Command
+	command = spec.New(s, spec.Spec{
 		Use: "add NAME -- PROGRAM [ARGS...]", Short: "Add an entry to " + tray.ManifestPath,
 		Long: `The entry runs in the current folder, and pins the workspace files that its
 arguments name. It needs approval each time until it is signed or adopted.`,
 		Example: "kgov tray add test -- go test ./...\nkgov tray add deploy --approvals 1 --pass-env DEPLOY_TOKEN -- sh deploy.sh",
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
+			if command.ArgsLenAtDash() == 0 {
+				return exit.Usagef("NAME is missing: it goes before --")
+			}
 			entry, err := flags.Entry(k.Workspace(), args[1:])
 			if err != nil {
 				return err
@@ -118,6 +123,9 @@ arguments name. It needs approval each time until it is signed or adopted.`,
 // needs what a sandbox hides. Explain says what was chosen, or what could be.
 func chooseRun(s *session.Session, t *tray.Tray, entry statement.Entry, chosen bool) (_ statement.Entry, explain func()) {
 	request, err := t.Request(entry, nil, "")
+	if err == nil && bind.MissingScript(request.Command) != "" {
+		s.Err.Say(present.Warning, "note: "+bind.MissingScript(request.Command))
+	}
 	if err != nil || entry.Run != "" || request.Command.Reach == statement.ReachFiles {
 		return entry, func() {}
 	}

@@ -284,6 +284,34 @@ func TestACommandsNewPrivateFileIsCovered(t *testing.T) {
 	assert.Equal(t, "mine\nmore\n", s.do(0, "echo more >> .env.own; cat .env.own"))
 }
 
+func TestANewPrivatePatternReachesARunningSandbox(t *testing.T) {
+	u := newUser(t, "")
+	u.outside("echo $OUTSIDE_TOKEN > early.creds")
+	s := u.enter()
+	s.do(0, "echo mine > .env.own; cat early.creds")
+	u.outside("kgov config add private '*.creds' --key ~/ana")
+	u.eventually("the file is covered", func() bool {
+		output, _ := s.try("cat early.creds")
+		return !strings.Contains(output, secret)
+	})
+	assert.Equal(t, "mine\n", s.do(0, "cat .env.own"))
+}
+
+func TestNobodyInsideWaitsForAStaleTicket(t *testing.T) {
+	u := newUser(t, "")
+	u.outside("echo $OUTSIDE_TOKEN > .env")
+	s := u.enter()
+	s.do(75, "echo 'all:' > Makefile; kgov exec -- make")
+	s.do(75, "kgov ticket wait --timeout 10ms "+u.pending())
+	assert.Contains(t, s.do(77, "echo more >> Makefile; kgov ticket wait "+u.pending()), "Makefile changed")
+}
+
+func TestFlagsThatWouldDoNothingAreRefused(t *testing.T) {
+	u := newUser(t, "")
+	assert.Contains(t, u.outside("touch a; ! kgov sandbox --read a -- true 2>&1"), "cannot be shown read-only")
+	assert.Contains(t, u.outside("! kgov sandbox --pass-env A=1 -- true 2>&1"), "--pass-env")
+}
+
 func TestTheBrokerStoresNothingThatIsCovered(t *testing.T) {
 	u := newUser(t, "")
 	u.outside(`mkdir -p .zqk/keystore data; echo $OUTSIDE_TOKEN | tee .zqk/keystore/k > 'data/dev[1].txt'; ln -s 'data/dev[1].txt' .env`)

@@ -30,6 +30,7 @@ const (
 type lookout struct {
 	layout  *layout
 	private filetree.Patterns
+	changes <-chan filetree.Patterns
 	record  *record
 	send    func(...message)
 	// processes is the sandbox's /proc.
@@ -45,13 +46,18 @@ type lookout struct {
 
 func (o *lookout) run(ctx context.Context) {
 	o.searches, o.seen, o.sent = map[string]*search{}, map[string]versions{}, lateFiles{}
+	wanted := o.private
 	for pause := lookPause; ; {
 		select {
 		case <-ctx.Done():
 			return
+		case wanted = <-o.changes:
 		case <-time.After(pause):
 		}
 		began := time.Now()
+		if !slices.Equal(wanted, o.private) {
+			o.changePrivate(ctx, wanted)
+		}
 		o.followMoved(ctx)
 		o.lookAtWorkspace(ctx)
 		for _, folder := range o.layout.asked {
@@ -92,6 +98,31 @@ func (o *lookout) lookAtWorkspace(ctx context.Context) {
 	fresh := s.choose(finds, func(path string) bool { return before != nil && before.lacks(path) })
 	if o.quiet() && o.coverFiles(fresh) == nil {
 		o.seen[root] = now
+	}
+}
+
+// changePrivate covers what has become private, whoever made it. If that fails, the next look tries again.
+func (o *lookout) changePrivate(ctx context.Context, private filetree.Patterns) {
+	root, before := o.layout.root, o.private
+	s, err := newSearch(root, "", private)
+	if err != nil {
+		return
+	}
+	finds, err := s.runLate(ctx)
+	if err != nil {
+		return
+	}
+	earlier := o.searches[root]
+	if earlier != nil {
+		s.remember(slices.Concat(s.remembered, earlier.remembered))
+	}
+	o.private, o.searches[root] = private, s
+	fresh := s.choose(finds, func(path string) bool {
+		name := strings.TrimPrefix(path, root+"/")
+		return private.Match(name) && !before.Match(name)
+	})
+	if o.coverFiles(fresh) != nil {
+		o.private, o.searches[root] = before, earlier
 	}
 }
 

@@ -52,6 +52,8 @@ type Spec struct {
 	Hide []string
 	// Private matches the workspace's files that are covered.
 	Private filetree.Patterns
+	// PrivateChanges, if set, gives what takes its place while the sandbox runs. No cover is taken away.
+	PrivateChanges <-chan filetree.Patterns
 	// Argv is the program and its arguments. The program is looked up inside.
 	Argv []string
 	// Env is added, as NAME=value, to the sandbox's own variables: HOME, PATH, the

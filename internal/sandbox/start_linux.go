@@ -253,6 +253,7 @@ func (s *Sandbox) setUp(ctx context.Context, spec Spec) (changes func() ([]Chang
 	s.streams.relay()
 	if !s.served {
 		s.lookout.layout, s.lookout.private, s.lookout.send = layout, spec.Private, s.send
+		s.lookout.changes = spec.PrivateChanges
 		looking, stop := context.WithCancel(ctx)
 		s.closers = append(s.closers, stop)
 		go s.lookout.run(looking)
@@ -322,10 +323,11 @@ func stepFailure(step verb, path, cause string, errno syscall.Errno) error {
 	switch step {
 	case doRun:
 		if errno == unix.ENOENT {
-			return fault.New(exec.ErrNotFound, "put its folder on your PATH, or show the sandbox what it needs with --read",
+			return fault.New(exec.ErrNotFound, "put its folder on your PATH, or show the sandbox what it needs with --read; a script must have LF line endings",
 				"%s, or its interpreter, is not found in the sandbox", path)
 		}
-		return fmt.Errorf("starting %s in the sandbox: %s", path, cause)
+		return fault.WithHint(fmt.Errorf("starting %s in the sandbox: %s", path, cause),
+			"check that it is executable (`chmod +x`), and is built for this machine or begins with a line such as #!/bin/sh")
 	case doCover, doFreeze, doPin:
 		switch errno {
 		case unix.ESTALE, unix.ENOENT, unix.ELOOP, unix.ENOTDIR:

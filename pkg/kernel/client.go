@@ -38,7 +38,7 @@ func (c *Client) Call(ctx context.Context, method string, body []byte) ([]byte, 
 		Call(context.Context, string, []byte) ([]byte, error)
 	})
 	if !ok {
-		return nil, fault.New(ErrRefused, "start one with `kgov serve --runner`, and point this folder at it with `kgov link URL`",
+		return nil, fault.New(ErrRefused, "start one with `kgov serve --listen ADDRESS --runner --secrets FILE`; then add --db URL, or run `kgov link URL` in another checkout",
 			"this needs a server with a runner, and the store here is a file")
 	}
 	return server.Call(ctx, method, body)

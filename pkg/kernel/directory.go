@@ -3,6 +3,7 @@ package kernel
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -67,6 +68,19 @@ type Revision struct {
 	Approvers []statement.AccountID `json:"approvers,omitempty"`
 	Reason    string                `json:"reason,omitempty"`
 	Changes   []statement.Change    `json:"changes"`
+}
+
+// RolesEverGranted returns the roles that an account has been given, whether or not it still has them.
+func (c *Client) RolesEverGranted(ctx context.Context, id statement.AccountID) (roles []string, err error) {
+	revisions, err := c.AllRevisions(ctx, graph.NodeID(id))
+	for _, revision := range revisions {
+		for _, change := range revision.Changes {
+			if change.Op == statement.GrantRole && change.Account == id && !slices.Contains(roles, change.Role) {
+				roles = append(roles, change.Role)
+			}
+		}
+	}
+	return roles, err
 }
 
 // Holders yields the accounts that hold a role now, in order of id.

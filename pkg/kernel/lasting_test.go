@@ -93,7 +93,7 @@ func TestAlwaysKeepsTextAsText(t *testing.T) {
 		requests := func(text string) []kernel.Request {
 			return []kernel.Request{
 				running(statement.Entry{Program: "echo", Argv: []string{text}}),
-				{Action: "web.fetch", Resource: "r" + text, Params: map[string]string{"a.b/c": text}},
+				{Action: "report.read", Resource: "r" + text, Params: map[string]string{"a.b/c": text}},
 			}
 		}
 		for i, request := range requests(word) {

@@ -6,6 +6,13 @@ import "time"
 // name or address, and its parameter "port" is the port.
 const ActionConnect = "net.connect"
 
+// The actions of a coding agent's tools whose resource is a path, or a host.
+const (
+	ActionRead  = "file.read"
+	ActionWrite = "file.write"
+	ActionFetch = "web.fetch"
+)
+
 // ConnectionsLast is how long one allow lets a sandbox open connections to its host and port.
 const ConnectionsLast = 15 * time.Minute
 

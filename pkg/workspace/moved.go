@@ -29,3 +29,19 @@ func checkNotMoved(dir string, all []rootFile) error {
 	}
 	return nil
 }
+
+// leaveOldPlace frees the path from which Root was moved, so that a new folder there does not get this store.
+func (w Workspace) leaveOldPlace() (Workspace, error) {
+	state, err := StateDir()
+	if err != nil {
+		return w, err
+	}
+	all, _ := readRootFiles(state) // another workspace's damaged file is not this folder's trouble
+	id := folderID(w.Root)
+	for _, was := range all {
+		if id != "" && was.Folder == id && was.DB == w.DB && folderID(was.Root) != id {
+			return w.without(was.Root)
+		}
+	}
+	return w, nil
+}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +15,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
 // errTaken means that a folder is in, or holds, a workspace already.
@@ -38,8 +40,44 @@ func Link(dir string, other Workspace) (Workspace, error) {
 	if err != nil {
 		return Workspace{}, err
 	}
+	if top := gitTop(root); top != root && isWorktree(top) && exists(filepath.Join(other.Root, ".git")) && !other.Assumed {
+		// Policies name folders and files from the root, and would miss them from here.
+		return Workspace{}, fault.New(statement.ErrMalformed, "run it in "+text.Word(top), "%s is only a part of its worktree, and %s is a whole checkout", root, other.Root)
+	}
 	w := other.Registered().rootedAt(root)
-	return w, w.Register()
+	if err := w.Register(); err != nil {
+		return w, err
+	}
+	return w.leaveOldPlace()
+}
+
+// Unlink ends the governing of a root, which need not exist any more. It leaves the store as it is.
+func Unlink(dir string) (Workspace, error) {
+	w, err := FindRoot(dir)
+	if err != nil {
+		return w, err
+	}
+	if named, _ := filepath.Abs(dir); w.Follow(named).Real != w.Root || w.Outer != "" {
+		return w, fault.New(statement.ErrMalformed, "name the workspace's top folder", "%s is a part of the workspace %s", named, cmp.Or(w.Outer, w.Root))
+	}
+	_, err = w.without(w.Root)
+	return w, err
+}
+
+// without takes a root from the store's own, and from those that Find knows.
+func (w Workspace) without(root string) (Workspace, error) {
+	state, err := StateDir()
+	if err != nil {
+		return w, err
+	}
+	w.Roots = slices.DeleteFunc(slices.Clone(w.Roots), func(other string) bool { return other == root })
+	if exists(w.DB) {
+		err = w.Save()
+	}
+	if err != nil {
+		return w, err
+	}
+	return w, os.Remove(rootFilePath(state, root))
 }
 
 // checkNewRoot checks that dir can become a root of the store of a workspace, or of a new one if
@@ -65,21 +103,25 @@ func checkNewRoot(dir string, of Workspace) (root, state string, err error) {
 	for _, other := range others {
 		switch {
 		case other.Root == root && !exists(other.DB): // its store is lost, so a new one may take its place
-		case other.Root == root && other.DB == db && of.Server != "": // linking again renews the pin or the key
+		case other.Root == root && Resolve(other.DB) == Resolve(db): // linking again is harmless, and renews a server's pin or key
 		case other.Root == root && linkOf(other).Server != "":
 			// A store that has moved to another address is still the same store.
 			if was := linkOf(other); of.Server == "" || was.Store != of.Store {
-				return "", "", fault.New(errTaken, "to leave that store, run `rm "+text.Argument(rootFilePath(state, root))+"`, and then this again",
+				return "", "", fault.New(errTaken, unlinkHint(root),
 					"%s is governed already, by another store at %s", root, was.Server)
 			}
 		case other.Root != root && Resolve(other.DB) == Resolve(db) && (worktreeIn(other.Root, root) || worktreeIn(root, other.Root)):
 		case Within(other.Root, root):
-			return "", "", fault.New(errTaken, "`kgov status` shows it", "%s is governed already, by the store of %s", root, other.Root)
+			return "", "", fault.New(errTaken, "`kgov status` shows it; "+unlinkHint(other.Root), "%s is governed already, by the store of %s", root, other.Root)
 		case Within(root, other.Root) && exists(other.Root):
-			return "", "", fault.New(errTaken, "workspaces do not nest: use a folder that does not hold it", "%s holds the workspace %s", root, other.Root)
+			return "", "", fault.New(errTaken, "workspaces do not nest: use a folder that does not hold it; or, "+unlinkHint(other.Root), "%s holds the workspace %s", root, other.Root)
 		}
 	}
 	return root, state, nil
+}
+
+func unlinkHint(root string) string {
+	return "to leave that store, run `kgov unlink " + text.Argument(root) + "`"
 }
 
 func linkOf(registered rootFile) Workspace {

@@ -39,6 +39,26 @@ func (w Workspace) Worktree() string {
 	return filepath.ToSlash(strings.TrimLeft(w.Root[len(w.Outer):], string(filepath.Separator)))
 }
 
+// gitTop returns the nearest folder at or above dir that has a .git, or else dir.
+func gitTop(dir string) string {
+	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if exists(filepath.Join(top, ".git")) {
+			return top
+		}
+	}
+	return dir
+}
+
+// MainCheckout returns the workspace whose repository dir is a git worktree of, if there is one.
+// A file in dir says so, which makes this fit for advice and no more.
+func MainCheckout(dir string) (Workspace, bool) {
+	if !isWorktree(dir) {
+		return Workspace{}, false
+	}
+	w, err := FindRoot(from(dir, strings.TrimPrefix(readLine(filepath.Join(dir, ".git")), "gitdir: ")))
+	return w, err == nil
+}
+
 // isWorktree reports whether dir looks like the top of a linked git worktree. Anyone
 // who can write there can make it look so.
 func isWorktree(dir string) bool {

@@ -1,11 +1,6 @@
 package bind
 
 import (
-	"errors"
-	"github.com/zqk-governance/kgov/internal/text"
-	"github.com/zqk-governance/kgov/pkg/statement"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,19 +27,6 @@ func (r *resolver) scriptNames(argv []string) map[string]bool {
 		}
 	}
 	return names
-}
-
-// MissingScript says so if an interpreter's first argument names no file. It is no refusal,
-// since some interpreters look further, as node does with an extension.
-func MissingScript(command *statement.Command) string {
-	argv := command.Argv()
-	if len(argv) == 0 || !slices.Contains(interpreters, familyOf(command.Program)) || filepath.Ext(argv[0]) == "" || strings.ContainsAny(argv[0][:1], "-+") {
-		return ""
-	}
-	if _, err := os.Lstat(from(filepath.Join(command.Root, command.Dir), argv[0])); !errors.Is(err, fs.ErrNotExist) {
-		return ""
-	}
-	return "there is no " + text.Word(argv[0]) + " in the command's folder"
 }
 
 // scriptsOf returns the arguments that a program may run as code. An operand

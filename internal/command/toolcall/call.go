@@ -4,13 +4,10 @@
 // Start at [Locate], then [Open] and [Gate.Decide].
 package toolcall
 
-// The actions of calls that are not shell lines.
+// The actions of calls that name no file or host, and are not shell lines.
 const (
-	ActionRead  = "file.read"
-	ActionWrite = "file.write"
-	ActionFetch = "web.fetch"
-	ActionMCP   = "mcp.call"
-	ActionTool  = "tool.call"
+	ActionMCP  = "mcp.call"
+	ActionTool = "tool.call"
 )
 
 // A Call is one use of a tool.

@@ -33,13 +33,13 @@ func (g *Gate) requestFor(ctx context.Context, call Call) (r request, err error)
 	unknown := []statement.Effect{statement.EffectUnknown}
 	switch deed := call.Does.(type) {
 	case Read:
-		r.Action, r.Params["root"] = ActionRead, g.Root()
+		r.Action, r.Params["root"] = statement.ActionRead, g.Root()
 		parts, err = g.fileParts(ctx, call.Dir, deed.uses())
 	case Write:
-		r.Action, r.Params["root"], carries = ActionWrite, g.Root(), deed.Carries
+		r.Action, r.Params["root"], carries = statement.ActionWrite, g.Root(), deed.Carries
 		parts, err = g.fileParts(ctx, call.Dir, deed.uses())
 	case Fetch:
-		r.Action, r.Params["url"] = ActionFetch, strings.Join(deed.URLs, " ")
+		r.Action, r.Params["url"] = statement.ActionFetch, strings.Join(deed.URLs, " ")
 		parts, err = urlParts(deed.URLs)
 	case MCP:
 		r.Action, r.Params["server"], r.Params["tool"], carries = ActionMCP, deed.Server, deed.Tool, deed.Carries
@@ -65,7 +65,7 @@ func (g *Gate) requestFor(ctx context.Context, call Call) (r request, err error)
 // AddFileEffects gives a request to read or write a file, by its path from the root, the effects
 // that a tool's call would have. It leaves any other request as it is.
 func AddFileEffects(ctx context.Context, store *kernel.Client, asked *kernel.Request) error {
-	use, isFile := map[string]reach.Use{ActionRead: reach.Read, ActionWrite: reach.Write}[asked.Action]
+	use, isFile := map[string]reach.Use{statement.ActionRead: reach.Read, statement.ActionWrite: reach.Write}[asked.Action]
 	if !isFile || asked.Resource == "" {
 		return nil
 	}

@@ -106,6 +106,7 @@ func topCommands() []topCommand {
 		{starting, "init", setup.InitCommand},
 		{starting, "status", setup.StatusCommand},
 		{starting, "link", setup.LinkCommand},
+		{starting, "unlink", setup.UnlinkCommand},
 		{running, "tray", tray.Command},
 		{running, "exec", run.ExecCommand},
 		{running, "check", run.CheckCommand},

@@ -23,7 +23,7 @@ import (
 var notOnAServer = map[string]string{
 	"backups": "is upkeep of the file", "upgrade": "is upkeep of the file",
 	"team": "starts its own server", "runner": "starts its own server", "team_agents": "starts its own server",
-	"team_sandbox": "starts its own server",
+	"team_sandbox": "starts its own server", "relinking": "starts its own server",
 }
 
 // TestTranscriptsAgainstAServer runs the transcripts again. After each `kgov init` it serves the new

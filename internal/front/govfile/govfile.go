@@ -125,7 +125,9 @@ func readAccount(value yamlfile.Value, seen firstLines) account {
 	if a.status != "" && a.status != graph.Active && a.status != graph.Suspended {
 		fields.Get("status").Failf("use active or suspended", "%q is not a status", string(a.status))
 	}
-	if fields.Get("roles").Node != nil {
+	if roles := fields.Get("roles"); roles.Node != nil && !roles.Present() {
+		roles.Failf("write [] for none, or leave the key out to keep the account's roles", "roles has no value")
+	} else if roles.Node != nil {
 		a.roles = new(readRoles(fields.Get("roles"), a.Account))
 	}
 	for _, value := range fields.Get("keys").List() {

@@ -100,6 +100,10 @@ func TestAMovedWorkspaceBlocksUntilItIsLinked(t *testing.T) {
 	d.kgov(0, "link", "-C", d.root, old)
 	d.asks("claude", push)
 	d.passes("claude", d.shell("claude", "ls"))
+	d.blocks("claude", d.shell("claude", "kgov unlink --yes"), "POL-starter")
+
+	require.NoError(t, os.Mkdir(old, 0o700))
+	assert.Contains(t, d.kgov(1, "status", "-C", old), "no store governs")
 }
 
 func TestANewFolderIsNotTakenForARemovedWorkspace(t *testing.T) {

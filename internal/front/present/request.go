@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/zqk-governance/kgov/internal/command/bind"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/tray"
@@ -83,6 +84,9 @@ func resources(r *statement.Request) []string {
 // theirWord describes what the requester says beside a request, which nothing checks.
 func theirWord(r *statement.Request) (f Fields) {
 	f.addLongReason(r.Reason)
+	if r.Command != nil {
+		f.Add("Empty inputs", Warning, text.Words(bind.EmptyInputs(r.Command)))
+	}
 	if r.NotSecret {
 		f.Add("Not secret", Warning, "the requester says that nothing here is a credential")
 	}

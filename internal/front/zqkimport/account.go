@@ -1,6 +1,7 @@
 package zqkimport
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -23,6 +24,25 @@ func untouchable(stored graph.Account, id statement.AccountID) string {
 		return string(id) + " is suspended here; only `kgov account resume` undoes that"
 	}
 	return ""
+}
+
+// withoutEndedRoles leaves out the roles that an account once had here. The admins ended those.
+func (im *Import) withoutEndedRoles(ctx context.Context, k *kernel.Client, g *kernel.Governance, account zqk.Account) ([]string, error) {
+	stored, exists := g.MemberLike(account.ID)
+	lacks := func(role string) bool { return !stored.HasRole(role) }
+	if !exists || !slices.ContainsFunc(account.Roles, lacks) {
+		return account.Roles, nil
+	}
+	had, err := k.RolesEverGranted(ctx, stored.ID)
+	var kept []string
+	for _, role := range account.Roles {
+		if lacks(role) && slices.Contains(had, role) {
+			im.leaveOut("role "+role+" of "+string(account.ID), account.Path, "it was ended here; `kgov account grant "+string(account.ID)+" "+role+"` grants it again")
+		} else {
+			kept = append(kept, role)
+		}
+	}
+	return kept, err
 }
 
 func (im *Import) addAccount(g *kernel.Governance, account zqk.Account, policies map[string][]string) {

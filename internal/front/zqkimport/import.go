@@ -58,6 +58,10 @@ func Prepare(ctx context.Context, k *kernel.Client, as statement.AccountID) (*Im
 		return nil, err
 	}
 	for _, account := range source.Accounts {
+		account.Roles, err = im.withoutEndedRoles(ctx, k, stored, account)
+		if err != nil {
+			return nil, err
+		}
 		im.addAccount(stored, account, policies)
 	}
 	keyStands := false

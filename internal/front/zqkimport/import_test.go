@@ -246,6 +246,15 @@ func TestAccountsThatExist(t *testing.T) {
 	w.requireNothingToImport()
 }
 
+func TestAnImportGivesBackNoRoleThatWasTaken(t *testing.T) {
+	w := sample(t)
+	w.putAccount("ACC-new", "status: active\nroles: [reader]")
+	w.doImport()
+	w.Change(statement.Change{Op: statement.UngrantRole, Account: "ACC-new", Role: "reader"})
+	assert.Contains(t, leftOut(w.dryRun())["role reader of ACC-new"], "it was ended here")
+	w.requireNothingToImport()
+}
+
 func TestAuditorKeyThatMayNotStand(t *testing.T) {
 	enrol := func(w world, key statement.Change) statement.Fingerprint {
 		keys, err := validation.ParsePublicKeys([]byte(w.read(zqk.AuditorKeyPath)))

@@ -126,6 +126,37 @@ func TestARestrictionByASystemPathAloneIsRefused(t *testing.T) {
 	}
 }
 
+func TestAHostOrFileMustBeWrittenAsItIsAskedFor(t *testing.T) {
+	forbid := func(action, resource string) string {
+		return `forbid (principal, action == Action::"` + action + `", resource == Resource::"` + resource + `");`
+	}
+	for source, meaning := range map[string]string{
+		forbid("net.connect", "LocalHost"):                   `"localhost"`,
+		forbid("net.connect", "10.0.0.5:22"):                 `"10.0.0.5"`,
+		forbid("net.connect", "[::1]"):                       `"::1"`,
+		forbid("net.connect", "0:0::1"):                      `"::1"`,
+		forbid("net.connect", ".example.com"):                `"example.com"`,
+		forbid("web.fetch", "https://Example.com/docs?page"): `"example.com"`,
+		forbid("web.fetch", "*.example.com"):                 "name each host",
+		forbid("file.read", "./keys/a"):                      `"keys/a"`,
+		forbid("file.read", "~/.netrc"):                      "home folder",
+		forbid("file.write", "keys/"):                        "name each file",
+		forbid("file.write", "keys/**"):                      "name each file",
+		`forbid (principal, action in [Action::"file.read", Action::"file.write"], resource) when { resource == Resource::"a//b" };`: `"a/b"`,
+	} {
+		err := validate(t, source)
+		require.ErrorContains(t, err, "can never match", source)
+		assert.Contains(t, advice.Hint(err), meaning, source)
+	}
+	for _, source := range []string{
+		forbid("net.connect", "example.com"), forbid("net.connect", "::1"), forbid("net.connect", "10.0.0.5"), forbid("web.fetch", "bücher.example"),
+		forbid("file.read", "/etc/passwd"), forbid("file.read", "."), forbid("report.read", "./Q3:*"),
+		`forbid (principal, action, resource == Resource::"Q3/");`,
+	} {
+		assert.NoError(t, validate(t, source), source)
+	}
+}
+
 // Cedar itself is the judge here: whatever it finds a request for must be accepted.
 func TestNothingThatMatchesIsCalledAContradiction(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(7, 7))}

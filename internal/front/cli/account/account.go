@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -66,14 +67,8 @@ func checkRoleKnown(s *session.Session, k *kernel.Client, ungrant statement.Chan
 	if err != nil {
 		return err
 	}
-	revisions, err := k.AllRevisions(s.Ctx, graph.NodeID(member.ID))
-	if err != nil {
+	if had, err := k.RolesEverGranted(s.Ctx, member.ID); err != nil || slices.Contains(had, ungrant.Role) {
 		return err
-	}
-	for _, revision := range revisions {
-		if slices.ContainsFunc(revision.Changes, func(c statement.Change) bool { return c.Op == statement.GrantRole && c.Role == ungrant.Role }) {
-			return nil
-		}
 	}
 	return fault.New(kernel.ErrNotFound, "its roles are: "+cmp.Or(text.Join(member.Roles), "none"), "nobody has the role %q, and %s never had it", ungrant.Role, member.ID)
 }
@@ -94,6 +89,12 @@ func grantCommand(s *session.Session) *cobra.Command {
 			}
 			if err != nil {
 				return err
+			}
+			if member, _ := k.Member(s.Ctx, grant.Account); grant.Expires.IsZero() && !member.Until[grant.Role].IsZero() {
+				s.Err.Say(present.Warning, "note: "+string(member.ID)+" has that role until "+member.Until[grant.Role].Format(time.RFC3339)+", and this takes that end away")
+				if err := propose.ConfirmAtTerminal(s, "Sign this?"); err != nil {
+					return err
+				}
 			}
 			return propose.Changes(s, k, grant)
 		}),

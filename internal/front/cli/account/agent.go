@@ -76,6 +76,10 @@ func AgentChanges(s *session.Session, k *kernel.Client, id statement.AccountID, 
 			return nil, nil, err
 		}
 	}
+	end := lastEnd(existing.Keys)
+	if !end.IsZero() && !k.Now().Before(end) {
+		return nil, nil, fault.New(kernel.ErrRefused, fmt.Sprintf("an admin can renew one with `kgov key add %s PUBFILE --expires TIME`", id), "the keys of %s have expired", id)
+	}
 	key, err := agentKey(s, k, id, keyFile)
 	if err != nil {
 		return nil, nil, err
@@ -84,7 +88,22 @@ func AgentChanges(s *session.Session, k *kernel.Client, id statement.AccountID, 
 	if i := slices.IndexFunc(existing.Keys, func(held graph.Key) bool { return held.Fingerprint == fingerprint }); i >= 0 {
 		return changes, key, checkStillWorks(existing.Keys[i], key.Path, k.Now())
 	}
-	return append(changes, statement.Change{Op: statement.AddKey, Account: id, Key: key.Public.String()}), key, nil
+	return append(changes, statement.Change{Op: statement.AddKey, Account: id, Key: key.Public.String(), Expires: end}), key, nil
+}
+
+// lastEnd returns when the last of an agent's keys expires, which a further key must not outlast.
+// It is zero if one never does, or there is none.
+func lastEnd(keys []graph.Key) (end time.Time) {
+	for _, key := range keys {
+		switch {
+		case key.Revoked || key.EntriesOnly:
+		case key.Expires.IsZero():
+			return time.Time{}
+		case key.Expires.After(end):
+			end = key.Expires
+		}
+	}
+	return end
 }
 
 // checkStillWorks keeps a repeat from giving an agent back what the admins have ended.

@@ -3,6 +3,7 @@ package account
 import (
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,9 +93,10 @@ func keyGenerateCommand(s *session.Session) *cobra.Command {
 func keyAddCommand(s *session.Session) *cobra.Command {
 	var expires string
 	var entriesOnly bool
-	command := spec.WithReason(s, spec.New(s, spec.Spec{
+	var command *cobra.Command
+	command = spec.WithReason(s, spec.New(s, spec.Spec{
 		Use: "add ACC-ID PUBFILE", Short: "Enrol a public key for an account",
-		Long:     "PUBFILE holds OpenSSH public keys, a PEM public key, or ZQK's P-256 hex.",
+		Long:     "PUBFILE holds OpenSSH public keys, a PEM public key, or ZQK's P-256 hex.\nAdding a key again replaces its end; without --expires, it then has none. It stays\nfor entries only, unless you say --entries-only=false.",
 		Example:  "kgov key add ACC-ana laptop.pub --expires 2030-01-31",
 		Complete: []complete.Completer{complete.Accounts, nil},
 		Run: s.WithClient(func(k *kernel.Client, args []string) (err error) {
@@ -113,12 +115,25 @@ func keyAddCommand(s *session.Session) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if !command.Flags().Changed("entries-only") {
+				keepEntriesOnly(changes, account.Keys)
+			}
 			return propose.Changes(s, k, changes...)
 		}),
 	}))
 	spec.SafeguardFlag(command, &expires, "expires", "end it at this `TIME`, or after a length such as 90d")
 	command.Flags().BoolVar(&entriesOnly, "entries-only", false, "let it sign tray entries and nothing else")
 	return command
+}
+
+// keepEntriesOnly keeps the renewal of a key from letting it vote.
+func keepEntriesOnly(changes []statement.Change, held []graph.Key) {
+	for i, change := range changes {
+		keys, _ := validation.ParsePublicKeys([]byte(change.Key)) // it was written from one
+		changes[i].EntriesOnly = slices.ContainsFunc(held, func(key graph.Key) bool {
+			return key.EntriesOnly && len(keys) == 1 && key.Fingerprint == validation.Fingerprint(keys[0])
+		})
+	}
 }
 
 // keyChanges returns the changes that enrol the keys in some files, on given terms.

@@ -12,6 +12,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/database"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
+	"github.com/zqk-governance/kgov/internal/front/cli/propose"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/front/present"
@@ -79,6 +80,12 @@ It is logged, and ends every open ticket.`,
 			}
 			if w.Server != "" {
 				return fault.New(kernel.ErrMalformed, "run it there, with --db FILE", "this needs the store's file, which is on the server %s", w.Server)
+			}
+			if fresh {
+				s.Err.Say(present.Warning, "note: no store governs "+text.Word(w.Root)+", so this makes it a new workspace. To mend another's store, run this in that one's folder")
+				if err := propose.ConfirmAtTerminal(s, "Make a new workspace here?"); err != nil {
+					return err
+				}
 			}
 			if _, err := os.Stat(w.DB); err == nil {
 				if err := s.Confirm("Replace " + text.Line(w.DB) + ", and end its open tickets?"); err != nil {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/web"
 	"github.com/zqk-governance/kgov/internal/notify"
 	"github.com/zqk-governance/kgov/internal/release"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
@@ -45,6 +47,9 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 	if flags.StoreID != "" && flags.StoreID != string(checkpoint.Store) {
 		return fault.New(kernel.ErrMalformed, "check --db, --log and --store-id; if this file was built from the wrong database, remove it",
 			"the store %s has the id %s, and not that of --store-id", k.Workspace().DB, checkpoint.Store)
+	}
+	if err := cmp.Or(checkOutside(k.Workspace(), "--secrets", flags.Secrets), checkOutside(k.Workspace(), "--tls-key", flags.TLSKey)); err != nil {
+		return err
 	}
 	receivers, err := notify.Receivers(k.Workspace(), flags.Notify.URLs, flags.Notify.File)
 	if err != nil {
@@ -117,6 +122,15 @@ func serveTeam(s *session.Session, flags serve.Flags) error {
 		})
 	}
 	return group.Wait()
+}
+
+// checkOutside refuses a file of credentials that lies in the workspace, as one with a relative path is apt to.
+func checkOutside(w workspace.Workspace, flag, file string) error {
+	path, err := filepath.Abs(file)
+	if err == nil && file != "" && w.Registered().Touches(path) {
+		return fault.New(kernel.ErrRefused, "move it out", "the file of %s, %s, is in the workspace, where agents can read and change it", flag, text.Word(file))
+	}
+	return err
 }
 
 // listen returns the bound address, and the URL by which people reach it.

@@ -4,6 +4,7 @@ package offline
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -93,7 +94,7 @@ itself. It then acts as the command that prepared it would have.`,
 		Example: "kgov submit vote.signed\nssh-keygen -Y sign -n kgov -f ~/.ssh/id_ed25519 vote.json\nkgov submit vote.json --signature vote.json.sig",
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
 			envelope, err := readEnvelope(args[0], signature)
-			if err != nil {
+			if err := cmp.Or(err, s.CheckNotBackup(k)); err != nil {
 				return err
 			}
 			return submit(s, k, envelope)

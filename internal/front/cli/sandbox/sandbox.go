@@ -61,6 +61,11 @@ to enrol the agent. --key may name an agent's key.`,
 }
 
 func start(s *session.Session, f flags, words []string) error {
+	for _, name := range f.passEnv {
+		if err := statement.CheckVariable(name); err != nil {
+			return fault.Wrap(err, "--pass-env")
+		}
+	}
 	k, err := s.Client()
 	if err != nil {
 		return err
@@ -90,6 +95,9 @@ func start(s *session.Session, f flags, words []string) error {
 	if box.Argv, err = agent.withHook(c, words); err != nil {
 		return err
 	}
+	following, stop := context.WithCancel(s.Ctx)
+	defer stop()
+	box.PrivateChanges = confine.FollowPrivate(following, limited, box.Private)
 	log := newLog(filepath.Dir(box.Home))
 	return supervise(s, box,
 		broker.Agent{Account: agent.account, Key: agent.key, Store: limited, Log: log.Log},
@@ -114,6 +122,10 @@ func describe(s *session.Session, k *kernel.Client, agent agent, f flags) (box s
 		whole, err := filepath.Abs(path)
 		if err != nil {
 			return box, err
+		}
+		if workspace.Within(box.Root, workspace.Resolve(whole)) {
+			return box, fault.New(kernel.ErrMalformed, "leave out --read, or move it out; to hide a file, add it to the setting private",
+				"%s is in the workspace, which the sandbox can write, so it cannot be shown read-only", text.Word(path))
 		}
 		box.Read = append(box.Read, whole)
 	}

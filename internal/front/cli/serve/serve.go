@@ -42,7 +42,7 @@ only on loopback or a Unix socket. Its log is JSON, on standard error.
 With --log, several servers share one log. The first fills an empty database from
 its store, and makes a key that each of the others needs a copy of. One whose --db
 file does not exist builds it from the database.`,
-		Example: "kgov serve --listen 127.0.0.1:7420\nkgov serve --listen :443 --url https://kgov.example.com --tls-cert chain.pem --tls-key key.pem",
+		Example: "kgov serve --listen 127.0.0.1:7420\nkgov serve --listen :443 --url https://kgov.example.com --tls-cert /etc/kgov/chain.pem --tls-key /etc/kgov/key.pem",
 		Run: func([]string) error {
 			switch {
 			case flags.Listen == "":

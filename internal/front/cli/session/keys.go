@@ -76,6 +76,9 @@ func (s *Session) Requester(k *kernel.Client) (ssh.Signer, error) {
 		}
 		return b.Key(), nil
 	}
+	if err := s.CheckNotBackup(k); err != nil {
+		return nil, err
+	}
 	key, err := s.namedKey(k)
 	if key == nil {
 		return nil, err
@@ -87,6 +90,9 @@ func (s *Session) Requester(k *kernel.Client) (ssh.Signer, error) {
 // from init is used unasked only if it cannot sign with nobody there.
 func (s *Session) PersonKey(k *kernel.Client) (*validation.KeyFile, error) {
 	if err := s.OnlyOutside("a person's key"); err != nil {
+		return nil, err
+	}
+	if err := s.CheckNotBackup(k); err != nil {
 		return nil, err
 	}
 	if key, err := s.namedKey(k); key != nil || err != nil {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -104,6 +105,40 @@ func (s *Session) IsCopy(k *kernel.Client) (bool, error) {
 
 // mayBeBackup goes by the fact that a backup has no workspace.
 func mayBeBackup(w workspace.Workspace) bool { return len(w.Registered().Roots) == 0 }
+
+// CheckNotBackup refuses a write to a copy of this folder's own store. It would seem to take
+// effect, and would only make the copy unfit to restore.
+func (s *Session) CheckNotBackup(k *kernel.Client) error {
+	named := k.Workspace()
+	if s.Inside() || named.Server != "" || !mayBeBackup(named) {
+		return nil
+	}
+	here, err := workspace.Find(".")
+	if err != nil || workspace.Resolve(here.DB) == named.DB {
+		return nil //nolint:nilerr // a folder with no store has none to mistake it for
+	}
+	if id := s.idOf(here); id != "" {
+		if copied, err := k.Checkpoint(s.Ctx); err != nil || copied.Store == id {
+			return cmp.Or(err, fault.New(kernel.ErrRefused, "leave out --db, and unset KGOV_DB; to go back to that copy, run `kgov db restore FILE`",
+				"%s is a copy of this folder's store, and what is written there would not count", text.Word(named.DB)))
+		}
+	}
+	return nil
+}
+
+// idOf returns the id of a workspace's store, or "" if that cannot be read.
+func (s *Session) idOf(w workspace.Workspace) statement.Digest {
+	if w.Server != "" {
+		return w.Store
+	}
+	k, err := kernel.OpenWorkspace(w, kernel.WithoutMigration(nil))
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = k.Close() }()
+	checkpoint, _ := k.Checkpoint(s.Ctx)
+	return checkpoint.Store
+}
 
 // looksLikeExport keeps a file of JSON from being reported as a damaged store.
 func looksLikeExport(path string) bool {

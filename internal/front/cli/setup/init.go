@@ -67,6 +67,12 @@ func initialise(s *session.Session, options initOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	if main, found := workspace.MainCheckout(w.Root); found {
+		s.Err.Say(present.Warning, "note: this is a worktree of "+text.Word(main.Root)+", and a new store has none of its policies; `kgov link "+text.Argument(main.Root)+"` shares its store")
+		if err := propose.ConfirmAtTerminal(s, "Make a new store all the same?"); err != nil {
+			return err
+		}
+	}
 	result := initResult{DB: w.DB, Root: w.Root, Project: cmp.Or(options.project, filepath.Base(w.Root))}
 	genesis := statement.Genesis{Project: result.Project}
 	locate := func(err error) error { return err }

@@ -13,6 +13,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
 	"github.com/zqk-governance/kgov/internal/remote"
+	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
@@ -23,7 +24,7 @@ func LinkCommand(s *session.Session) *cobra.Command {
 	command := spec.New(s, spec.Spec{
 		Use: "link [ROOT|URL]", Short: "Let this folder use a server, or share another workspace's store",
 		Long: `URL is that of "kgov serve": https://..., http://127.0.0.1:PORT or unix:PATH. The
-id of its store is pinned, and --key is remembered for reading.
+id of its store is pinned. The key of --key or KGOV_KEY is remembered for reading.
 
 For a git worktree or a folder that was moved, ROOT is the other workspace's
 folder, or where it used to be. In its place, --db can name the store. A worktree
@@ -117,7 +118,8 @@ func linkServer(s *session.Session, w workspace.Workspace, expected statement.Di
 	if err != nil {
 		return err
 	}
-	if s.Key != "" {
+	if w.Key != "" {
+		s.Err.Sayf("note: whatever runs here reads the store with the key %s; to change that, link again with another --key", text.Word(w.Key))
 		return status(s, k)
 	}
 	return s.Emit(map[string]string{"root": linked.Root, "db": linked.Server, "store_id": string(served)}, func() {

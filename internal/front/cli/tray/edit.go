@@ -123,8 +123,10 @@ arguments name. It needs approval each time until it is signed or adopted.`,
 // needs what a sandbox hides. Explain says what was chosen, or what could be.
 func chooseRun(s *session.Session, t *tray.Tray, entry statement.Entry, chosen bool) (_ statement.Entry, explain func()) {
 	request, err := t.Request(entry, nil, "")
-	if err == nil && bind.MissingScript(request.Command) != "" {
-		s.Err.Say(present.Warning, "note: "+bind.MissingScript(request.Command))
+	if err == nil {
+		for _, note := range bind.Missing(request.Command) {
+			s.Err.Say(present.Warning, "note: "+note)
+		}
 	}
 	if err != nil || entry.Run != "" || request.Command.Reach == statement.ReachFiles {
 		return entry, func() {}

@@ -2,12 +2,15 @@ package vqx
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"github.com/zqk-governance/kgov/internal/command/boundary"
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/input"
 	"github.com/zqk-governance/kgov/internal/front/cli/output"
@@ -31,7 +34,8 @@ type ingestOptions struct {
 // IngestCommand builds "kgov ingest".
 func IngestCommand(s *session.Session) *cobra.Command {
 	var o ingestOptions
-	command := spec.WithReason(s, spec.New(s, spec.Spec{
+	var command *cobra.Command
+	command = spec.WithReason(s, spec.New(s, spec.Spec{
 		Use: "ingest [FILE...]", Short: "Store signed frames as intents; nothing in them runs",
 		Long: `Each FILE is one frame, and together they are one batch, stored whole or not at
 all. With --entry, a plain request to execute is decided as your request to run
@@ -41,6 +45,9 @@ echo '["INFORM","COMPLETED"]' | kgov ingest --codec json --session chat --seq 2`
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
 			if len(args) == 0 {
 				args = []string{"-"}
+			}
+			if o.Seq == 0 && command.Flags().Changed("seq") {
+				return exit.Usagef("--seq counts from 1")
 			}
 			return ingest(s, k, o, args)
 		}),
@@ -72,6 +79,9 @@ func ingest(s *session.Session, k *kernel.Client, o ingestOptions, files []strin
 		}
 		o.Frames = append(o.Frames, frames...)
 	}
+	if len(o.Frames) == 0 {
+		return exit.Usagef("the input has no frame")
+	}
 	if o.entry != "" {
 		request, err := run.Describe(s, k, boundary.Words{Entry: o.entry, Reason: s.Reason, NotSecret: s.NotSecret})
 		if err != nil {
@@ -90,7 +100,22 @@ func ingest(s *session.Session, k *kernel.Client, o ingestOptions, files []strin
 		return err
 	}
 	ingested, err := k.Ingest(s.Ctx, signer, o.Ingest)
+	if ingested.Decision.Status.Open() {
+		ingested.Decision.Next = afterFrames(ingested.Decision, o.entry)
+	}
+	if _, refused := errors.AsType[*vqx.Error](err); refused && o.Codec == "vqx" && form == vqx.FormBinary && utf8.Valid(o.Frames[0]) {
+		err = fault.WithHint(err, "the input is text: add --from hex or --from pua, or --codec json for tokens by name")
+	}
 	return ReportIngest(s.Output, o.Mode, ingested, err)
+}
+
+// afterFrames gives the next step for a ticket. Frames run nothing, so to send them again would not spend it.
+func afterFrames(decision kernel.Decision, entry string) string {
+	next := "`kgov tray run " + entry + "` spends it"
+	if decision.Status == statement.Approved {
+		return "the ticket is approved: " + next
+	}
+	return "an approver runs `kgov ticket approve " + decision.Ticket.Short() + "`; then " + next
 }
 
 // bindFor completes the request that frames are about, in case they open its ticket.

@@ -1,0 +1,35 @@
+package confine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/zqk-governance/kgov/internal/filetree"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+)
+
+// settingPause is how often a running sandbox reads the setting private again.
+const settingPause = 2 * time.Second
+
+// FollowPrivate sends what Private returns each time that it is no longer what is known, until ctx ends.
+func FollowPrivate(ctx context.Context, store *kernel.Client, known filetree.Patterns) <-chan filetree.Patterns {
+	changes := make(chan filetree.Patterns)
+	go func() {
+		var out chan<- filetree.Patterns // nil while there is nothing to send
+		for ticks := time.Tick(settingPause); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case out <- known:
+				out = nil
+			case <-ticks:
+				overview, err := store.Overview(ctx)
+				if now := Private(store.Workspace(), overview.Settings); err == nil && !slices.Equal(now, known) {
+					known, out = now, changes
+				}
+			}
+		}
+	}()
+	return changes
+}

@@ -29,6 +29,8 @@ var pure = map[string]string{
 	"crypto/ecdsa": "Verify|VerifyASN1",
 	"encoding/pem": "Decode",
 	"fmt":          "Errorf|Sprint.*|Append.*|Sscanf",
+	"net/netip":    "ParseAddr",
+	"net/url":      "Parse",
 	"time":         "ParseDuration|Unix.*",
 
 	"filippo.io/edwards25519":            all,

@@ -45,7 +45,7 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 func copyTo(tx *bbolt.Tx, path string, check func(copied string) error) error {
 	file, err := atomicfile.Temp(filepath.Dir(path))
 	if err != nil {
-		return fault.WithHint(fault.Wrap(err, "copying the store"), "check that the folder exists, and that you may write there")
+		return fault.Wrap(err, "copying the store")
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
 	_, err = tx.WriteTo(file)

@@ -80,7 +80,7 @@ func withoutDatabaseAddress(message string) string {
 	if !strings.Contains(message, "postgres") {
 		return message
 	}
-	return regexp.MustCompile(`postgres(?:ql)?:/\S*(?:@|password=)\S*[^\s":]`).ReplaceAllString(message, "postgres://…")
+	return regexp.MustCompile(`postgres(?:ql)?:/\S*(?:@|password=)(?:\S*[^\s":])?`).ReplaceAllString(message, "postgres://…")
 }
 
 // withoutPrivateKey is for one that was given in place of a name. It may be quoted only in part.

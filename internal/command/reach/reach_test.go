@@ -224,7 +224,9 @@ func TestEffects(t *testing.T) {
 		"echo hi >/dev/null": "[]", "cat a.txt": "[reads]", "cat .env": "[private reads]", "cat ~/.ssh/id": "[outside private reads]", "cat away": "[outside reads]",
 		"rm -rf build /tmp/x": "[writes]", "rm -rf sub": "[discards_work writes]", "sudo rm -r /srv": "[discards_work outside privileged writes]",
 		"curl https://a.test": "[network]", "make test": "[builds]", "go test ./...": "[builds]", "make ship": "[network runs_code]", "STAGE=dev make ship": "[runs_code]", "./deploy.sh": "[runs_code]", "frob": "[unknown]",
-		"git status": "[reads]", "git reset --hard": "[discards_work writes]", "git push -f": "[discards_work network]", "git checkout main": "[writes]",
+		"make test V=1 RACE=true": "[builds]", "STAGE=dev make test CC=./tool": "[builds runs_code]", `STAGE=dev make test 'X=$(shell id)'`: "[builds runs_code]",
+		"npm test --script-shell=./x": "[builds unknown]",
+		"git status":                  "[reads]", "git reset --hard": "[discards_work writes]", "git push -f": "[discards_work network]", "git checkout main": "[writes]",
 		"git checkout a.txt": "[discards_work writes]", "find . -exec rm -r {} +": "[discards_work reads writes]",
 	} {
 		assert.Equal(t, want, fmt.Sprint(analyse(t, command(root, "bash", "-c", line)).Effects), line)

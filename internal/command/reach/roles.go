@@ -111,7 +111,12 @@ func (c *call) target(w word) {
 	case w.in(buildTargets):
 		c.does(builds)
 	case strings.Contains(w.text, "="):
-		c.judgeName(w.after(strings.Index(w.text, "=") + 1))
+		value := w.after(strings.Index(w.text, "=") + 1)
+		c.judgeName(value)
+		// A recipe pastes the value into its commands, as with CC=./tool, so only a switch is no code.
+		if !value.known() || strings.Trim(value.text, "0123456789") != "" && !value.in("true false yes no on off") {
+			c.does(runsCode)
+		}
 	case w.standIn() == "":
 		c.does(unknown)
 	case w.in("printenv properties help:effective-settings help:system"), w.is("env") && !among(c.name, "make gmake"): // these print secrets

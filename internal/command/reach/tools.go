@@ -81,7 +81,7 @@ func toolRows() []row {
 
 		{name: "npm|pnpm|yarn|bun", loads: manifest, first: "package.json", effects: builds, traits: anyOption | subcommands | passesOptions | runsScripts, rule: loadNearest,
 			options: "-vrswDE -g!outside -C=chdir -F= --prefix=chdir --cwd=chdir --dir=chdir --filter= --workspace= --version --silent --recursive --workspaces --global!outside " +
-				"--frozen-lockfile --immutable --location=!outside --registry=!network --loglevel= --omit= --include= --reporter="},
+				"--frozen-lockfile --immutable --location=!outside --registry=!network --loglevel= --omit= --include= --reporter= --script-shell=!unknown"},
 		{name: "npm run|npm run-script|pnpm run", operands: "target text..."},
 		{name: "yarn run|bun run", operands: "text...", rule: runScriptOrTool},
 		{name: "npm test|npm t|pnpm test|yarn test|bun test|npm pack|npm rebuild|npm ci|npm prune|npm dedupe", operands: "text...", effects: builds},

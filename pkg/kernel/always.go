@@ -117,7 +117,7 @@ func whyNotAlways(ticket Ticket) string {
 
 // noGlobIn matches what is quoted, the command [, a comment and a URL.
 var noGlobIn = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|\[+\s|\s#[^\n]*|\w://[^\s;&|]*`)
+	return regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|\[+\s|\s#[^\n]*|\w://[^\s;&|'"\\]*`)
 })
 
 // hasGlob reports whether a shell line has one. A part has what that matches today.

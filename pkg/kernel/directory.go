@@ -70,17 +70,21 @@ type Revision struct {
 	Changes   []statement.Change    `json:"changes"`
 }
 
-// RolesEverGranted returns the roles that an account has been given, whether or not it still has them.
-func (c *Client) RolesEverGranted(ctx context.Context, id statement.AccountID) (roles []string, err error) {
-	revisions, err := c.AllRevisions(ctx, graph.NodeID(id))
+// EndedRoles returns those of some roles that an account was once given, and no longer has.
+func (c *Client) EndedRoles(ctx context.Context, account graph.Account, roles []string) (ended []string, err error) {
+	lacking := slices.DeleteFunc(slices.Clone(roles), account.HasRole)
+	if account.ID == "" || len(lacking) == 0 {
+		return nil, nil
+	}
+	revisions, err := c.AllRevisions(ctx, graph.NodeID(account.ID))
 	for _, revision := range revisions {
 		for _, change := range revision.Changes {
-			if change.Op == statement.GrantRole && change.Account == id && !slices.Contains(roles, change.Role) {
-				roles = append(roles, change.Role)
+			if change.Op == statement.GrantRole && slices.Contains(lacking, change.Role) && !slices.Contains(ended, change.Role) {
+				ended = append(ended, change.Role)
 			}
 		}
 	}
-	return roles, err
+	return ended, err
 }
 
 // Holders yields the accounts that hold a role now, in order of id.

@@ -6,11 +6,13 @@ import "time"
 // name or address, and its parameter "port" is the port.
 const ActionConnect = "net.connect"
 
-// The actions of a coding agent's tools whose resource is a path, or a host.
+// The actions of a coding agent's tools, other than its shell.
 const (
 	ActionRead  = "file.read"
 	ActionWrite = "file.write"
 	ActionFetch = "web.fetch"
+	ActionMCP   = "mcp.call"
+	ActionTool  = "tool.call"
 )
 
 // ConnectionsLast is how long one allow lets a sandbox open connections to its host and port.

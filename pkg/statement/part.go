@@ -1,5 +1,10 @@
 package statement
 
+import (
+	"path"
+	"slices"
+)
+
 // The limits on a request's parts. A request with more has PartsCut set.
 const (
 	MaxParts     = 256
@@ -13,6 +18,8 @@ type Part struct {
 	// or absolute, or UnknownDir.
 	Words []string `json:"words,omitempty"`
 	Dir   string   `json:"dir,omitempty"`
+	// Env names the variables that the line or a wrapper sets for it.
+	Env []string `json:"env,omitempty"`
 	// Resource is for any other action.
 	Resource string `json:"resource,omitempty"`
 	// Effects include those of whatever it starts.
@@ -52,7 +59,7 @@ func (r *Request) AllInputs() []Input {
 func (r *Request) AsPart(part Part) *Request {
 	alone := &Request{Action: r.Action, Resource: part.Resource, Params: r.Params, For: r.For, Effects: part.Effects}
 	if c := r.Command; c != nil {
-		entry := Entry{Argv: part.Words[1:], Env: c.Entry.Env, PassEnv: c.Entry.PassEnv, Secrets: c.Entry.Secrets}
+		entry := Entry{Argv: part.Words[1:], Env: c.Entry.Env, PassEnv: slices.Concat(c.Entry.PassEnv, part.Env), Secrets: c.Entry.Secrets}
 		alone.Command = &Command{Program: part.Words[0], Dir: part.Dir, Entry: entry, Effects: part.Effects, Carried: c.Carried, Brokered: c.Brokered}
 	}
 	return alone
@@ -72,7 +79,7 @@ func (r *Request) checkParts() error {
 			ownParts++
 		}
 		err = firstError(err, checkText("a part's resource", part.Resource, MaxNameBytes), checkTexts("a part's word", part.Words...),
-			checkTexts("a part's folder", part.Dir), checkEffects(part.Effects))
+			checkTexts("a part's folder", part.Dir), checkTexts("a part's variable", part.Env...), checkEffects(part.Effects))
 	}
 	switch {
 	case len(r.Parts) > MaxParts || len(r.Inputs) > MaxInputs:
@@ -90,4 +97,11 @@ func checkEffects(effects []Effect) (err error) {
 		err = firstError(err, checkName("an effect", string(effect)))
 	}
 	return err
+}
+
+// SystemProgram returns the bare name of a program that is written as a path in one of the system's own folders.
+func SystemProgram(written string) (name string, isSystems bool) {
+	folder, name := path.Split(written)
+	folders := []string{"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/local/bin/", "/usr/local/sbin/", "/opt/homebrew/bin/"}
+	return name, slices.Contains(folders, folder)
 }

@@ -28,7 +28,7 @@ func (a *attempt) ask(signer ssh.Signer, build func() (kernel.Request, error)) (
 	var pending kernel.Decision
 	var timer *time.Timer
 	var deadline time.Time
-	stopListening, stopWatching := func() {}, func() (changed []string) { return nil }
+	stopListening, stopWatching := func() {}, func() (changed string) { return "" }
 	decision, err := a.submitter().Await(waiting, signer, func() (kernel.Request, error) {
 		stopListening()
 		stopWatching()
@@ -54,8 +54,8 @@ func (a *attempt) ask(signer ssh.Signer, build func() (kernel.Request, error)) (
 	changed := stopWatching()
 	gaveUp := errors.Is(err, context.Canceled) && a.ctx.Err() == nil && a.keptSignal == nil
 	switch {
-	case gaveUp && len(changed) > 0:
-		pending.Reason = fmt.Sprintf("%s changed while the ticket %s waited, so that is stale and takes no approval", difference{paths: changed}, pending.Ticket.Short())
+	case gaveUp && changed != "":
+		pending.Reason = fmt.Sprintf("%s changed while the ticket %s waited, so that is stale", changed, pending.Ticket.Short())
 		pending.Next = "make the request again, which replaces it"
 		return pending, nil
 	case gaveUp && timer != nil:
@@ -65,53 +65,57 @@ func (a *attempt) ask(signer ssh.Signer, build func() (kernel.Request, error)) (
 }
 
 // watchFiles calls onStale if a ticket goes stale. Its result ends the watch, and says what had changed.
-func (t *Tray) watchFiles(id statement.TicketID, onStale func()) (stop func() (changed []string)) {
-	ctx, cancel := context.WithCancel(t.ctx)
-	var changed []string
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		if changed = t.AwaitStale(ctx, id); len(changed) > 0 {
-			onStale()
+func (t *Tray) watchFiles(id statement.TicketID, onStale func()) (stop func() (changed string)) {
+	var command *statement.Command
+	return WatchStale(t.ctx, onStale, func(ctx context.Context) string {
+		t := t.WithContext(ctx)
+		if command == nil && id != "" {
+			command = t.commandOf(id)
 		}
+		if command == nil {
+			return ""
+		}
+		changed, _ := t.ChangedFiles(command) // what cannot be compared is not known to be stale
+		if len(changed) == 0 {
+			return ""
+		}
+		standing, err := t.store.Standing(ctx, id)
+		if err != nil || standing.Status != statement.Pending || standing.Lasting != nil && standing.Lasting.AnyContent {
+			return ""
+		}
+		return difference{paths: changed}.String()
 	})
-	return func() []string {
-		cancel()
-		watcher.Wait()
-		return changed
-	}
 }
 
 // lookPause is the least time between two looks at a ticket's files.
 const lookPause = 2 * time.Second
 
-// AwaitStale returns what has changed under a pending ticket, once two looks in a row find
-// something: a file that a tool makes and removes again is no cause to give up. It returns nil
-// when ctx ends, and for a ticket that cannot go stale. It spends a twentieth of its time on looking, at most.
-func (t *Tray) AwaitStale(ctx context.Context, id statement.TicketID) []string {
-	t = t.WithContext(ctx)
-	var command *statement.Command
-	var wasStale bool
-	for pause := lookPause; id != ""; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(pause):
-		}
-		start := time.Now()
-		if command == nil {
-			command = t.commandOf(id)
-		}
-		if command == nil || command.Entry.Run == statement.RunSnapshot {
-			return nil
-		}
-		changed, _ := t.ChangedFiles(command) // what cannot be compared is not known to be stale
-		if wasStale && len(changed) > 0 {
-			standing, err := t.store.Standing(ctx, id)
-			if err == nil && standing.Status == statement.Pending && (standing.Lasting == nil || !standing.Lasting.AnyContent) {
-				return changed
+// WatchStale calls onStale once two looks in a row say what has changed: a file that a tool makes and removes
+// again is no cause to give up a wait. Looking takes a twentieth of the time at most. Its result ends the
+// watch, and returns what the last look said if onStale was called.
+func WatchStale(ctx context.Context, onStale func(), look func(context.Context) (changed string)) (stop func() (changed string)) {
+	ctx, cancel := context.WithCancel(ctx)
+	var found string
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for pause, before := lookPause, ""; found == ""; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
 			}
+			start := time.Now()
+			now := look(ctx)
+			if before != "" {
+				found = now
+			}
+			pause, before = max(lookPause, 20*time.Since(start)), now
 		}
-		wasStale, pause = len(changed) > 0, max(lookPause, 20*time.Since(start))
+		onStale()
+	})
+	return func() string {
+		cancel()
+		watcher.Wait()
+		return found
 	}
-	return nil
 }

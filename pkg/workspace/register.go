@@ -48,16 +48,28 @@ func Link(dir string, other Workspace) (Workspace, error) {
 	if err := w.Register(); err != nil {
 		return w, err
 	}
-	return w.leaveOldPlace()
+	was, err := forgetFolder(root)
+	if err != nil || was.DB != w.DB || exists(was.Root) {
+		return w, err
+	}
+	// It was moved here, and a new folder at the old path is not to get this store.
+	return w.without(was.Root)
 }
 
 // Unlink ends the governing of a root, which need not exist any more. It leaves the store as it is.
 func Unlink(dir string) (Workspace, error) {
 	w, err := FindRoot(dir)
+	named, _ := filepath.Abs(dir)
+	if errors.Is(err, ErrMoved) {
+		if was, forgetErr := forgetFolder(Resolve(named)); was.DB != "" {
+			w, _ = load(was.DB, "") // it only names the store
+			return w.rootedAt(Resolve(named)), forgetErr
+		}
+	}
 	if err != nil {
 		return w, err
 	}
-	if named, _ := filepath.Abs(dir); w.Follow(named).Real != w.Root || w.Outer != "" {
+	if w.Follow(named).Real != w.Root || w.Outer != "" {
 		return w, fault.New(statement.ErrMalformed, "name the workspace's top folder", "%s is a part of the workspace %s", named, cmp.Or(w.Outer, w.Root))
 	}
 	_, err = w.without(w.Root)
@@ -176,6 +188,9 @@ func (w Workspace) Register() error {
 	return w.NoteRoot()
 }
 
+// keptFolders bounds the folders that are remembered for a root which is checked out afresh again and again.
+const keptFolders = 8
+
 // NoteRoot makes Find lead from the root to its store, and know the folder again if it is moved.
 func (w Workspace) NoteRoot() error {
 	state, err := StateDir()
@@ -183,7 +198,23 @@ func (w Workspace) NoteRoot() error {
 		return err
 	}
 	root := cmp.Or(w.Outer, w.Root) // only Link makes a worktree a root in its own right
-	return writeJSON(rootFilePath(state, root), rootFile{Root: root, DB: w.DB, Folder: folderID(root)}, atomicfile.Replace)
+	var known rootFile
+	_, _ = readJSON(rootFilePath(state, root), &known) // one that is damaged is replaced
+	id := folderID(root)
+	switch {
+	case known.DB != w.DB:
+		known = rootFile{Root: root, DB: w.DB}
+	case id == "" || slices.Contains(known.Folders, id):
+		return nil
+	}
+	if id != "" {
+		known.Folders = append(known.Folders[max(0, len(known.Folders)+1-keptFolders):], id)
+	}
+	return known.save(state)
+}
+
+func (r rootFile) save(state string) error {
+	return writeJSON(rootFilePath(state, r.Root), r, atomicfile.Replace)
 }
 
 func writeJSON[T any](path string, value T, replace func(temp, path string) error) error {

@@ -50,8 +50,8 @@ type Workspace struct {
 type rootFile struct {
 	Root string `json:"root"`
 	DB   string `json:"db"`
-	// Folder tells the root's folder from every other, wherever it is. It may be empty.
-	Folder string `json:"folder,omitempty"`
+	// Folders tell the folders that have stood at Root from every other, wherever they are now.
+	Folders []string `json:"folders,omitempty"`
 }
 
 // A localFile, kept beside a store, is what only this machine knows of it.

@@ -26,6 +26,8 @@ const (
 
 // An analysis gathers what is found while a command is read.
 type analysis struct {
+	// given are the variables with which the command starts.
+	given   map[string]variable
 	ctx     context.Context
 	disk    disk
 	private filetree.Patterns
@@ -82,6 +84,8 @@ type record struct {
 	// Direct is set if the first shell runs it, with no wrapper between.
 	written, direct bool
 	startedBy       map[*record]bool
+	// variables are the names of those that a shell or a wrapper sets for it.
+	variables set
 }
 
 func newAnalysis(ctx context.Context, c Command) *analysis {

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -35,8 +36,9 @@ func (a *analysis) parts(c Command) (parts Parts) {
 		}
 	}
 	size := 0
-	for _, r := range a.records[1:] {
-		if !r.written && !deletesFromZQK(r.Words) {
+	for _, r := range a.records {
+		// A system program that is not on PATH keeps its path in the request. A forbid of its name must still see it.
+		if r == whole && !a.isSystemProgram(c.Program) || r != whole && !r.written && !deletesFromZQK(r.Words) {
 			continue
 		}
 		part := statement.Part{Words: a.policyWords(r), Dir: r.Dir, Effects: total[r].list(), Inner: !isLine || !r.direct}
@@ -46,15 +48,34 @@ func (a *analysis) parts(c Command) (parts Parts) {
 		case ".":
 			part.Dir = ""
 		}
-		size += len(strings.Join(part.Words, " "))
-		if len(parts.List) == statement.MaxParts || size > statement.MaxPartBytes {
-			return Parts{List: parts.List, Cut: true}
-		}
+		fitting := parts.List
 		parts.List = append(parts.List, part)
+		size += len(strings.Join(part.Words, " "))
+		if len(r.variables) > 0 {
+			// It may also run without them, so they can only count against it.
+			part.Env, part.Inner = slices.Sorted(maps.Keys(r.variables)), true
+			parts.List = append(parts.List, part)
+			size += len(strings.Join(slices.Concat(part.Words, part.Env), " "))
+		}
+		if len(parts.List) > statement.MaxParts || size > statement.MaxPartBytes {
+			return Parts{List: fitting, Cut: true}
+		}
 		parts.Only = parts.Only && !r.Computed
 	}
 	parts.Only = parts.Only && len(parts.List) > 0
 	return parts
+}
+
+// noteVariables records which variables the current command is given beyond those of the request.
+func (a *analysis) noteVariables(s *scope) {
+	for name, v := range s.variables {
+		if given, isGiven := a.given[name]; v.exported && !v.secret && a.current.written && (!isGiven || given.word != v.word) {
+			if a.current.variables == nil {
+				a.current.variables = set{}
+			}
+			a.current.variables[name] = true
+		}
+	}
 }
 
 // deletesFromZQK reports whether a command is a part even in a script file, since the rules have a safeguard for it.

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"github.com/zqk-governance/kgov/pkg/statement"
 	"path"
 	"slices"
 	"strings"
@@ -34,6 +35,7 @@ func (a *analysis) start(s *scope, words []word, input *string) {
 // dispatch follows the current command, which is not one of the shell's own.
 func (a *analysis) dispatch(s *scope, words []word, input *string) {
 	program := words[0]
+	a.noteVariables(s)
 	c := &call{analysis: a, scope: s, input: input, name: path.Base(program.text), args: words[1:], marks: set{}}
 	if !program.known() && path.IsAbs(program.like) && !strings.Contains(program.like, anyFiles) {
 		a.widen("the program %.60s is only known at run time", program)
@@ -70,8 +72,8 @@ func (a *analysis) dispatch(s *scope, words []word, input *string) {
 }
 
 func (a *analysis) isSystemProgram(name string) bool {
-	folder, _ := path.Split(name)
-	return among(folder, "/bin/ /usr/bin/ /usr/local/bin/ /sbin/ /usr/sbin/ /opt/homebrew/bin/") && !a.disk.holds(name)
+	_, isSystems := statement.SystemProgram(name)
+	return isSystems && !a.disk.holds(name)
 }
 
 func findRow(name string) (row, bool) {

@@ -6,6 +6,7 @@ package reach
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
 	"strings"
 
@@ -99,6 +100,7 @@ func Analyse(ctx context.Context, c Command) (Result, error) {
 	}
 	a.current = a.record(words, slashed(c.Dir))
 	start := a.firstScope(c)
+	a.given = maps.Clone(start.variables)
 	if filepath.IsAbs(c.Program) {
 		words[0] = literal(slashed(c.Program))
 	} else if strings.Contains(c.Program, "/") {

@@ -4,12 +4,6 @@
 // Start at [Locate], then [Open] and [Gate.Decide].
 package toolcall
 
-// The actions of calls that name no file or host, and are not shell lines.
-const (
-	ActionMCP  = "mcp.call"
-	ActionTool = "tool.call"
-)
-
 // A Call is one use of a tool.
 type Call struct {
 	Client, Tool string

@@ -42,10 +42,10 @@ func (g *Gate) requestFor(ctx context.Context, call Call) (r request, err error)
 		r.Action, r.Params["url"] = statement.ActionFetch, strings.Join(deed.URLs, " ")
 		parts, err = urlParts(deed.URLs)
 	case MCP:
-		r.Action, r.Params["server"], r.Params["tool"], carries = ActionMCP, deed.Server, deed.Tool, deed.Carries
+		r.Action, r.Params["server"], r.Params["tool"], carries = statement.ActionMCP, deed.Server, deed.Tool, deed.Carries
 		parts = []statement.Part{{Resource: deed.Server + "/" + deed.Tool, Effects: unknown}}
 	case Other:
-		r.Action, carries = ActionTool, deed.Carries
+		r.Action, carries = statement.ActionTool, deed.Carries
 		parts = []statement.Part{{Resource: call.Tool, Effects: unknown}}
 		if deed.Harmless {
 			parts[0].Effects = nil
@@ -60,24 +60,6 @@ func (g *Gate) requestFor(ctx context.Context, call Call) (r request, err error)
 	r.setParts(parts)
 	err = r.setInputs(g.store.Workspace(), carries)
 	return r, err
-}
-
-// AddFileEffects gives a request to read or write a file, by its path from the root, the effects
-// that a tool's call would have. It leaves any other request as it is.
-func AddFileEffects(ctx context.Context, store *kernel.Client, asked *kernel.Request) error {
-	use, isFile := map[string]reach.Use{statement.ActionRead: reach.Read, statement.ActionWrite: reach.Write}[asked.Action]
-	if !isFile || asked.Resource == "" {
-		return nil
-	}
-	g := Gate{store: store}
-	parts, err := g.fileParts(ctx, g.Root(), []fileUse{{asked.Resource, use}})
-	if err != nil {
-		return err
-	}
-	var found request
-	found.setParts(parts)
-	asked.Effects = found.Effects
-	return nil
 }
 
 // setParts names the request for its first part. A part can be forbidden only if it is

@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -83,7 +84,8 @@ func sessionWorkspace(call Call) (none workspace.Workspace, _ error) {
 		if err != nil || visiting || call.Session == "" {
 			return w, err
 		}
-		return w, remember(folder, w.Root)
+		// The folder may be a fresh checkout, or from the first release, and a move of it must be noticed.
+		return w, cmp.Or(w.NoteRoot(), remember(folder, w.Root))
 	}
 	return none, workspace.ErrNone
 }

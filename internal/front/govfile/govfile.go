@@ -89,6 +89,9 @@ func Parse(name string, saved []byte) (*File, error) {
 		if cedar.Node != nil && cedar.Node.Style == yaml.LiteralStyle {
 			p.textLine = p.line + 1
 		}
+		if cedar.Node != nil && cedar.Node.Style == yaml.FoldedStyle && strings.Contains(strings.ReplaceAll(p.Cedar, "://", ""), "//") {
+			cedar.Failf("write `cedar: |`", "after `>`, YAML joins the lines, so a // comment would swallow those that follow it")
+		}
 		value.Check(p.Check())
 		seen.note(value, string(p.Policy))
 		f.policies = append(f.policies, p)

@@ -106,6 +106,28 @@ func TestAMovedWorkspaceBlocksUntilItIsLinked(t *testing.T) {
 	assert.Contains(t, d.kgov(1, "status", "-C", old), "no store governs")
 }
 
+func TestAFreshCheckoutStaysGovernedWhateverBecomesOfTheOldOne(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	pushIn := func(folder, session string) object {
+		return with(d.shell("claude", "git push -f"), object{"cwd": folder, "session_id": session})
+	}
+	first, second := d.root+".first", d.root+".second"
+	for _, aside := range []string{first, second} {
+		require.NoError(t, os.Rename(d.root, aside))
+		require.NoError(t, os.Mkdir(d.root, 0o700))
+		d.asks("claude", pushIn(d.root, aside))
+	}
+	d.blocks("claude", pushIn(first, "a"), "has moved")
+	d.blocks("claude", pushIn(second, "b"), "has moved")
+
+	d.kgov(0, "link", "-C", first, d.root)
+	d.kgov(0, "unlink", second, "--yes")
+	d.asks("claude", pushIn(first, "c"))
+	d.passes("claude", pushIn(second, "d"))
+	d.asks("claude", pushIn(d.root, "e"))
+}
+
 func TestANewFolderIsNotTakenForARemovedWorkspace(t *testing.T) {
 	d := newDesk(t)
 	d.install("claude")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -174,6 +175,10 @@ func TestAStaleTicketIsNotWaitedFor(t *testing.T) {
 		assert.Empty(t, status.TellPerson, tool)
 		assert.False(t, status.TimedOut, tool)
 	}
+
+	w.Write("job.sh", "echo one")
+	time.AfterFunc(500*time.Millisecond, func() { w.Write("job.sh", "echo meanwhile") })
+	assert.NotEmpty(t, c.call("ticket_wait", object{"ticket": asked.Ticket, "timeout_seconds": 600}).Stale)
 
 	w.Write("job.sh", "echo one")
 	obey(w, asked)

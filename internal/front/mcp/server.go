@@ -117,7 +117,7 @@ func (s *server) forAgent(err error) error {
 // logRefusedCall has the store deny, and so log, the call of an agent that is suspended.
 // Such an agent may read nothing, so its call cannot be worked out into a command.
 func (s *server) logRefusedCall(ctx context.Context, tool string) {
-	if _, err := s.kernel.Authorize(ctx, s.outside.Key(), kernel.Request{Action: "mcp.call", Resource: "kgov/" + tool}); err != nil {
+	if _, err := s.kernel.Authorize(ctx, s.outside.Key(), kernel.Request{Action: statement.ActionMCP, Resource: "kgov/" + tool}); err != nil {
 		s.log.Warn("a refused call is not in the log", "tool", tool, "cause", err.Error())
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/tray"
 )
 
 type ticketInput struct {
@@ -59,12 +60,17 @@ func (s *server) ticketStatus(ctx context.Context, in ticketInput) (ticketResult
 }
 
 func (s *server) ticketWait(ctx context.Context, in waitInput) (ticketResult, error) {
-	ticket, err := s.ticketStatus(ctx, in.ticketInput)
-	if err != nil || ticket.Stale != "" {
-		return ticket, err
+	ticket, err := s.kernel.Ticket(ctx, in.Ticket)
+	if err != nil {
+		return ticketResult{}, err
 	}
+	look := func(ctx context.Context) string { return boundary.Staleness(ctx, s.outside, ticket) }
 	bounded, cancel := context.WithDeadline(ctx, in.Timeout.deadline())
 	defer cancel()
+	if ticket.Status == statement.Pending && look(ctx) != "" {
+		cancel()
+	}
+	defer tray.WatchStale(bounded, cancel, look)()
 	_, err = s.kernel.Wait(bounded, ticket.ID)
 	if err != nil && bounded.Err() == nil {
 		return ticketResult{}, err

@@ -28,21 +28,12 @@ func untouchable(stored graph.Account, id statement.AccountID) string {
 
 // withoutEndedRoles leaves out the roles that an account once had here. The admins ended those.
 func (im *Import) withoutEndedRoles(ctx context.Context, k *kernel.Client, g *kernel.Governance, account zqk.Account) ([]string, error) {
-	stored, exists := g.MemberLike(account.ID)
-	lacks := func(role string) bool { return !stored.HasRole(role) }
-	if !exists || !slices.ContainsFunc(account.Roles, lacks) {
-		return account.Roles, nil
+	stored, _ := g.MemberLike(account.ID)
+	ended, err := k.EndedRoles(ctx, stored.Account, account.Roles)
+	for _, role := range ended {
+		im.leaveOut("role "+role+" of "+string(account.ID), account.Path, "it was ended here; `kgov account grant "+string(account.ID)+" "+role+"` grants it again")
 	}
-	had, err := k.RolesEverGranted(ctx, stored.ID)
-	var kept []string
-	for _, role := range account.Roles {
-		if lacks(role) && slices.Contains(had, role) {
-			im.leaveOut("role "+role+" of "+string(account.ID), account.Path, "it was ended here; `kgov account grant "+string(account.ID)+" "+role+"` grants it again")
-		} else {
-			kept = append(kept, role)
-		}
-	}
-	return kept, err
+	return slices.DeleteFunc(slices.Clone(account.Roles), func(role string) bool { return slices.Contains(ended, role) }), err
 }
 
 func (im *Import) addAccount(g *kernel.Governance, account zqk.Account, policies map[string][]string) {

@@ -49,6 +49,9 @@ func (s State) Risks(changes []statement.Change) (risks []string) {
 			}
 			touchesAdmins = touchesAdmins || change.Role == statement.RoleAdmin
 		case statement.AddKey:
+			if change.Expires.IsZero() && s.hasOneLastingKey(change.Account) {
+				risks = append(risks, fmt.Sprintf("the other keys of %s expire, and that one never does", change.Account))
+			}
 			if account, _ := s.Account(change.Account); account.HasRole(statement.RoleAdmin) {
 				risks = append(risks, fmt.Sprintf("whoever holds that key acts as the admin %s", account.ID))
 				if !change.Expires.IsZero() {
@@ -76,6 +79,24 @@ func (s State) Risks(changes []statement.Change) (risks []string) {
 		risks = append(risks, fmt.Sprintf("a quorum of %d has no spare admin: if one loses their key, governance can never change again", quorum))
 	}
 	return risks
+}
+
+// hasOneLastingKey reports whether an account has keys that expire, and only one that does not.
+func (s State) hasOneLastingKey(id statement.AccountID) bool {
+	var lasting, ending int
+	for key := range s.Graph.KeysOf(id) {
+		switch {
+		case key.Revoked:
+		case key.Expires.IsZero():
+			lasting++
+		default:
+			ending++
+		}
+		if lasting > 1 {
+			return false
+		}
+	}
+	return ending > 0
 }
 
 var powers = map[string]string{

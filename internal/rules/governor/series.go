@@ -56,7 +56,17 @@ func (s State) since(previous graph.Ticket) (statement.TicketID, statement.Diges
 func (s State) takenBack(id statement.TicketID) bool {
 	ticket, found := s.Graph.Ticket(id)
 	used := ticket.Status == statement.Used || ticket.Lasting != nil && ticket.Lasting.Used > 0
-	return found && !used && (ticket.Status == statement.Rejected || len(ticket.Withheld) > 0 && !ticket.Approvals.Met())
+	return found && !used && (ticket.Status == statement.Rejected || len(ticket.Withheld) > 0 && !ticket.Approvals.Met() || s.lostVoter(ticket))
+}
+
+// lostVoter reports whether a ticket falls short without those whose keys or accounts have since been ended.
+func (s State) lostVoter(ticket graph.Ticket) bool {
+	for vote := range s.Graph.Incoming(graph.NodeID(ticket.ID), graph.EdgeApproved) {
+		if _, signs := s.stillSigns(statement.AccountID(vote.From), vote.Vote.Key); !signs {
+			return !s.tally(ticket, ticket.Approvals).Met()
+		}
+	}
+	return false
 }
 
 // goesStale reports whether a newer request ends an open ticket of its series. A snapshot

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"path"
@@ -49,6 +50,9 @@ func checkTest(node ast.IsNode) error {
 	case ast.NodeTypeHasTag:
 		return never("test a role with `principal in Role::\"NAME\"`", "nothing has tags")
 	case ast.NodeTypeLike:
+		if subject := pathOf(node.Arg); subject == dirPath && bytes.HasPrefix(node.Value.MarshalCedar(), []byte(`"./`)) {
+			return never("leave out the ./", "%s never begins with ./", subject)
+		}
 		if pathOf(node.Arg) == kindPath && !slices.ContainsFunc(kinds(), func(kind string) bool { return node.Value.Match(types.String(kind)) }) {
 			return never("the kinds are "+strings.Join(kinds(), ", "), "no kind of account is like %s", node.Value.MarshalCedar())
 		}
@@ -167,8 +171,8 @@ func checkValue(subject string, value types.Value) error {
 		return checkProgram(s)
 	case "context.on_behalf_of":
 		return fault.Wrap(statement.AccountID(s).Check(), "this can never match")
-	case "context.dir":
-		if clean := path.Clean(strings.TrimLeft(s, "/")); clean != s {
+	case dirPath: // one outside the workspace is absolute
+		if clean := path.Clean(s); clean != s {
 			return never(fmt.Sprintf("write the folder from the workspace root, like %q", clean), "context.dir is never written %q", s)
 		}
 	}

@@ -16,6 +16,7 @@ const (
 	contextPath   = "context"
 	paramsPath    = contextPath + "." + paramsAttribute
 	programPath   = contextPath + ".program"
+	dirPath       = contextPath + ".dir"
 	commandPath   = contextPath + ".command"
 	prefixesPath  = contextPath + "." + prefixesAttribute
 )

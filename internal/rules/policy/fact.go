@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	cedarast "github.com/cedar-policy/cedar-go/ast"
@@ -164,7 +165,7 @@ func (f fact) implies() (fact, bool) {
 		return isRun(entity.Type == commandType), true
 	case f.subject == principalPath && entity.Type == roleType && statement.BuiltInRole(string(entity.ID)):
 		return fact{subject: kindPath, value: types.String(statement.Human), holds: true}, true
-	case inContext && !strings.HasPrefix(f.subject, paramsPath) && attribute != "on_behalf_of" && attribute != effectsAttribute && attribute != paramNamesAttribute:
+	case inContext && !strings.HasPrefix(f.subject, paramsPath) && !slices.Contains([]string{"on_behalf_of", effectsAttribute, paramNamesAttribute, resourceAttribute}, attribute):
 		// All the rest is about a command, and is empty for any other request.
 		empty := f.relation == isEqual && (f.value.Equal(types.String("")) || f.value.Equal(types.False))
 		return isRun(true), !empty

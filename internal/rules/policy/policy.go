@@ -80,13 +80,18 @@ func Parse(source string) ([]*Rule, error) {
 }
 
 // Roles returns the roles that the rule tests a principal for.
-func (r *Rule) Roles() (roles []string) {
+func (r *Rule) Roles() []string { return r.named(roleType) }
+
+// Entries returns the tray entries that the rule names.
+func (r *Rule) Entries() []string { return r.named(commandType) }
+
+func (r *Rule) named(kind types.EntityType) (names []string) {
 	for _, entity := range r.entities {
-		if entity.Type == roleType {
-			roles = append(roles, string(entity.ID))
+		if entity.Type == kind {
+			names = append(names, string(entity.ID))
 		}
 	}
-	return roles
+	return names
 }
 
 // NamesResource reports whether the rule names a resource outright.

@@ -18,6 +18,7 @@ const (
 	effectsAttribute    = "effects"
 	paramsAttribute     = "params"
 	paramNamesAttribute = "param_names"
+	resourceAttribute   = "resource"
 	prefixesAttribute   = "prefixes"
 	// maxPrefixWords keeps the set of prefixes from growing with the square of
 	// a command line.
@@ -31,7 +32,7 @@ type Query struct {
 	// Resource is the request's own, or "" for a command that goes unnamed.
 	Resource string
 	Trusted  bool
-	// HasFindings puts brokered, effects and param_names in the context, and HasNumbers gives a rule
+	// HasFindings puts brokered, effects, param_names and resource in the context, and HasNumbers gives a rule
 	// its numeric parameters as numbers. Rules 1 had neither.
 	HasFindings, HasNumbers bool
 }
@@ -96,6 +97,7 @@ func (q Query) context() types.Record {
 	if q.HasFindings {
 		context[effectsAttribute] = stringSet(q.Request.AllEffects())
 		context[paramNamesAttribute] = stringSet(slices.Collect(maps.Keys(q.Request.Params)))
+		context[resourceAttribute] = types.String(q.Resource)
 		context["brokered"] = types.Boolean(command.Brokered)
 	}
 	return types.NewRecord(context)

@@ -8,47 +8,85 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/cedar-policy/cedar-go/types"
+	"github.com/cedar-policy/cedar-go/x/exp/ast"
+
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
 // The sandbox's proxy and the hooks write each host and file in one way. A rule that
 // writes it in another would pass `kgov check`, and never match what they ask.
 
-// checkResources refuses such a name in a rule whose scope has only those actions.
+// checkResources refuses a name that none of a rule's actions can have.
 func (r *Rule) checkResources() error {
-	var check func(name string) error
-	switch {
-	case r.onlyFor(statement.ActionConnect, statement.ActionFetch):
-		check = checkHost
-	case r.onlyFor(statement.ActionRead, statement.ActionWrite):
-		check = checkFile
-	default:
+	checks := map[string]func(name string) error{
+		statement.ActionConnect: checkHost, statement.ActionFetch: checkHost, statement.ActionRead: checkFile, statement.ActionWrite: checkFile,
+		statement.ActionMCP: checkServerTool, statement.ActionTool: checkTool,
+	}
+	actions := r.onlyActions()
+	if slices.ContainsFunc(actions, func(action string) bool { return checks[action] == nil }) {
 		return nil
 	}
 	for _, entity := range r.entities {
-		if entity.Type != resourceType {
-			continue
-		}
-		if err := check(string(entity.ID)); err != nil {
-			return err
+		fits := func(action string) bool { return checks[action](string(entity.ID)) == nil }
+		if entity.Type == resourceType && len(actions) > 0 && !slices.ContainsFunc(actions, fits) {
+			return checks[actions[0]](string(entity.ID))
 		}
 	}
 	return nil
 }
 
-func (r *Rule) onlyFor(actions ...string) bool {
-	return !slices.ContainsFunc(r.scopes, func(scope graph.Scope) bool { return !slices.Contains(actions, scope.Action) })
+// onlyActions returns the actions to which its scope, or one of its conditions, keeps a rule; or nil.
+func (r *Rule) onlyActions() []string {
+	for pending := r.tests(); len(pending) > 0; pending = pending[1:] {
+		if parts, isAnd := partsOf(pending[0]); isAnd {
+			pending = append(pending, parts...)
+		} else if actions := actionsIn(pending[0]); actions != nil {
+			return actions
+		}
+	}
+	return nil
+}
+
+// actionsIn returns the actions that pass a test which is only about actions, or nil.
+func actionsIn(test ast.IsNode) (actions []string) {
+	if parts, isAnd := partsOf(test); parts != nil && !isAnd {
+		for _, part := range parts {
+			more := actionsIn(part)
+			if more == nil {
+				return nil
+			}
+			actions = append(actions, more...)
+		}
+		return actions
+	}
+	var pair ast.BinaryNode
+	switch test := test.(type) {
+	case ast.NodeTypeEquals:
+		pair = test.BinaryNode
+	case ast.NodeTypeIn:
+		pair = test.BinaryNode
+	}
+	subject, value, _ := pathAndLiteral(pair)
+	if action, isEntity := value.(types.EntityUID); isEntity && subject == actionPath {
+		return []string{string(action.ID)}
+	}
+	return nil
 }
 
 func checkHost(name string) error {
-	if strings.Contains(name, "*") {
-		return never("name each host", "a host is compared whole, and %q is no pattern", name)
+	if address, _, hasSlash := strings.Cut(name, "/"); strings.Contains(name, "*") || hasSlash && isAddress(address) {
+		return never(`name each host, or write a pattern as in context.resource like "*.example.com"`, "a host is compared whole, and %q is no pattern or range", name)
 	}
 	if meant := bareHost(name); meant != name {
 		return never(fmt.Sprintf("write %q; a port or a URL is in context.params", meant), "a host is never written %q", name)
 	}
 	return nil
+}
+
+func isAddress(written string) bool {
+	_, err := netip.ParseAddr(written)
+	return err == nil
 }
 
 func bareHost(written string) string {
@@ -67,11 +105,60 @@ func bareHost(written string) string {
 func checkFile(name string) error {
 	switch clean := path.Clean(name); {
 	case strings.Contains(name, "*") || strings.HasSuffix(name, "/") && name != "/":
-		return never("name each file; or add a pattern to the setting private, and test context.effects", "a path is compared whole, and %q stands for no other", name)
+		return never(`for a folder's files, write a pattern as in context.resource like "keys/*"`, "a path is compared whole, and %q stands for no other", name)
 	case strings.HasPrefix(name, "~/"):
 		return never("write the home folder out", "a path is never written %q", name)
 	case clean != name:
 		return never(fmt.Sprintf("write %q", clean), "a path is never written %q", name)
 	}
 	return nil
+}
+
+func checkServerTool(name string) error {
+	if server, tool, isJoined := strings.Cut(strings.TrimPrefix(name, "mcp__"), "__"); isJoined && !strings.Contains(name, "/") {
+		return never(fmt.Sprintf("write %q", server+"/"+tool), "an MCP tool is never written %q", name)
+	}
+	if !strings.Contains(name, "/") || strings.Contains(name, "*") {
+		return never(`write "SERVER/TOOL"; for all of a server's tools, test context.params.server`, "an MCP tool is never written %q", name)
+	}
+	return nil
+}
+
+// checkTool knows the commonest of the tools whose calls are asked for as another action.
+func checkTool(name string) error {
+	action := map[string]string{
+		"Bash": statement.ActionRun, "run_shell_command": statement.ActionRun, "WebFetch": statement.ActionFetch,
+		"Read": statement.ActionRead, "Grep": statement.ActionRead, "Glob": statement.ActionRead, "read_file": statement.ActionRead,
+		"Write": statement.ActionWrite, "Edit": statement.ActionWrite, "apply_patch": statement.ActionWrite, "write_file": statement.ActionWrite,
+	}[name]
+	if strings.HasPrefix(name, "mcp__") {
+		action = statement.ActionMCP
+	}
+	if action != "" {
+		return never(fmt.Sprintf("write `action == Action::%q`", action), "a call of %s is never a %s", name, statement.ActionTool)
+	}
+	return nil
+}
+
+// Paths returns the files that a rule about files alone names, and the folders that it tests context.dir for.
+func (r *Rule) Paths() (files, folders []string) {
+	actions := r.onlyActions()
+	aboutFiles := len(actions) > 0 && !slices.ContainsFunc(actions, func(action string) bool {
+		return action != statement.ActionRead && action != statement.ActionWrite
+	})
+	if aboutFiles {
+		files = r.named(resourceType)
+	}
+	for _, test := range r.tests() {
+		ast.Inspect(ast.NewNode(test), func(node ast.IsNode) bool {
+			for _, pair := range equalities(node) {
+				subject, value, _ := pathAndLiteral(pair)
+				if folder, isText := value.(types.String); isText && subject == dirPath {
+					folders = append(folders, string(folder))
+				}
+			}
+			return true
+		})
+	}
+	return files, folders
 }

@@ -33,6 +33,7 @@ type Context = {
   env: Set<String>,         // names of the variables set, passed or carried
   effects: Set<String>,     // what the command may do: "reads", "writes", "network"...
   brokered: Bool,           // kgov runs it for a caller who could not, as over MCP
+  resource: String,         // the resource's name, for use with like
   trusted: Bool,            // the entry is signed or adopted
   on_behalf_of: String,     // the person whom the principal claims to act for
   param_names: Set<String>, // which parameters there are
@@ -83,13 +84,13 @@ type Validator struct {
 func (v *Validator) Validate(rules []*Rule) error {
 	for _, rule := range rules {
 		// Where a test fails two checks, the earlier has more to say of what was meant.
-		for _, check := range []func(*Rule) error{(*Rule).checkTests, v.checkSchema, (*Rule).checkConsistent, (*Rule).checkSystemPaths, (*Rule).checkResources} {
+		for _, check := range []func(*Rule) error{(*Rule).checkTests, v.checkSchema, (*Rule).checkConsistent, (*Rule).checkResources} {
 			if err := check(rule); err != nil {
 				return rule.errorAt(err)
 			}
 		}
 	}
-	return nil
+	return checkRestrictions(rules)
 }
 
 func (v *Validator) checkSchema(rule *Rule) error {

@@ -101,11 +101,12 @@ func TestARestrictionByASystemPathAloneIsRefused(t *testing.T) {
 	const permit = "permit (principal, action, resource) "
 	for source, meaning := range map[string]string{
 		when(`context.program == "/usr/bin/curl"`):                                   `write "curl"`,
-		when(`context.prefixes.contains("/bin/rm -rf")`):                             `write "rm"`,
+		when(`context.prefixes.contains("/bin/rm -rf")`):                             `write "rm -rf"`,
 		when(`context.prefixes.containsAny(["wget", "/usr/bin/curl"])`):              `write "curl"`,
 		when(`["/usr/local/bin/helm"].contains(context.program)`):                    `write "helm"`,
-		when(`context.command like "/usr/bin/git push*"`):                            `write "git"`,
-		when(`context.program like "/usr/sbin/*"`):                                   "name each program",
+		when(`context.prefixes.containsAny(["/usr/bin/git push", "git reset"])`):     `write "git push"`,
+		when(`context.command like "/usr/bin/git push*"`):                            `write "git push"`,
+		when(`context.program like "/usr/bin/*"`):                                    "name each program",
 		when(`if context.program == "/usr/bin/curl" then true else context.trusted`): `write "curl"`,
 		permit + `unless { context.program == "/usr/bin/curl" };`:                    `write "curl"`,
 		permit + `when { context.program != "/usr/bin/curl" };`:                      `write "curl"`,
@@ -117,6 +118,9 @@ func TestARestrictionByASystemPathAloneIsRefused(t *testing.T) {
 	}
 	for _, source := range []string{
 		when(`context.prefixes.containsAny(["curl", "/usr/bin/curl"])`),
+		when(`context.program == "/usr/bin/curl"`) + when(`context.program == "curl"`),
+		when(`context.program == "/usr/bin/curl" || context.program like "*curl"`),
+		when(`context.program like "/usr/sbin/*"`),
 		when(`context.program == "/opt/legacy/bin/python"`),
 		when(`context.args.contains("/usr/bin/curl")`),
 		when(`context.program != "/usr/bin/python3"`),
@@ -131,17 +135,25 @@ func TestAHostOrFileMustBeWrittenAsItIsAskedFor(t *testing.T) {
 		return `forbid (principal, action == Action::"` + action + `", resource == Resource::"` + resource + `");`
 	}
 	for source, meaning := range map[string]string{
-		forbid("net.connect", "LocalHost"):                   `"localhost"`,
-		forbid("net.connect", "10.0.0.5:22"):                 `"10.0.0.5"`,
-		forbid("net.connect", "[::1]"):                       `"::1"`,
-		forbid("net.connect", "0:0::1"):                      `"::1"`,
-		forbid("net.connect", ".example.com"):                `"example.com"`,
-		forbid("web.fetch", "https://Example.com/docs?page"): `"example.com"`,
-		forbid("web.fetch", "*.example.com"):                 "name each host",
-		forbid("file.read", "./keys/a"):                      `"keys/a"`,
-		forbid("file.read", "~/.netrc"):                      "home folder",
-		forbid("file.write", "keys/"):                        "name each file",
-		forbid("file.write", "keys/**"):                      "name each file",
+		forbid("net.connect", "LocalHost"):                                           `"localhost"`,
+		forbid("net.connect", "10.0.0.5:22"):                                         `"10.0.0.5"`,
+		forbid("net.connect", "[::1]"):                                               `"::1"`,
+		forbid("net.connect", "0:0::1"):                                              `"::1"`,
+		forbid("net.connect", ".example.com"):                                        `"example.com"`,
+		forbid("web.fetch", "https://Example.com/docs?page"):                         `"example.com"`,
+		forbid("web.fetch", "*.example.com"):                                         "name each host",
+		forbid("net.connect", "10.0.0.0/8"):                                          "name each host",
+		when(`action == Action::"web.fetch" && resource == Resource::"Example.com"`): `"example.com"`,
+		`forbid (principal, action in [Action::"web.fetch", Action::"file.read"], resource == Resource::"https://example.com");`: `"example.com"`,
+		forbid("mcp.call", "mcp__github__push"): `"github/push"`,
+		forbid("mcp.call", "github/*"):          "context.params.server",
+		forbid("tool.call", "Bash"):             `Action::"run"`,
+		when(`context.program == "git commit"`): `context.prefixes.contains("git commit")`,
+		when(`context.dir like "./prod*"`):      "leave out the ./",
+		forbid("file.read", "./keys/a"):         `"keys/a"`,
+		forbid("file.read", "~/.netrc"):         "home folder",
+		forbid("file.write", "keys/"):           "context.resource like",
+		forbid("file.write", "keys/**"):         "context.resource like",
 		`forbid (principal, action in [Action::"file.read", Action::"file.write"], resource) when { resource == Resource::"a//b" };`: `"a/b"`,
 	} {
 		err := validate(t, source)
@@ -152,6 +164,9 @@ func TestAHostOrFileMustBeWrittenAsItIsAskedFor(t *testing.T) {
 		forbid("net.connect", "example.com"), forbid("net.connect", "::1"), forbid("net.connect", "10.0.0.5"), forbid("web.fetch", "bücher.example"),
 		forbid("file.read", "/etc/passwd"), forbid("file.read", "."), forbid("report.read", "./Q3:*"),
 		`forbid (principal, action, resource == Resource::"Q3/");`,
+		forbid("mcp.call", "github/a__b"), forbid("tool.call", "Task"), when(`context.dir == "/etc"`),
+		`forbid (principal, action == Action::"file.write", resource) when { context.resource like "prod/*" };`,
+		when(`action != Action::"web.fetch" && resource == Resource::"Q3/"`), when(`action == Action::"web.fetch" || resource == Resource::"Q3/"`),
 	} {
 		assert.NoError(t, validate(t, source), source)
 	}

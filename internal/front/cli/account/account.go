@@ -67,7 +67,7 @@ func checkRoleKnown(s *session.Session, k *kernel.Client, ungrant statement.Chan
 	if err != nil {
 		return err
 	}
-	if had, err := k.RolesEverGranted(s.Ctx, member.ID); err != nil || slices.Contains(had, ungrant.Role) {
+	if ended, err := k.EndedRoles(s.Ctx, member.Account, []string{ungrant.Role}); err != nil || len(ended) > 0 {
 		return err
 	}
 	return fault.New(kernel.ErrNotFound, "its roles are: "+cmp.Or(text.Join(member.Roles), "none"), "nobody has the role %q, and %s never had it", ungrant.Role, member.ID)
@@ -166,6 +166,7 @@ func listCommand(s *session.Session) *cobra.Command {
 		}),
 	})
 	command.Flags().StringVar(&role, "role", "", "only those that hold this `ROLE` now")
+	spec.OnlyOnce(command, "role")
 	return command
 }
 

@@ -60,10 +60,10 @@ type mcpServer struct {
 // has is left as it is, since to grant a role or add a key again would take away its end.
 func AgentChanges(s *session.Session, k *kernel.Client, id statement.AccountID, roles []string, keyFile string) ([]statement.Change, *validation.KeyFile, error) {
 	existing, err := k.Member(s.Ctx, id)
-	changes := grants(id, slices.DeleteFunc(slices.Clone(roles), existing.HasRole))
+	var changes []statement.Change
 	switch {
 	case errors.Is(err, kernel.ErrNotFound):
-		changes = slices.Insert(changes, 0, statement.Change{Op: statement.PutAccount, Account: id, Kind: statement.Agent})
+		changes = append(changes, statement.Change{Op: statement.PutAccount, Account: id, Kind: statement.Agent})
 	case err != nil:
 		return nil, nil, err
 	case existing.Kind != statement.Agent:
@@ -71,6 +71,14 @@ func AgentChanges(s *session.Session, k *kernel.Client, id statement.AccountID, 
 	case existing.Status == graph.Suspended:
 		s.Err.Say(present.Warning, "note: "+string(id)+" is suspended, and stays so until `kgov account resume "+string(id)+"`")
 	}
+	ended, err := k.EndedRoles(s.Ctx, existing.Account, roles)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, role := range ended {
+		s.Err.Say(present.Warning, "note: its role "+role+" was ended, and stays so until `kgov account grant "+string(id)+" "+role+"`")
+	}
+	changes = append(changes, grants(id, slices.DeleteFunc(slices.Clone(roles), func(role string) bool { return existing.HasRole(role) || slices.Contains(ended, role) }))...)
 	if len(changes) > 0 { // no key is made for what would be refused
 		if _, err := k.Plan(s.Ctx, changes, kernel.PlanOptions{}); err != nil {
 			return nil, nil, err
@@ -78,7 +86,7 @@ func AgentChanges(s *session.Session, k *kernel.Client, id statement.AccountID, 
 	}
 	end := lastEnd(existing.Keys)
 	if !end.IsZero() && !k.Now().Before(end) {
-		return nil, nil, fault.New(kernel.ErrRefused, fmt.Sprintf("an admin can renew one with `kgov key add %s PUBFILE --expires TIME`", id), "the keys of %s have expired", id)
+		return nil, nil, fault.New(kernel.ErrRefused, fmt.Sprintf("an admin can renew one, or enrol another, with `kgov key add %s PUBFILE --expires TIME`", id), "the keys of %s have expired", id)
 	}
 	key, err := agentKey(s, k, id, keyFile)
 	if err != nil {
@@ -92,14 +100,17 @@ func AgentChanges(s *session.Session, k *kernel.Client, id statement.AccountID, 
 }
 
 // lastEnd returns when the last of an agent's keys expires, which a further key must not outlast.
-// It is zero if one never does, or there is none.
+// It is zero if one never does, or there is none. Revoked keys count if there is no other.
 func lastEnd(keys []graph.Key) (end time.Time) {
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key graph.Key) bool { return key.EntriesOnly })
+	if kept := slices.DeleteFunc(slices.Clone(keys), func(key graph.Key) bool { return key.Revoked }); len(kept) > 0 {
+		keys = kept
+	}
 	for _, key := range keys {
-		switch {
-		case key.Revoked || key.EntriesOnly:
-		case key.Expires.IsZero():
+		if key.Expires.IsZero() {
 			return time.Time{}
-		case key.Expires.After(end):
+		}
+		if key.Expires.After(end) {
 			end = key.Expires
 		}
 	}
@@ -109,7 +120,7 @@ func lastEnd(keys []graph.Key) (end time.Time) {
 // checkStillWorks keeps a repeat from giving an agent back what the admins have ended.
 func checkStillWorks(key graph.Key, path string, now time.Time) error {
 	file := text.Argument(path)
-	renew := fmt.Sprintf("an admin can give it new terms with `kgov key add %s %s --expires TIME`", key.Account, text.Argument(path+".pub"))
+	renew := fmt.Sprintf("an admin can give it new terms with `kgov key add %s %s --expires TIME --entries-only=false`", key.Account, text.Argument(path+".pub"))
 	switch {
 	case key.Revoked:
 		return fault.New(kernel.ErrRefused, "to give the agent a new one, run `rm -f "+file+" "+text.Argument(path+".pub")+"`, and then this again",

@@ -114,6 +114,7 @@ func logCommand(s *session.Session) *cobra.Command {
 	flags.StringVar((*string)(&filter.Policy), "policy", "", "only what this `POL-ID` decided")
 	flags.StringVar(&filter.Entry, "entry", "", "only the records about the tray entry of this `NAME`")
 	flags.StringVar(&filter.Search, "search", "", "only records that have all of these `WORDS`, in any letter case")
+	spec.OnlyOnce(command, "account", "ticket", "kind", "decision", "policy", "entry", "search")
 	times.AddFlags(command)
 	output.PagingFlags(command, &page)
 	pinned.AddFlag(command)

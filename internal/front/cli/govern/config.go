@@ -12,7 +12,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/propose"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/spec"
-	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -47,17 +46,13 @@ func ConfigCommand(s *session.Session) *cobra.Command {
 		})}))
 }
 
-// set says what a list loses, since someone who means to add to private would otherwise uncover .env unawares.
 func set(s *session.Session, k *kernel.Client, change statement.Change) error {
-	_, dropped, err := propose.ListChange(s, k, change)
+	overview, err := k.Overview(s.Ctx)
+	if err == nil && propose.NoteDropped(s, overview.Settings, change) {
+		err = propose.ConfirmAtTerminal(s, "Sign this?")
+	}
 	if err != nil {
 		return err
-	}
-	if len(dropped) > 0 {
-		s.Err.Say(present.Warning, "note: this replaces the whole list, and drops "+text.Words(dropped)+"; `kgov config add "+change.Name+" ITEM` keeps those")
-		if err := propose.ConfirmAtTerminal(s, "Sign this?"); err != nil {
-			return err
-		}
 	}
 	return propose.Changes(s, k, change)
 }

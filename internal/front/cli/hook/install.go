@@ -84,7 +84,7 @@ func install(s *session.Session, client hook.Client, flags installFlags) error {
 	if err != nil {
 		return err
 	}
-	// The first release did not note a root's folder, by which the hook notices a move.
+	// The hook notices a move by the root's folder, which may not have been noted yet.
 	if err := cmp.Or(w.NoteRoot(), enrolment.Save(w, client.Name)); err != nil {
 		return err
 	}

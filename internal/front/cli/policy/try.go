@@ -48,7 +48,7 @@ func (t *trial) read(s *session.Session, k *kernel.Client, name string) (*govfil
 	if err != nil {
 		return nil, err
 	}
-	if _, err := k.Policy(s.Ctx, id); t.id == "" && errors.Is(err, kernel.ErrNotFound) {
+	if _, err := k.Policy(s.Ctx, id); errors.Is(err, kernel.ErrNotFound) {
 		s.Err.Sayf("note: it is tried as a new policy, %s, beside the others; --id names one for it to replace", id)
 	}
 	return file.Founding(), nil
@@ -143,7 +143,7 @@ func testPolicies(s *session.Session, k *kernel.Client, name string, changes *go
 func question(ctx context.Context, k *kernel.Client, c govfile.Case) (q kernel.Question, err error) {
 	q = kernel.Question{Account: c.As, Request: c.Request}
 	if c.Request.Action != statement.ActionRun {
-		err = toolcall.AddFileEffects(ctx, k, &q.Request)
+		err = toolcall.AsCalled(ctx, k, &q.Request)
 		return q, err
 	}
 	var request kernel.Request

@@ -12,6 +12,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/workspace"
@@ -23,7 +24,11 @@ func checkPatterns(s *session.Session, k *kernel.Client, changes []statement.Cha
 		if change.Op != statement.SetSetting || change.Name != "private" && change.Name != "volatile" {
 			continue
 		}
-		added, _, err := ListChange(s, k, change)
+		overview, err := k.Overview(s.Ctx)
+		if err != nil {
+			return err
+		}
+		added, _, err := listChange(overview.Settings, change)
 		if err != nil {
 			return err
 		}
@@ -41,17 +46,28 @@ func checkPatterns(s *session.Session, k *kernel.Client, changes []statement.Cha
 	return nil
 }
 
-// ListChange returns what a change adds to a setting that is a list, and what it drops.
-func ListChange(s *session.Session, k *kernel.Client, change statement.Change) (added, dropped []string, err error) {
-	overview, err := k.Overview(s.Ctx)
-	if err != nil {
-		return nil, nil, err
+// NoteDropped says what changes take out of the settings that are lists, and reports whether they take any.
+// Someone who means to add to private would otherwise uncover .env unawares.
+func NoteDropped(s *session.Session, settings graph.Settings, changes ...statement.Change) (drops bool) {
+	for _, change := range changes {
+		if change.Op != statement.SetSetting {
+			continue
+		}
+		if _, dropped, _ := listChange(settings, change); len(dropped) > 0 { // a bad value is refused later
+			s.Err.Say(present.Warning, "note: this replaces the whole of "+change.Name+", and drops "+text.Words(dropped)+"; `kgov config add "+change.Name+" ITEM` keeps those, and `kgov dump` lists them for a file")
+			drops = true
+		}
 	}
-	next := overview.Settings
+	return drops
+}
+
+// listChange returns what a change adds to a setting that is a list, and what it drops.
+func listChange(settings graph.Settings, change statement.Change) (added, dropped []string, err error) {
+	next := settings
 	if _, err := next.Set(change.Name, change.Value); err != nil {
 		return nil, nil, err
 	}
-	before, _ := overview.Settings.ListNamed(change.Name)
+	before, _ := settings.ListNamed(change.Name)
 	after, _ := next.ListNamed(change.Name)
 	return without(after, before), without(before, after), nil
 }
@@ -62,18 +78,27 @@ func without(items, others []string) []string {
 
 // checkFromRoot refuses a path that was written as for a shell. A pattern's first slash is the workspace's root.
 func checkFromRoot(w workspace.Workspace, pattern string) error {
+	// What comes before a wildcard's folder can be looked for.
+	fixed := pattern
+	if wildcard := strings.IndexAny(pattern, "*?"); wildcard >= 0 {
+		fixed = pattern[:strings.LastIndex(pattern[:wildcard], "/")+1]
+	}
+	if !strings.Contains(pattern, "/") || exists(filepath.Join(w.Root, fixed)) {
+		return nil
+	}
 	home, _ := os.UserHomeDir()
 	whole := pattern
 	switch rest, inHome := strings.CutPrefix(pattern, "~/"); {
 	case inHome:
 		whole = filepath.Join(home, rest)
-	case !filepath.IsAbs(pattern):
-		if !strings.Contains(pattern, "/") || !exists(pattern) || exists(filepath.Join(w.Root, pattern)) {
-			return nil
-		}
-		whole, _ = filepath.Abs(pattern)
+	case !filepath.IsAbs(pattern) && !exists(fixed):
+		return nil
 	}
-	route := w.Follow(filepath.Dir(filepath.Clean(whole)))
+	whole, _ = filepath.Abs(whole)
+	if workspace.Resolve(whole) == w.Root {
+		return exit.Usagef("%s is the workspace's root; name files or folders in it", text.Word(pattern))
+	}
+	route := w.Follow(filepath.Dir(whole))
 	if checkout, held := w.Checkout(route.Real); held {
 		meant, _ := filepath.Rel(checkout.Root, filepath.Join(route.Real, filepath.Base(whole)))
 		if meant = filepath.ToSlash(meant); strings.HasSuffix(pattern, "/") {
@@ -81,7 +106,7 @@ func checkFromRoot(w workspace.Workspace, pattern string) error {
 		}
 		return exit.Usagef("%s would match nothing, since a pattern starts at the workspace's root: write %s", text.Word(pattern), text.Argument("/"+meant))
 	}
-	if len(home) > 1 && filepath.IsAbs(whole) && whole != home && workspace.Within(home, whole) {
+	if len(home) > 1 && whole != home && workspace.Within(home, whole) {
 		return exit.Usagef("%s is not in the workspace, and a pattern starts at the workspace's root", text.Word(pattern))
 	}
 	return nil

@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"cmp"
 	"github.com/zqk-governance/kgov/internal/front/cli/input"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/govfile"
@@ -16,6 +17,7 @@ const ShownChanges = 1000
 
 // DiffFile returns the changes that would make the store agree with a governance file.
 func DiffFile(s *session.Session, name string, prune bool) (set *govfile.ChangeSet, err error) {
+	var overview kernel.Overview
 	err = s.While("reading "+text.Line(input.ShownName(name)), func() error {
 		file, err := input.ReadGovernance(name)
 		if err != nil {
@@ -26,14 +28,20 @@ func DiffFile(s *session.Session, name string, prune bool) (set *govfile.ChangeS
 			return err
 		}
 		set, err = file.Diff(s.Ctx, k, prune)
+		if err == nil {
+			overview, err = k.Overview(s.Ctx)
+		}
 		return err
 	})
+	if err == nil {
+		NoteDropped(s, overview.Settings, set.Changes()...)
+	}
 	return set, err
 }
 
 // Plan works out what some changes would do, and writes nothing.
 func Plan(s *session.Session, k *kernel.Client, changes []statement.Change) (plan kernel.Plan, err error) {
-	if err := checkPatterns(s, k, changes); err != nil {
+	if err := cmp.Or(checkPatterns(s, k, changes), checkPolicies(s, k, changes)); err != nil {
 		return plan, err
 	}
 	err = s.While("planning "+text.Count(len(changes), "change"), func() (err error) {

@@ -65,7 +65,7 @@ of --key, or else for the guest.`,
 			if err != nil {
 				return err
 			}
-			if err := cmp.Or(flags.fill(&request), toolcall.AddFileEffects(s.Ctx, k, &request)); err != nil {
+			if err := cmp.Or(flags.fill(&request), toolcall.AsCalled(s.Ctx, k, &request)); err != nil {
 				return err
 			}
 			decision, err := Check(s, k, request)
@@ -132,7 +132,11 @@ func (p CheckedPart) String() string {
 	} else if p.Verdict == "" {
 		verdict = "no policy"
 	}
-	return fmt.Sprintf("%s: %s; effects: %s", text.Words(p.Words), verdict, cmp.Or(text.Join(p.Effects), "none"))
+	what := cmp.Or(text.Words(p.Words), text.Word(p.Resource))
+	if len(p.Env) > 0 {
+		what += " (with " + text.Words(p.Env) + " set)"
+	}
+	return fmt.Sprintf("%s: %s; effects: %s", what, verdict, cmp.Or(text.Join(p.Effects), "none"))
 }
 
 // newChecked joins a request and its decision.
@@ -177,7 +181,7 @@ log the outcome with "kgov finish".`,
 		Example: "kgov request report.publish q3 --param channel=public --wait && ./publish q3",
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
 			request := kernel.Request{Action: args[0], Resource: args[1], Reason: s.Reason, NotSecret: s.NotSecret}
-			if err := cmp.Or(flags.fill(&request), toolcall.AddFileEffects(s.Ctx, k, &request)); err != nil {
+			if err := cmp.Or(flags.fill(&request), toolcall.AsCalled(s.Ctx, k, &request)); err != nil {
 				return err
 			}
 			if s.Prepare {

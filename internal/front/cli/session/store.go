@@ -114,8 +114,8 @@ func (s *Session) CheckNotBackup(k *kernel.Client) error {
 		return nil
 	}
 	here, err := workspace.Find(".")
-	if err != nil || workspace.Resolve(here.DB) == named.DB {
-		return nil //nolint:nilerr // a folder with no store has none to mistake it for
+	if err != nil || here.Server != "" || workspace.Resolve(here.DB) == named.DB {
+		return nil //nolint:nilerr // with no file here to mistake it for, this may be the store itself
 	}
 	if id := s.idOf(here); id != "" {
 		if copied, err := k.Checkpoint(s.Ctx); err != nil || copied.Store == id {
@@ -128,9 +128,6 @@ func (s *Session) CheckNotBackup(k *kernel.Client) error {
 
 // idOf returns the id of a workspace's store, or "" if that cannot be read.
 func (s *Session) idOf(w workspace.Workspace) statement.Digest {
-	if w.Server != "" {
-		return w.Store
-	}
 	k, err := kernel.OpenWorkspace(w, kernel.WithoutMigration(nil))
 	if err != nil {
 		return ""

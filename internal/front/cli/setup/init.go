@@ -84,6 +84,7 @@ func initialise(s *session.Session, options initOptions) (err error) {
 		founding := file.Founding()
 		genesis.Changes = founding.Changes()
 		locate = founding.Locate
+		propose.NoteDropped(s, kernel.FirstSettings(statement.Genesis{}), genesis.Changes...)
 	}
 	if options.from != "" && len(genesis.Changes) <= propose.ShownChanges {
 		s.Err.Fields(present.Changes(genesis.Changes))

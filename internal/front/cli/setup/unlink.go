@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,21 +18,22 @@ func UnlinkCommand(s *session.Session) *cobra.Command {
 	return spec.New(s, spec.Spec{
 		Use: "unlink [ROOT]", Short: "Stop governing a folder, and keep its store",
 		Long: `ROOT is a workspace's top folder, or where one used to be; by default, this folder.
-Hooks then leave it alone. The store is not changed, and "kgov link" undoes this.`,
+Hooks leave new sessions there alone. The store is not changed, and "kgov link"
+undoes this.`,
 		Example: "kgov unlink ../old-checkout",
 		Run: func(args []string) error {
 			if err := s.OnlyOutside(session.StoreFile); err != nil {
 				return err
 			}
 			dir := cmp.Or(strings.Join(args, ""), ".")
-			w, err := workspace.FindRoot(dir)
+			if _, err := workspace.FindRoot(dir); err != nil && !errors.Is(err, workspace.ErrMoved) {
+				return err
+			}
+			if err := s.Confirm("Stop governing " + cmp.Or(text.Words(args), "this folder") + "?"); err != nil {
+				return err
+			}
+			w, err := workspace.Unlink(dir)
 			if err != nil {
-				return err
-			}
-			if err := s.Confirm("Stop governing " + text.Word(w.Root) + "?"); err != nil {
-				return err
-			}
-			if w, err = workspace.Unlink(dir); err != nil {
 				return err
 			}
 			return s.Emit(map[string]string{"root": w.Root, "db": w.Name()}, func() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spf13/pflag"
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 )
@@ -60,4 +61,25 @@ func (n *nonEmpty) Set(value string) error {
 	}
 	*n = nonEmpty(value)
 	return nil
+}
+
+// OnlyOnce refuses a second value for each of some filters, which would otherwise take the first one's place unseen.
+func OnlyOnce(command *cobra.Command, names ...string) {
+	for _, name := range names {
+		flag := command.Flags().Lookup(name)
+		flag.Value = &once{Value: flag.Value}
+	}
+}
+
+type once struct {
+	pflag.Value
+	given bool
+}
+
+func (o *once) Set(value string) error {
+	if o.given {
+		return errors.New("it takes one value, and is given twice")
+	}
+	o.given = true
+	return o.Value.Set(value)
 }

@@ -96,6 +96,7 @@ func listCommand(s *session.Session) *cobra.Command {
 	})
 	command.Flags().StringVar(&status, "status", "", "only those with this `STATUS`: open, "+text.Join(statement.TicketStatuses()))
 	command.Flags().StringVar(&requester, "account", "", "only those that this `ACC-ID` opened")
+	spec.OnlyOnce(command, "status", "account")
 	times.AddFlags(command)
 	output.PagingFlags(command, &page)
 	return command

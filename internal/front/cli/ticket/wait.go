@@ -3,7 +3,6 @@ package ticket
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,12 +31,12 @@ func waitCommand(s *session.Session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			obstacle := obstacleOf(s, k, ticket)
+			obstacle := obstacleOf(s.Ctx, s, k, ticket)
 			if ticket.Status == statement.Pending && obstacle.Kind == "" {
-				if ticket, err = wait(s, k, ticket.ID, timeout); err != nil {
+				if ticket, err = wait(s, k, ticket, timeout); err != nil {
 					return err
 				}
-				obstacle = obstacleOf(s, k, ticket)
+				obstacle = obstacleOf(s.Ctx, s, k, ticket)
 			}
 			return reportWait(s, k, ticket, obstacle)
 		}),
@@ -47,35 +46,27 @@ func waitCommand(s *session.Session) *cobra.Command {
 }
 
 // wait returns a ticket once it is settled or stale, or the time is up.
-func wait(s *session.Session, k *kernel.Client, id statement.TicketID, timeout time.Duration) (kernel.Ticket, error) {
+func wait(s *session.Session, k *kernel.Client, ticket kernel.Ticket, timeout time.Duration) (kernel.Ticket, error) {
 	ctx, stop := context.WithCancel(s.Ctx)
-	var watcher sync.WaitGroup
-	defer watcher.Wait()
 	defer stop()
 	if timeout > 0 {
 		defer time.AfterFunc(timeout, stop).Stop()
 	}
-	if !s.Inside() {
-		watcher.Go(func() {
-			if len(tray.Open(k).AwaitStale(ctx, id)) > 0 {
-				stop()
-			}
-		})
-	}
-	ticket, err := k.Wait(ctx, id)
+	defer tray.WatchStale(ctx, stop, func(ctx context.Context) string { return obstacleOf(ctx, s, k, ticket).Why })()
+	settled, err := k.Wait(ctx, ticket.ID)
 	if errors.Is(err, context.Canceled) {
-		return k.Ticket(s.Ctx, id)
+		return k.Ticket(s.Ctx, ticket.ID)
 	}
-	return ticket, err
+	return settled, err
 }
 
-func obstacleOf(s *session.Session, k *kernel.Client, ticket kernel.Ticket) present.Obstacle {
+func obstacleOf(ctx context.Context, s *session.Session, k *kernel.Client, ticket kernel.Ticket) present.Obstacle {
 	if !s.Inside() {
-		return present.ObstacleOf(s.Ctx, k, ticket)
+		return present.ObstacleOf(ctx, k, ticket)
 	}
 	// Files look different from in here.
 	if b, err := s.Broker(); err == nil {
-		if why := boundary.Staleness(s.Ctx, b, ticket); why != "" {
+		if why := boundary.Staleness(ctx, b, ticket); why != "" {
 			return present.Obstacle{Kind: "stale", Why: text.Escape(why)}
 		}
 	}

@@ -193,6 +193,10 @@ func explainEntry(s *session.Session, k *kernel.Client, args []string) error {
 		return err
 	}
 	decision, err := run.Check(s, k, request)
+	if err != nil && request.Command.Entry.Run == statement.RunSnapshot { // a reviewer's machine need not be able to run it
+		s.Err.Say(present.Warning, "note: it could not run here: "+text.Line(err.Error()))
+		decision, err = k.Check(s.Ctx, as, request)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,92 @@
+package propose
+
+import (
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/zqk-governance/kgov/internal/front/cli/exit"
+	"github.com/zqk-governance/kgov/internal/front/cli/session"
+	"github.com/zqk-governance/kgov/internal/front/present"
+	"github.com/zqk-governance/kgov/internal/rules/policy"
+	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/tray"
+	"github.com/zqk-governance/kgov/pkg/workspace"
+)
+
+// checkPolicies catches the names in new policies that only the workspace shows to be mistaken.
+func checkPolicies(s *session.Session, k *kernel.Client, changes []statement.Change) error {
+	w := k.Workspace()
+	for _, change := range changes[:min(len(changes), ShownChanges)] {
+		if change.Op != statement.PutPolicy {
+			continue
+		}
+		rules, _ := policy.Parse(change.Cedar) // the plan reports one that does not parse
+		for _, rule := range rules {
+			files, folders := rule.Paths()
+			for _, name := range slices.Concat(files, folders) {
+				if meant := asAsked(w, name); meant != name && isNew(s, k, change) {
+					return exit.Usagef("%s names %s, which requests write as %s", change.Policy, text.Quote(name), text.Quote(meant))
+				}
+			}
+			if rule.Forbid || rule.Approvals > 0 {
+				for _, note := range doubts(w, rule, files) {
+					s.Err.Say(present.Warning, "note: in "+string(change.Policy)+", "+note)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// isNew keeps a link that was made since from blocking a governance file, for a policy that it leaves as it is.
+func isNew(s *session.Session, k *kernel.Client, change statement.Change) bool {
+	stored, err := k.Policy(s.Ctx, change.Policy)
+	return err != nil || stored.Cedar != change.Cedar
+}
+
+// asAsked returns a path as a request has it: from the root, if it is in the workspace, and with its links followed.
+func asAsked(w workspace.Workspace, name string) string {
+	if name == "" || name == statement.UnknownDir || w.Assumed {
+		return name
+	}
+	whole := name
+	if !filepath.IsAbs(name) {
+		whole = filepath.Join(w.Root, name)
+	}
+	real := w.Follow(whole).Real
+	if relative, err := filepath.Rel(w.Root, real); err == nil && filepath.IsLocal(relative) {
+		return filepath.ToSlash(relative)
+	}
+	return name // another machine may have no link there
+}
+
+// doubts says where a restriction may hold back less than it seems to.
+func doubts(w workspace.Workspace, rule *policy.Rule, files []string) (notes []string) {
+	for _, name := range files {
+		if isFolder(filepath.Join(w.Root, name)) {
+			notes = append(notes, text.Quote(name)+" is a folder, and stands for none of its files; for those, test context.resource like "+text.Quote(name+"/*"))
+		}
+	}
+	for _, role := range rule.Roles() {
+		if role == string(statement.Agent) || role == string(statement.Human) {
+			notes = append(notes, "the role "+role+" is only of those who are granted it; for all accounts of that kind, test principal.kind")
+		}
+	}
+	for _, name := range rule.Entries() {
+		if _, err := exec.LookPath(name); err == nil && !hasEntry(w, name) {
+			notes = append(notes, "Command::"+text.Quote(name)+" is a tray entry, and there is none of that name; for the program, test context.program")
+		}
+	}
+	return notes
+}
+
+func hasEntry(w workspace.Workspace, name string) bool {
+	manifest, err := tray.LoadConfined(w.Root)
+	if err == nil {
+		_, err = manifest.Entry(name)
+	}
+	return err == nil
+}

@@ -15,7 +15,7 @@ func (l local) Hindsight(ctx context.Context, id statement.TicketID) (hindsight 
 			return err
 		}
 		past := v.past()
-		before, after := past.Before(ticket.ClosedRecord), past.Before(ticket.ClosedRecord+1)
+		before, after := past.AsOf(ticket.ClosedRecord), past.AsOf(ticket.ClosedRecord+1)
 		for edge := range v.Graph.Outgoing(graph.NodeID(ticket.ID), graph.EdgeModified) {
 			diff := Diff{Node: edge.To, Before: describe(before, ticket.ClosedAt, edge.To), After: describe(after, ticket.ClosedAt, edge.To)}
 			hindsight.Diffs = append(hindsight.Diffs, diff)

@@ -35,15 +35,15 @@ func NewPast(g *graph.Graph, changesIn func(record uint64) []statement.Change) *
 	return &Past{g, changesIn, map[uint64]map[graph.NodeID][]statement.Change{}}
 }
 
-// Before returns the nodes as a record found them.
-func (p *Past) Before(record uint64) Nodes { return pastNodes{p, record} }
+// AsOf returns the nodes as a record found them.
+func (p *Past) AsOf(record uint64) Nodes { return pastNodes{p, record} }
 
 // AtEndOf returns the nodes as they were when a ticket ended, before any change that it made.
 func (p *Past) AtEndOf(ticket graph.Ticket) Nodes {
 	if ticket.ClosedRecord == 0 { // no record has come since
 		return p.graph
 	}
-	return p.Before(ticket.ClosedRecord)
+	return p.AsOf(ticket.ClosedRecord)
 }
 
 func (p *Past) changesAt(record uint64, node graph.NodeID) []statement.Change {

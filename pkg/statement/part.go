@@ -3,6 +3,7 @@ package statement
 import (
 	"path"
 	"slices"
+	"strings"
 )
 
 // The limits on a request's parts. A request with more has PartsCut set.
@@ -102,6 +103,10 @@ func checkEffects(effects []Effect) (err error) {
 // SystemProgram returns the bare name of a program that is written as a path in one of the system's own folders.
 func SystemProgram(written string) (name string, isSystems bool) {
 	folder, name := path.Split(written)
+	// After a link, ".." need not lead where its text says.
+	if strings.Contains(folder, "..") {
+		return name, false
+	}
 	folders := []string{"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/local/bin/", "/usr/local/sbin/", "/opt/homebrew/bin/"}
-	return name, slices.Contains(folders, folder)
+	return name, slices.Contains(folders, path.Clean(folder)+"/")
 }

@@ -45,10 +45,7 @@ func Link(dir string, other Workspace) (Workspace, error) {
 		return Workspace{}, fault.New(statement.ErrMalformed, "run it in "+text.Word(top), "%s is only a part of its worktree, and %s is a whole checkout", root, other.Root)
 	}
 	w := other.Registered().rootedAt(root)
-	if err := w.Register(); err != nil {
-		return w, err
-	}
-	was, err := forgetFolder(root)
+	was, err := w.register()
 	if err != nil || was.DB != w.DB || exists(was.Root) {
 		return w, err
 	}
@@ -182,10 +179,19 @@ func (w Workspace) Save() error {
 
 // Register saves the workspace, and makes Find lead from its root to its store.
 func (w Workspace) Register() error {
+	_, err := w.register()
+	return err
+}
+
+// register also returns the root at which the folder used to stand, if it was moved here.
+func (w Workspace) register() (was rootFile, err error) {
 	if err := w.Save(); err != nil {
-		return err
+		return was, err
 	}
-	return w.NoteRoot()
+	if err := w.NoteRoot(); err != nil {
+		return was, err
+	}
+	return forgetFolder(cmp.Or(w.Outer, w.Root))
 }
 
 // keptFolders bounds the folders that are remembered for a root which is checked out afresh again and again.

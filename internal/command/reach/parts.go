@@ -35,7 +35,7 @@ func (a *analysis) parts(c Command) (parts Parts) {
 			total[starter] |= r.effects
 		}
 	}
-	size := 0
+	var withVariables []statement.Part
 	for _, r := range a.records {
 		// A system program that is not on PATH keeps its path in the request. A forbid of its name must still see it.
 		if r == whole && !a.isSystemProgram(c.Program) || r != whole && !r.written && !deletesFromZQK(r.Words) {
@@ -48,19 +48,22 @@ func (a *analysis) parts(c Command) (parts Parts) {
 		case ".":
 			part.Dir = ""
 		}
-		fitting := parts.List
 		parts.List = append(parts.List, part)
-		size += len(strings.Join(part.Words, " "))
+		parts.Only = parts.Only && !r.Computed
 		if len(r.variables) > 0 {
 			// It may also run without them, so they can only count against it.
 			part.Env, part.Inner = slices.Sorted(maps.Keys(r.variables)), true
-			parts.List = append(parts.List, part)
-			size += len(strings.Join(slices.Concat(part.Words, part.Env), " "))
+			withVariables = append(withVariables, part)
 		}
-		if len(parts.List) > statement.MaxParts || size > statement.MaxPartBytes {
-			return Parts{List: fitting, Cut: true}
+	}
+	// Those go last, so that they push no command out of a list that is cut.
+	parts.List = append(parts.List, withVariables...)
+	size := 0
+	for i, part := range parts.List {
+		size += len(strings.Join(slices.Concat(part.Words, part.Env), " "))
+		if i == statement.MaxParts || size > statement.MaxPartBytes {
+			return Parts{List: parts.List[:i], Cut: true}
 		}
-		parts.Only = parts.Only && !r.Computed
 	}
 	parts.Only = parts.Only && len(parts.List) > 0
 	return parts
@@ -69,7 +72,8 @@ func (a *analysis) parts(c Command) (parts Parts) {
 // noteVariables records which variables the current command is given beyond those of the request.
 func (a *analysis) noteVariables(s *scope) {
 	for name, v := range s.variables {
-		if given, isGiven := a.given[name]; v.exported && !v.secret && a.current.written && (!isGiven || given.word != v.word) {
+		given, isGiven := a.given[name]
+		if v.exported && a.current.written && (v.written || !v.secret && (!isGiven || given.word != v.word)) {
 			if a.current.variables == nil {
 				a.current.variables = set{}
 			}

@@ -36,6 +36,8 @@ type variable struct {
 	exported, readOnly bool
 	// secret means that a private file set it, so not even its name is shown.
 	secret bool
+	// written means that the command's own words set it, so its name is no secret after all.
+	written bool
 }
 
 // A function with no body is one that only some paths have defined.
@@ -95,7 +97,7 @@ func (s *scope) mergeVariable(name string, other *scope) (changed bool) {
 	if !inMine && !inTheirs {
 		return false
 	}
-	merged := variable{anyText(), mine.exported || theirs.exported, mine.readOnly || theirs.readOnly, mine.secret || theirs.secret}
+	merged := variable{anyText(), mine.exported || theirs.exported, mine.readOnly || theirs.readOnly, mine.secret || theirs.secret, mine.written || theirs.written}
 	if inMine && inTheirs && mine.exported == theirs.exported {
 		merged.word = either(mine.word, theirs.word)
 	}

@@ -213,6 +213,7 @@ func (c *call) runFile(p place, named word) {
 
 // source follows the builtin ".".
 func (sh *shell) source(s *scope, args []word) {
+	sh.noteVariables(s)
 	if len(args) != 1 {
 		sh.doubt("shells differ on a sourced file with arguments")
 	}

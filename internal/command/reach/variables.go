@@ -68,6 +68,7 @@ func (a *analysis) assign(s *scope, name string, value word, secret bool) {
 	v := variable{
 		word:     word{text: value.text, computed: value.computed, number: value.number, like: value.like, globbed: value.globbed},
 		exported: old.exported || s.exportsAll || among(name, inherited), readOnly: old.readOnly, secret: secret || old.secret,
+		written: old.written || !secret && !a.inFile,
 	}
 	if name == "PATH" && !old.readOnly {
 		a.widen("it sets %.60s", v.title(name))

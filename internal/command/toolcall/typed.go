@@ -3,7 +3,6 @@ package toolcall
 import (
 	"context"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/command/reach"
@@ -26,7 +25,7 @@ func AsCalled(ctx context.Context, store *kernel.Client, asked *kernel.Request) 
 		parts, err = urlParts([]string{typed})
 		params["url"] = typed
 	case asked.Action == statement.ActionFetch:
-		parts = []statement.Part{{Resource: strings.ToLower(typed), Effects: []statement.Effect{statement.EffectNetwork}}}
+		parts, _ = urlParts([]string{"https://" + typed}) // what is no host stays as it is
 	case asked.Action == statement.ActionMCP || asked.Action == statement.ActionTool:
 		parts = []statement.Part{{Resource: typed, Effects: []statement.Effect{statement.EffectUnknown}}}
 		if server, tool, found := strings.Cut(typed, "/"); found && asked.Action == statement.ActionMCP {
@@ -36,10 +35,6 @@ func AsCalled(ctx context.Context, store *kernel.Client, asked *kernel.Request) 
 	if err != nil || len(parts) == 0 {
 		return err
 	}
-	if !slices.ContainsFunc(parts, func(part statement.Part) bool { return part.Resource == typed }) {
-		// A program that asks for itself may have a forbid on its own spelling.
-		parts = append(parts, statement.Part{Resource: typed, Effects: parts[0].Effects, Inner: true})
-	}
 	called := request{Request: *asked}
 	called.setParts(parts)
 	*asked = called.Request
@@ -47,5 +42,18 @@ func AsCalled(ctx context.Context, store *kernel.Client, asked *kernel.Request) 
 		maps.Copy(params, asked.Params)
 		asked.Params = params
 	}
+	return nil
+}
+
+// AsRequested is AsCalled for a program that asks for itself. A forbid on its own spelling still holds.
+func AsRequested(ctx context.Context, store *kernel.Client, asked *kernel.Request) error {
+	typed := asked.Resource
+	if err := AsCalled(ctx, store, asked); err != nil || asked.Resource == typed {
+		return err
+	}
+	if len(asked.Parts) == 0 {
+		asked.Parts, asked.OnlyParts = []statement.Part{{Resource: asked.Resource, Effects: asked.Effects}}, true
+	}
+	asked.Parts = append(asked.Parts, statement.Part{Resource: typed, Effects: asked.Effects, Inner: true})
 	return nil
 }

@@ -59,10 +59,10 @@ func (s State) takenBack(id statement.TicketID) bool {
 	return found && !used && (ticket.Status == statement.Rejected || len(ticket.Withheld) > 0 && !ticket.Approvals.Met() || s.lostVoter(ticket))
 }
 
-// lostVoter reports whether a ticket falls short without those whose keys or accounts have since been ended.
+// lostVoter reports whether a ticket falls short without those whose keys, accounts or roles have since been ended.
 func (s State) lostVoter(ticket graph.Ticket) bool {
 	for vote := range s.Graph.Incoming(graph.NodeID(ticket.ID), graph.EdgeApproved) {
-		if _, signs := s.stillSigns(statement.AccountID(vote.From), vote.Vote.Key); !signs {
+		if !s.Counts(ticket, vote) {
 			return !s.tally(ticket, ticket.Approvals).Met()
 		}
 	}

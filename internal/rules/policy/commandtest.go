@@ -39,6 +39,8 @@ func (t commandTest) checkWords() error {
 	case t.subject == prefixesPath && strings.HasSuffix(t.line, "*"):
 		return fault.New(statement.ErrMalformed, fmt.Sprintf("write %q, which covers any further words; or test context.command with like", strings.TrimRight(t.line, " :*")),
 			"this would miss what it means: a prefix is compared whole, and * in it is no pattern")
+	case t.subject == programPath && strings.Contains(t.line, "*"), t.subject == prefixesPath && strings.Contains(t.line, " * "):
+		return fault.New(statement.ErrMalformed, "test context.program or context.command with like", "this would miss what it means: %q is compared whole, and * in it is no pattern", t.line)
 	}
 	return nil
 }
@@ -57,7 +59,15 @@ func checkRestrictions(rules []*Rule) error {
 			})
 		}
 	}
-	all := slices.Concat(restrictions...)
+	covered := func(r *Rule, line string) bool {
+		for i, other := range rules {
+			sameAskers := other.tree().Principal == r.tree().Principal
+			if sameAskers && slices.ContainsFunc(restrictions[i], func(test commandTest) bool { return test.covers(line) }) {
+				return true
+			}
+		}
+		return false
+	}
 	for i, r := range rules {
 		for _, test := range restrictions[i] {
 			if err := test.checkWords(); err != nil {
@@ -66,10 +76,11 @@ func checkRestrictions(rules []*Rule) error {
 			program, _, _ := strings.Cut(test.line, " ")
 			name, isSystems := statement.SystemProgram(program)
 			bare := name + test.line[len(program):]
-			// Few have the folders for administrators on their PATH.
-			wholeFolderWorks := name == "" && strings.HasSuffix(program, "/sbin/")
-			if !isSystems || wholeFolderWorks || name != "" && slices.ContainsFunc(all, func(other commandTest) bool { return other.covers(bare) }) {
+			if !isSystems || name != "" && covered(r, bare) {
 				continue
+			}
+			if test.pattern != nil {
+				bare = strings.TrimPrefix(patternText(*test.pattern), strings.TrimSuffix(program, name))
 			}
 			meaning := fmt.Sprintf("write %q, which covers that path too", bare)
 			if name == "" {
@@ -115,7 +126,7 @@ func commandTestOf(test ast.IsNode) (found commandTest, ok bool) {
 	case ast.NodeTypeContains:
 		subject, value, _ = pathAndLiteral(test.BinaryNode)
 	case ast.NodeTypeLike:
-		start, _, _ := strings.Cut(strings.Trim(string(test.Value.MarshalCedar()), `"`), "*")
+		start, _, _ := strings.Cut(patternText(test.Value), "*")
 		subject, value, found.pattern = pathOf(test.Arg), types.String(start), &test.Value
 	}
 	line, isText := value.(types.String)

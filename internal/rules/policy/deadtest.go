@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"path"
@@ -50,7 +49,7 @@ func checkTest(node ast.IsNode) error {
 	case ast.NodeTypeHasTag:
 		return never("test a role with `principal in Role::\"NAME\"`", "nothing has tags")
 	case ast.NodeTypeLike:
-		if subject := pathOf(node.Arg); subject == dirPath && bytes.HasPrefix(node.Value.MarshalCedar(), []byte(`"./`)) {
+		if subject := pathOf(node.Arg); subject == dirPath && strings.HasPrefix(patternText(node.Value), "./") {
 			return never("leave out the ./", "%s never begins with ./", subject)
 		}
 		if pathOf(node.Arg) == kindPath && !slices.ContainsFunc(kinds(), func(kind string) bool { return node.Value.Match(types.String(kind)) }) {
@@ -172,6 +171,9 @@ func checkValue(subject string, value types.Value) error {
 	case "context.on_behalf_of":
 		return fault.Wrap(statement.AccountID(s).Check(), "this can never match")
 	case dirPath: // one outside the workspace is absolute
+		if strings.Contains(s, "*") {
+			return never(fmt.Sprintf("write `context.dir like %q`", s), "== compares a folder whole, and * in it is no pattern")
+		}
 		if clean := path.Clean(s); clean != s {
 			return never(fmt.Sprintf("write the folder from the workspace root, like %q", clean), "context.dir is never written %q", s)
 		}

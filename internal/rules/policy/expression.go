@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"strings"
+
 	"github.com/cedar-policy/cedar-go/types"
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
 )
@@ -9,16 +11,17 @@ import (
 
 // The paths that the checks know by name.
 const (
-	principalPath = "principal"
-	actionPath    = "action"
-	resourcePath  = "resource"
-	kindPath      = "principal.kind"
-	contextPath   = "context"
-	paramsPath    = contextPath + "." + paramsAttribute
-	programPath   = contextPath + ".program"
-	dirPath       = contextPath + ".dir"
-	commandPath   = contextPath + ".command"
-	prefixesPath  = contextPath + "." + prefixesAttribute
+	principalPath    = "principal"
+	actionPath       = "action"
+	resourcePath     = "resource"
+	kindPath         = "principal.kind"
+	contextPath      = "context"
+	paramsPath       = contextPath + "." + paramsAttribute
+	programPath      = contextPath + ".program"
+	resourceTextPath = contextPath + "." + resourceAttribute
+	dirPath          = contextPath + ".dir"
+	commandPath      = contextPath + ".command"
+	prefixesPath     = contextPath + "." + prefixesAttribute
 )
 
 // pathOf returns, for example, "context.params.year", or "" for what is more than a
@@ -39,6 +42,11 @@ func literal[V types.Value](node ast.IsNode) (V, bool) {
 	written, _ := node.(ast.NodeValue)
 	value, ok := written.Value.(V)
 	return value, ok
+}
+
+// patternText returns a pattern as it is written, without its quotes.
+func patternText(pattern types.Pattern) string {
+	return strings.Trim(string(pattern.MarshalCedar()), `"`)
 }
 
 // pathAndLiteral reads a pair of operands that are one of each, in either order.

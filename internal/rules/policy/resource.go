@@ -11,6 +11,7 @@ import (
 	"github.com/cedar-policy/cedar-go/types"
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -27,13 +28,50 @@ func (r *Rule) checkResources() error {
 	if slices.ContainsFunc(actions, func(action string) bool { return checks[action] == nil }) {
 		return nil
 	}
-	for _, entity := range r.entities {
-		fits := func(action string) bool { return checks[action](string(entity.ID)) == nil }
-		if entity.Type == resourceType && len(actions) > 0 && !slices.ContainsFunc(actions, fits) {
-			return checks[actions[0]](string(entity.ID))
+	names, patterns := r.comparedWith(resourceTextPath)
+	for _, name := range slices.Concat(r.named(resourceType), names) {
+		fits := func(action string) bool { return checks[action](name) == nil }
+		if len(actions) > 0 && !slices.ContainsFunc(actions, fits) {
+			return checks[actions[0]](name)
+		}
+	}
+	for _, pattern := range patterns {
+		hasStart := func(start string) bool { return strings.HasPrefix(pattern, start) }
+		if len(actions) > 0 && (strings.Contains(pattern, "://") || slices.ContainsFunc([]string{"./", "~/", "mcp__"}, hasStart)) {
+			return never(`a resource is a path from the root, a bare host or SERVER/TOOL, as in "prod/*", "*.example.com" or "github/*"`, "no resource is like %q", pattern)
 		}
 	}
 	return nil
+}
+
+// checkNamesEntries refuses a permit that picks entries by context.resource. Only one that names an
+// entry takes it from the others whom its signature lets run it.
+func (r *Rule) checkNamesEntries() error {
+	names, patterns := r.comparedWith(resourceTextPath)
+	if actions := r.onlyActions(); r.Forbid || r.Approvals > 0 || len(names)+len(patterns) == 0 || actions != nil && !slices.Contains(actions, statement.ActionRun) {
+		return nil
+	}
+	return fault.New(statement.ErrMalformed, `for an entry, write resource == Command::"NAME"; for anything else, name the action`,
+		"a permit that tests context.resource would leave a trusted entry open to everyone")
+}
+
+// comparedWith returns the texts that the rule compares an attribute with, and the patterns.
+func (r *Rule) comparedWith(attribute string) (texts, patterns []string) {
+	for _, test := range r.tests() {
+		ast.Inspect(ast.NewNode(test), func(node ast.IsNode) bool {
+			if like, isLike := node.(ast.NodeTypeLike); isLike && pathOf(like.Arg) == attribute {
+				patterns = append(patterns, patternText(like.Value))
+			}
+			for _, pair := range equalities(node) {
+				subject, value, _ := pathAndLiteral(pair)
+				if text, isText := value.(types.String); isText && subject == attribute {
+					texts = append(texts, string(text))
+				}
+			}
+			return true
+		})
+	}
+	return texts, patterns
 }
 
 // onlyActions returns the actions to which its scope, or one of its conditions, keeps a rule; or nil.
@@ -140,25 +178,16 @@ func checkTool(name string) error {
 	return nil
 }
 
-// Paths returns the files that a rule about files alone names, and the folders that it tests context.dir for.
+// Paths returns the paths and patterns that a rule about files alone names, and those that it tests context.dir for.
 func (r *Rule) Paths() (files, folders []string) {
 	actions := r.onlyActions()
 	aboutFiles := len(actions) > 0 && !slices.ContainsFunc(actions, func(action string) bool {
 		return action != statement.ActionRead && action != statement.ActionWrite
 	})
 	if aboutFiles {
-		files = r.named(resourceType)
+		names, patterns := r.comparedWith(resourceTextPath)
+		files = slices.Concat(r.named(resourceType), names, patterns)
 	}
-	for _, test := range r.tests() {
-		ast.Inspect(ast.NewNode(test), func(node ast.IsNode) bool {
-			for _, pair := range equalities(node) {
-				subject, value, _ := pathAndLiteral(pair)
-				if folder, isText := value.(types.String); isText && subject == dirPath {
-					folders = append(folders, string(folder))
-				}
-			}
-			return true
-		})
-	}
-	return files, folders
+	names, patterns := r.comparedWith(dirPath)
+	return files, slices.Concat(names, patterns)
 }

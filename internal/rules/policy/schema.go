@@ -84,7 +84,7 @@ type Validator struct {
 func (v *Validator) Validate(rules []*Rule) error {
 	for _, rule := range rules {
 		// Where a test fails two checks, the earlier has more to say of what was meant.
-		for _, check := range []func(*Rule) error{(*Rule).checkTests, v.checkSchema, (*Rule).checkConsistent, (*Rule).checkResources} {
+		for _, check := range []func(*Rule) error{(*Rule).checkTests, v.checkSchema, (*Rule).checkConsistent, (*Rule).checkResources, (*Rule).checkNamesEntries} {
 			if err := check(rule); err != nil {
 				return rule.errorAt(err)
 			}

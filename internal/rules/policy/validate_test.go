@@ -100,12 +100,14 @@ func TestWhatCanMatchIsAccepted(t *testing.T) {
 func TestARestrictionByASystemPathAloneIsRefused(t *testing.T) {
 	const permit = "permit (principal, action, resource) "
 	for source, meaning := range map[string]string{
-		when(`context.program == "/usr/bin/curl"`):                                   `write "curl"`,
-		when(`context.prefixes.contains("/bin/rm -rf")`):                             `write "rm -rf"`,
-		when(`context.prefixes.containsAny(["wget", "/usr/bin/curl"])`):              `write "curl"`,
-		when(`["/usr/local/bin/helm"].contains(context.program)`):                    `write "helm"`,
-		when(`context.prefixes.containsAny(["/usr/bin/git push", "git reset"])`):     `write "git push"`,
-		when(`context.command like "/usr/bin/git push*"`):                            `write "git push"`,
+		when(`context.program == "/usr/bin/curl"`):                               `write "curl"`,
+		when(`context.prefixes.contains("/bin/rm -rf")`):                         `write "rm -rf"`,
+		when(`context.prefixes.containsAny(["wget", "/usr/bin/curl"])`):          `write "curl"`,
+		when(`["/usr/local/bin/helm"].contains(context.program)`):                `write "helm"`,
+		when(`context.prefixes.containsAny(["/usr/bin/git push", "git reset"])`): `write "git push"`,
+		when(`context.program like "/usr/sbin/user*"`):                           `write "user*"`,
+		when(`context.program == "/usr/bin/curl"`) + `forbid (principal == Account::"ACC-x", action, resource) when { context.program == "curl" };`: `write "curl"`,
+		when(`context.command like "/usr/bin/git push*"`):                            `write "git push*"`,
 		when(`context.program like "/usr/bin/*"`):                                    "name each program",
 		when(`if context.program == "/usr/bin/curl" then true else context.trusted`): `write "curl"`,
 		permit + `unless { context.program == "/usr/bin/curl" };`:                    `write "curl"`,
@@ -120,7 +122,6 @@ func TestARestrictionByASystemPathAloneIsRefused(t *testing.T) {
 		when(`context.prefixes.containsAny(["curl", "/usr/bin/curl"])`),
 		when(`context.program == "/usr/bin/curl"`) + when(`context.program == "curl"`),
 		when(`context.program == "/usr/bin/curl" || context.program like "*curl"`),
-		when(`context.program like "/usr/sbin/*"`),
 		when(`context.program == "/opt/legacy/bin/python"`),
 		when(`context.args.contains("/usr/bin/curl")`),
 		when(`context.program != "/usr/bin/python3"`),
@@ -145,15 +146,19 @@ func TestAHostOrFileMustBeWrittenAsItIsAskedFor(t *testing.T) {
 		forbid("net.connect", "10.0.0.0/8"):                                          "name each host",
 		when(`action == Action::"web.fetch" && resource == Resource::"Example.com"`): `"example.com"`,
 		`forbid (principal, action in [Action::"web.fetch", Action::"file.read"], resource == Resource::"https://example.com");`: `"example.com"`,
-		forbid("mcp.call", "mcp__github__push"): `"github/push"`,
-		forbid("mcp.call", "github/*"):          "context.params.server",
-		forbid("tool.call", "Bash"):             `Action::"run"`,
-		when(`context.program == "git commit"`): `context.prefixes.contains("git commit")`,
-		when(`context.dir like "./prod*"`):      "leave out the ./",
-		forbid("file.read", "./keys/a"):         `"keys/a"`,
-		forbid("file.read", "~/.netrc"):         "home folder",
-		forbid("file.write", "keys/"):           "context.resource like",
-		forbid("file.write", "keys/**"):         "context.resource like",
+		forbid("mcp.call", "mcp__github__push"):                                                `"github/push"`,
+		when(`action == Action::"file.write" && context.resource like "./prod/*"`):             `"prod/*"`,
+		when(`action == Action::"web.fetch" && context.resource like "https://example.com/*"`): "a bare host",
+		when(`action == Action::"mcp.call" && context.resource == "mcp__github__push"`):        `"github/push"`,
+		when(`context.dir == "prod/*"`):                                                        "context.dir like",
+		forbid("mcp.call", "github/*"):                                                         "context.params.server",
+		forbid("tool.call", "Bash"):                                                            `Action::"run"`,
+		when(`context.program == "git commit"`):                                                `context.prefixes.contains("git commit")`,
+		when(`context.dir like "./prod*"`):                                                     "leave out the ./",
+		forbid("file.read", "./keys/a"):                                                        `"keys/a"`,
+		forbid("file.read", "~/.netrc"):                                                        "home folder",
+		forbid("file.write", "keys/"):                                                          "context.resource like",
+		forbid("file.write", "keys/**"):                                                        "context.resource like",
 		`forbid (principal, action in [Action::"file.read", Action::"file.write"], resource) when { resource == Resource::"a//b" };`: `"a/b"`,
 	} {
 		err := validate(t, source)
@@ -170,6 +175,14 @@ func TestAHostOrFileMustBeWrittenAsItIsAskedFor(t *testing.T) {
 	} {
 		assert.NoError(t, validate(t, source), source)
 	}
+}
+
+func TestWhatReadsAsMoreThanItDoesIsRefused(t *testing.T) {
+	for _, source := range []string{when(`context.program == "python*"`), when(`context.prefixes.contains("git push * --force")`)} {
+		assert.ErrorContains(t, validate(t, source), "is no pattern", source)
+	}
+	assert.ErrorContains(t, validate(t, `permit (principal in Role::"sre", action, resource) when { context.resource == "deploy" };`), "open to everyone")
+	assert.NoError(t, validate(t, `permit (principal, action == Action::"file.write", resource) when { context.resource like "docs/*" };`))
 }
 
 // Cedar itself is the judge here: whatever it finds a request for must be accepted.

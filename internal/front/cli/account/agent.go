@@ -100,11 +100,13 @@ func AgentChanges(s *session.Session, k *kernel.Client, id statement.AccountID, 
 }
 
 // lastEnd returns when the last of an agent's keys expires, which a further key must not outlast.
-// It is zero if one never does, or there is none. Revoked keys count if there is no other.
+// It is zero if one never does, or there is none. If all are revoked, the last to be so counts.
 func lastEnd(keys []graph.Key) (end time.Time) {
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key graph.Key) bool { return key.EntriesOnly })
 	if kept := slices.DeleteFunc(slices.Clone(keys), func(key graph.Key) bool { return key.Revoked }); len(kept) > 0 {
 		keys = kept
+	} else if len(keys) > 0 {
+		keys = []graph.Key{slices.MaxFunc(keys, func(a, b graph.Key) int { return cmp.Compare(a.Changed, b.Changed) })}
 	}
 	for _, key := range keys {
 		if key.Expires.IsZero() {

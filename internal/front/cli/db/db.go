@@ -45,6 +45,9 @@ func Command(s *session.Session, open database.Opener) *cobra.Command {
 					Before int64 `json:"bytes_before"`
 					After  int64 `json:"bytes_after"`
 				}
+				if err := s.CheckNotBackup(k.Client); err != nil {
+					return err
+				}
 				defer s.CatchInterrupt()()
 				err := s.While("compacting", func() (err error) {
 					size.Before, size.After, err = k.Compact(s.Ctx)

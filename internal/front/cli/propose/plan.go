@@ -41,7 +41,7 @@ func DiffFile(s *session.Session, name string, prune bool) (set *govfile.ChangeS
 
 // Plan works out what some changes would do, and writes nothing.
 func Plan(s *session.Session, k *kernel.Client, changes []statement.Change) (plan kernel.Plan, err error) {
-	if err := cmp.Or(checkPatterns(s, k, changes), checkPolicies(s, k, changes)); err != nil {
+	if err := cmp.Or(checkPatterns(s, k, changes), CheckPolicies(s, k, k.Workspace(), changes)); err != nil {
 		return plan, err
 	}
 	err = s.While("planning "+text.Count(len(changes), "change"), func() (err error) {

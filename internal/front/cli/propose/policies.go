@@ -16,9 +16,9 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-// checkPolicies catches the names in new policies that only the workspace shows to be mistaken.
-func checkPolicies(s *session.Session, k *kernel.Client, changes []statement.Change) error {
-	w := k.Workspace()
+// CheckPolicies catches the names in new policies that only the workspace shows to be mistaken. The
+// store, k, is nil if there is none yet.
+func CheckPolicies(s *session.Session, k *kernel.Client, w workspace.Workspace, changes []statement.Change) error {
 	for _, change := range changes[:min(len(changes), ShownChanges)] {
 		if change.Op != statement.PutPolicy {
 			continue
@@ -26,8 +26,9 @@ func checkPolicies(s *session.Session, k *kernel.Client, changes []statement.Cha
 		rules, _ := policy.Parse(change.Cedar) // the plan reports one that does not parse
 		for _, rule := range rules {
 			files, folders := rule.Paths()
-			for _, name := range slices.Concat(files, folders) {
-				if meant := asAsked(w, name); meant != name && isNew(s, k, change) {
+			names := slices.Concat(files, folders)
+			for _, name := range names {
+				if meant := asAsked(w, name); !slices.Contains(names, meant) && (k == nil || isNew(s, k, change)) {
 					return exit.Usagef("%s names %s, which requests write as %s", change.Policy, text.Quote(name), text.Quote(meant))
 				}
 			}
@@ -53,7 +54,8 @@ func asAsked(w workspace.Workspace, name string) string {
 		return name
 	}
 	whole := name
-	if !filepath.IsAbs(name) {
+	// A leading slash may be meant as the root, as in the setting private.
+	if !filepath.IsAbs(name) || !exists(name) && exists(filepath.Join(w.Root, name)) {
 		whole = filepath.Join(w.Root, name)
 	}
 	real := w.Follow(whole).Real

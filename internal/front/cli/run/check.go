@@ -181,7 +181,7 @@ log the outcome with "kgov finish".`,
 		Example: "kgov request report.publish q3 --param channel=public --wait && ./publish q3",
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
 			request := kernel.Request{Action: args[0], Resource: args[1], Reason: s.Reason, NotSecret: s.NotSecret}
-			if err := cmp.Or(flags.fill(&request), toolcall.AsCalled(s.Ctx, k, &request)); err != nil {
+			if err := cmp.Or(flags.fill(&request), toolcall.AsRequested(s.Ctx, k, &request)); err != nil {
 				return err
 			}
 			if s.Prepare {

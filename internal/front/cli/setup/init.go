@@ -85,6 +85,9 @@ func initialise(s *session.Session, options initOptions) (err error) {
 		genesis.Changes = founding.Changes()
 		locate = founding.Locate
 		propose.NoteDropped(s, kernel.FirstSettings(statement.Genesis{}), genesis.Changes...)
+		if err := propose.CheckPolicies(s, nil, w, genesis.Changes); err != nil {
+			return err
+		}
 	}
 	if options.from != "" && len(genesis.Changes) <= propose.ShownChanges {
 		s.Err.Fields(present.Changes(genesis.Changes))

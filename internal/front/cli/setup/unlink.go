@@ -18,8 +18,8 @@ func UnlinkCommand(s *session.Session) *cobra.Command {
 	return spec.New(s, spec.Spec{
 		Use: "unlink [ROOT]", Short: "Stop governing a folder, and keep its store",
 		Long: `ROOT is a workspace's top folder, or where one used to be; by default, this folder.
-Hooks leave new sessions there alone. The store is not changed, and "kgov link"
-undoes this.`,
+Hooks leave new sessions alone there, and in any folder that was moved from there.
+The store is not changed, and "kgov link" undoes this.`,
 		Example: "kgov unlink ../old-checkout",
 		Run: func(args []string) error {
 			if err := s.OnlyOutside(session.StoreFile); err != nil {

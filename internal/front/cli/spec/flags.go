@@ -77,7 +77,7 @@ type once struct {
 }
 
 func (o *once) Set(value string) error {
-	if o.given {
+	if o.given && value != o.String() { // completion reads the flags twice
 		return errors.New("it takes one value, and is given twice")
 	}
 	o.given = true

@@ -33,7 +33,7 @@ func waitCommand(s *session.Session) *cobra.Command {
 			}
 			obstacle := obstacleOf(s.Ctx, s, k, ticket)
 			if ticket.Status == statement.Pending && obstacle.Kind == "" {
-				if ticket, err = wait(s, k, ticket, timeout); err != nil {
+				if ticket, err = wait(s, k, ticket.ID, timeout); err != nil {
 					return err
 				}
 				obstacle = obstacleOf(s.Ctx, s, k, ticket)
@@ -46,16 +46,22 @@ func waitCommand(s *session.Session) *cobra.Command {
 }
 
 // wait returns a ticket once it is settled or stale, or the time is up.
-func wait(s *session.Session, k *kernel.Client, ticket kernel.Ticket, timeout time.Duration) (kernel.Ticket, error) {
+func wait(s *session.Session, k *kernel.Client, id statement.TicketID, timeout time.Duration) (kernel.Ticket, error) {
 	ctx, stop := context.WithCancel(s.Ctx)
 	defer stop()
 	if timeout > 0 {
 		defer time.AfterFunc(timeout, stop).Stop()
 	}
-	defer tray.WatchStale(ctx, stop, func(ctx context.Context) string { return obstacleOf(ctx, s, k, ticket).Why })()
-	settled, err := k.Wait(ctx, ticket.ID)
+	defer tray.WatchStale(ctx, stop, func(ctx context.Context) string {
+		now, err := k.Ticket(ctx, id) // a vote for any contents may have come
+		if err != nil {
+			return ""
+		}
+		return obstacleOf(ctx, s, k, now).Why
+	})()
+	settled, err := k.Wait(ctx, id)
 	if errors.Is(err, context.Canceled) {
-		return k.Ticket(s.Ctx, ticket.ID)
+		return k.Ticket(s.Ctx, id)
 	}
 	return settled, err
 }

@@ -37,9 +37,6 @@ type File struct {
 	// budget is how much more may be read, in bytes, counting each use of an alias.
 	budget int
 	err    error
-	// content is the file's text, and lines its lines once Joins has needed them.
-	content []byte
-	lines   []string
 }
 
 // Parse reads a file's content as an editor saved it.
@@ -48,7 +45,7 @@ func Parse(name string, saved []byte) (*File, error) {
 	if err != nil {
 		return nil, fault.Wrap(err, name)
 	}
-	f := &File{Document: &yaml.Node{}, name: name, content: content, budget: expansionFactor*len(content) + expansionSlack}
+	f := &File{Document: &yaml.Node{}, name: name, budget: expansionFactor*len(content) + expansionSlack}
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	err = decoder.Decode(f.Document)
 	for err == nil {
@@ -279,30 +276,4 @@ func (v Value) TextMap() (texts map[string]string) {
 		texts[key] = value.Text()
 	}
 	return texts
-}
-
-// Joins reports whether a part of a text's line was typed on several lines, which YAML has made one.
-func (v Value) Joins(part string) bool {
-	if v.Node == nil || v.Node.Style == yaml.LiteralStyle {
-		return false
-	}
-	if v.file.lines == nil {
-		v.file.lines = strings.Split(string(v.file.content), "\n")
-	}
-	// Quotes may have been escaped, and a line's end trimmed.
-	plain := strings.NewReplacer(`\`, "", `"`, "", "'", "", "://", "")
-	wanted := strings.Join(strings.Fields(plain.Replace(part)), " ")
-	var typed []string
-	for i, size := v.Node.Line-1, 0; i < len(v.file.lines) && size <= 2*len(v.Node.Value); i++ {
-		line := v.file.lines[i]
-		if len(typed) == 0 { // a file in JSON's form may be all on this line
-			line = line[min(v.Node.Column-1, len(line)):]
-		}
-		line = strings.Join(strings.Fields(plain.Replace(line[:min(len(line), 4*len(v.Node.Value))])), " ")
-		if strings.Contains(line, wanted) {
-			return false
-		}
-		typed, size = append(typed, line), size+len(line)+1
-	}
-	return strings.Contains(strings.Join(typed, " "), wanted)
 }

@@ -15,7 +15,7 @@ import (
 // A program that PATH finds has its bare name in a policy, however it was typed. So a test
 // for "/usr/bin/curl" passes only where another curl comes first, and restricts almost nothing.
 
-// A commandTest compares a command's first words with a line, or with a pattern that begins with it.
+// A commandTest compares a command's first words, or its folder, with a line, or with a pattern that begins with it.
 type commandTest struct {
 	subject, line string
 	pattern       *types.Pattern
@@ -34,6 +34,8 @@ func (t commandTest) covers(line string) bool {
 func (t commandTest) checkWords() error {
 	switch {
 	case t.pattern != nil:
+	case t.subject == dirPath && strings.Contains(t.line, "*"):
+		return fault.New(statement.ErrMalformed, fmt.Sprintf("write `context.dir like %q`", t.line), "this would miss what it means: == compares a folder whole, and * in it is no pattern")
 	case t.subject == programPath && strings.Contains(t.line, " ") && !strings.Contains(t.line, "/"):
 		return never(fmt.Sprintf("write `context.prefixes.contains(%q)`", t.line), "%s is one word", programPath)
 	case t.subject == prefixesPath && strings.HasSuffix(t.line, "*"):
@@ -61,8 +63,9 @@ func checkRestrictions(rules []*Rule) error {
 	}
 	covered := func(r *Rule, line string) bool {
 		for i, other := range rules {
-			sameAskers := other.tree().Principal == r.tree().Principal
-			if sameAskers && slices.ContainsFunc(restrictions[i], func(test commandTest) bool { return test.covers(line) }) {
+			_, forAll := other.tree().Principal.(ast.ScopeTypeAll)
+			sameAskers := forAll || other.tree().Principal == r.tree().Principal
+			if sameAskers && slices.ContainsFunc(restrictions[i], func(test commandTest) bool { return test.subject != dirPath && test.covers(line) }) {
 				return true
 			}
 		}
@@ -76,7 +79,7 @@ func checkRestrictions(rules []*Rule) error {
 			program, _, _ := strings.Cut(test.line, " ")
 			name, isSystems := statement.SystemProgram(program)
 			bare := name + test.line[len(program):]
-			if !isSystems || name != "" && covered(r, bare) {
+			if !isSystems || test.subject == dirPath || name != "" && covered(r, bare) {
 				continue
 			}
 			if test.pattern != nil {
@@ -131,5 +134,5 @@ func commandTestOf(test ast.IsNode) (found commandTest, ok bool) {
 	}
 	line, isText := value.(types.String)
 	found.subject, found.line = subject, string(line)
-	return found, isText && slices.Contains([]string{programPath, commandPath, prefixesPath}, subject)
+	return found, isText && slices.Contains([]string{programPath, commandPath, prefixesPath, dirPath}, subject)
 }

@@ -171,9 +171,6 @@ func checkValue(subject string, value types.Value) error {
 	case "context.on_behalf_of":
 		return fault.Wrap(statement.AccountID(s).Check(), "this can never match")
 	case dirPath: // one outside the workspace is absolute
-		if strings.Contains(s, "*") {
-			return never(fmt.Sprintf("write `context.dir like %q`", s), "== compares a folder whole, and * in it is no pattern")
-		}
 		if clean := path.Clean(s); clean != s {
 			return never(fmt.Sprintf("write the folder from the workspace root, like %q", clean), "context.dir is never written %q", s)
 		}

@@ -48,10 +48,13 @@ func (r *Rule) checkResources() error {
 // entry takes it from the others whom its signature lets run it.
 func (r *Rule) checkNamesEntries() error {
 	names, patterns := r.comparedWith(resourceTextPath)
-	if actions := r.onlyActions(); r.Forbid || r.Approvals > 0 || len(names)+len(patterns) == 0 || actions != nil && !slices.Contains(actions, statement.ActionRun) {
+	actions := r.onlyActions()
+	only, _ := r.tree().Resource.(ast.ScopeTypeIs)
+	neverAnEntry := only.Type == resourceType || actions != nil && !slices.Contains(actions, statement.ActionRun)
+	if r.Forbid || r.Approvals > 0 || len(names)+len(patterns) == 0 || neverAnEntry || len(r.Entries()) > 0 {
 		return nil
 	}
-	return fault.New(statement.ErrMalformed, `for an entry, write resource == Command::"NAME"; for anything else, name the action`,
+	return fault.New(statement.ErrMalformed, `for an entry, write resource == Command::"NAME"; for anything else, name the action, or write resource is Resource`,
 		"a permit that tests context.resource would leave a trusted entry open to everyone")
 }
 

@@ -150,7 +150,6 @@ func TestAHostOrFileMustBeWrittenAsItIsAskedFor(t *testing.T) {
 		when(`action == Action::"file.write" && context.resource like "./prod/*"`):             `"prod/*"`,
 		when(`action == Action::"web.fetch" && context.resource like "https://example.com/*"`): "a bare host",
 		when(`action == Action::"mcp.call" && context.resource == "mcp__github__push"`):        `"github/push"`,
-		when(`context.dir == "prod/*"`):                                                        "context.dir like",
 		forbid("mcp.call", "github/*"):                                                         "context.params.server",
 		forbid("tool.call", "Bash"):                                                            `Action::"run"`,
 		when(`context.program == "git commit"`):                                                `context.prefixes.contains("git commit")`,
@@ -178,11 +177,19 @@ func TestAHostOrFileMustBeWrittenAsItIsAskedFor(t *testing.T) {
 }
 
 func TestWhatReadsAsMoreThanItDoesIsRefused(t *testing.T) {
-	for _, source := range []string{when(`context.program == "python*"`), when(`context.prefixes.contains("git push * --force")`)} {
+	for _, source := range []string{when(`context.dir == "prod/*"`), when(`context.program == "python*"`), when(`context.prefixes.contains("git push * --force")`)} {
 		assert.ErrorContains(t, validate(t, source), "is no pattern", source)
 	}
 	assert.ErrorContains(t, validate(t, `permit (principal in Role::"sre", action, resource) when { context.resource == "deploy" };`), "open to everyone")
-	assert.NoError(t, validate(t, `permit (principal, action == Action::"file.write", resource) when { context.resource like "docs/*" };`))
+	for _, source := range []string{
+		`permit (principal, action == Action::"file.write", resource) when { context.resource like "docs/*" };`,
+		`permit (principal, action, resource is Resource) when { context.resource like "report-*" };`,
+		`permit (principal, action, resource) when { context.dir == "a*b" };`,
+		when(`context.dir == "/usr/bin/x"`),
+		when(`context.program == "curl"`) + `forbid (principal == Account::"ACC-x", action, resource) when { context.program == "/usr/bin/curl" };`,
+	} {
+		assert.NoError(t, validate(t, source), source)
+	}
 }
 
 // Cedar itself is the judge here: whatever it finds a request for must be accepted.

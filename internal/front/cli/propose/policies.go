@@ -4,6 +4,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/zqk-governance/kgov/internal/front/cli/exit"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
@@ -28,7 +29,14 @@ func CheckPolicies(s *session.Session, k *kernel.Client, w workspace.Workspace, 
 			files, folders := rule.Paths()
 			names := slices.Concat(files, folders)
 			for _, name := range names {
-				if meant := asAsked(w, name); !slices.Contains(names, meant) && (k == nil || isNew(s, k, change)) {
+				switch meant := asAsked(w, name); {
+				case slices.Contains(names, meant) || k != nil && !isNew(s, k, change):
+					if filepath.IsAbs(name) && !exists(name) && exists(filepath.Join(w.Root, name)) {
+						s.Err.Say(present.Warning, "note: in "+string(change.Policy)+", "+text.Quote(name)+" is outside the workspace; for its own, leave out the first slash")
+					}
+				case strings.HasPrefix(meant, "*"): // which would match what is outside too
+					return exit.Usagef(`%s names %s, but only a path outside the workspace begins with a slash: for those in it, test that it is not like "/*"`, change.Policy, text.Quote(name))
+				default:
 					return exit.Usagef("%s names %s, which requests write as %s", change.Policy, text.Quote(name), text.Quote(meant))
 				}
 			}
@@ -53,16 +61,23 @@ func asAsked(w workspace.Workspace, name string) string {
 	if name == "" || name == statement.UnknownDir || w.Assumed {
 		return name
 	}
-	whole := name
-	// A leading slash may be meant as the root, as in the setting private.
-	if !filepath.IsAbs(name) || !exists(name) && exists(filepath.Join(w.Root, name)) {
-		whole = filepath.Join(w.Root, name)
+	// Of a pattern, only the folder before the first wildcard is a path.
+	whole, rest := name, ""
+	if wildcard := strings.Index(name, "*"); wildcard >= 0 {
+		end := strings.LastIndex(name[:wildcard], "/") + 1
+		whole, rest = name[:end], name[end:]
 	}
-	real := w.Follow(whole).Real
-	if relative, err := filepath.Rel(w.Root, real); err == nil && filepath.IsLocal(relative) {
+	if !filepath.IsAbs(whole) {
+		whole = filepath.Join(w.Root, whole)
+	}
+	relative, err := filepath.Rel(w.Root, w.Follow(whole).Real)
+	switch {
+	case err != nil || !filepath.IsLocal(relative):
+		return name // another machine may have no link there
+	case rest == "":
 		return filepath.ToSlash(relative)
 	}
-	return name // another machine may have no link there
+	return strings.TrimPrefix(filepath.ToSlash(relative)+"/"+rest, "./")
 }
 
 // doubts says where a restriction may hold back less than it seems to.

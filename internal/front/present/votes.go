@@ -94,6 +94,22 @@ func Did(body statement.Body) string {
 	return "You approved"
 }
 
+// StillAllowed tells someone who has said no to a ticket what lets its request go ahead all the same, if anything does.
+func StillAllowed(ctx context.Context, k *kernel.Client, id statement.TicketID) string {
+	ticket, err := k.Ticket(ctx, id)
+	if err != nil || ticket.Subject.Request == nil {
+		return ""
+	}
+	switch now, err := k.Check(ctx, ticket.Requester, *ticket.Subject.Request); {
+	case err != nil:
+	case now.Status == statement.Approved && now.Ticket != ticket.ID:
+		return fmt.Sprintf("%s can still do this under the ticket %s; `kgov ticket reject %[2]s` ends that", ticket.Requester, now.Ticket.Short())
+	case now.Allowed() && len(now.Policies) > 0:
+		return fmt.Sprintf("%s needs no ticket for this, under %s; `kgov policy remove POL-ID` takes a policy back", ticket.Requester, text.Join(now.Policies))
+	}
+	return ""
+}
+
 // Followed says what came of that, given the ticket as it then is. It is empty if Did says all.
 func Followed(body statement.Body, ticket graph.Ticket) string {
 	approvals := ticket.Approvals.String()

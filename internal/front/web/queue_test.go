@@ -76,6 +76,15 @@ func TestAReceiptLandsOnlyWhereItsVoteLed(t *testing.T) {
 	assert.NotContains(t, c.ok(next).text(), "You rejected", "a reload")
 }
 
+func TestARejectionSaysWhatStillAllowsTheRequest(t *testing.T) {
+	w := kgovtest.New(t)
+	exact := w.Ask("bot", kernel.Request{Action: "object.delete", Resource: "a", Params: map[string]string{"all": "yes"}}).Ticket
+	wide := ask(w, "bot", "a")
+	w.Kgov(0, "ana", "ticket", "approve", string(wide), "--lasting", "1h", "--any-args", "--yes")
+	c := serve(w, "ana").enter()
+	assert.Contains(t, c.vote(c.ballot(exact, statement.Reject)).text(), "ACC-bot can still do this under the ticket "+wide.Short())
+}
+
 func TestWhatCannotBeUsedLeavesTheQueue(t *testing.T) {
 	w := kgovtest.New(t, kgovtest.Setting("quorum", "2"), kgovtest.Agent("old"))
 	stale, forbidden, suspended := askToRun(w, "echo one\n"), ask(w, "bot", "vault"), ask(w, "old", "a")

@@ -211,6 +211,11 @@ func (s *Server) moveOn(v visit, form signedForm) error {
 		return err
 	}
 	done, from := receiptFor(form, standing.Ticket), place{form.From, form.Skipped}
+	if form.Stance == statement.Reject || form.Stance == statement.Retract {
+		if note := present.StillAllowed(v.Context(), s.kernel, form.About); note != "" {
+			done.Followed, done.Tone = strings.TrimSpace(done.Followed+" But "+note), present.Warning
+		}
+	}
 	switch {
 	case form.From == "":
 		return v.arriveAt(place{ticket: form.About}, done)

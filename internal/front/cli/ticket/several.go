@@ -3,7 +3,6 @@ package ticket
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/cli/terminal"
 	"github.com/zqk-governance/kgov/internal/front/present"
-	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/validation"
@@ -61,7 +59,7 @@ func sendOnEach(s *session.Session, k *kernel.Client, ids []string, bodyFor func
 		}
 		decision, err := propose.SendWith(s, k, signer, body)
 		if body.Vote != nil && body.Vote.Stance != statement.Approve {
-			defer noteStillAllowed(s, k, ticket)
+			defer noteStillAllowed(s, k, ticket.ID)
 		}
 		if err != nil || len(ids) > 1 && s.Structured() {
 			return err
@@ -90,17 +88,9 @@ func sendOnEach(s *session.Session, k *kernel.Client, ids []string, bodyFor func
 	return cmp.Or(emitAll(s, k, tickets), failed)
 }
 
-// noteStillAllowed tells someone who has said no to a request what lets it go ahead all the same.
-func noteStillAllowed(s *session.Session, k *kernel.Client, ticket kernel.Ticket) {
-	if ticket.Subject.Request == nil {
-		return
-	}
-	switch now, err := k.Check(s.Ctx, ticket.Requester, *ticket.Subject.Request); {
-	case err != nil:
-	case now.Status == statement.Approved && now.Ticket != ticket.ID:
-		s.Err.Say(present.Warning, fmt.Sprintf("note: %s can still do this under the ticket %s; `kgov ticket reject %[2]s` ends that", ticket.Requester, now.Ticket.Short()))
-	case now.Allowed() && len(now.Policies) > 0:
-		s.Err.Say(present.Warning, fmt.Sprintf("note: %s needs no ticket for this, under %s; `kgov policy remove POL-ID` takes a policy back", ticket.Requester, text.Join(now.Policies)))
+func noteStillAllowed(s *session.Session, k *kernel.Client, id statement.TicketID) {
+	if note := present.StillAllowed(s.Ctx, k, id); note != "" {
+		s.Err.Say(present.Warning, "note: "+note)
 	}
 }
 

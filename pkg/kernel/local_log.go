@@ -104,7 +104,10 @@ func (v view) candidates(filter LogFilter, sieve *search.Sieve, limit int) (foun
 		return cmp.Or(take(v.log.Positions(from, position, []string{string(statement.KindIngest)}), 1)...)
 	}
 	// An upgrade is found by a word that its record does not hold. A log has one for each release at most.
-	upgrades := slices.Collect(v.log.Positions(from, to, []string{string(statement.KindUpgrade)}))
+	var upgrades []uint64
+	if filter.Search != "" {
+		upgrades = slices.Collect(v.log.Positions(from, to, []string{string(statement.KindUpgrade)}))
+	}
 	batch, work, last := batchBefore(to), 0, to
 	for position, line := range v.log.Backward(from, to, filter.terms()) {
 		if batch > position {

@@ -154,7 +154,7 @@ func (a *attempt) prepare(entry statement.Entry) error {
 		return err
 	}
 	if first && a.options.Notice != nil && !a.brokered {
-		for _, note := range bind.Differences(a.workspace, a.request.Command, a.settings.CarryEnv) {
+		for _, note := range slices.Concat(bind.Missing(a.request.Command), bind.Differences(a.workspace, a.request.Command, a.settings.CarryEnv)) {
 			a.options.Notice(note)
 		}
 	}

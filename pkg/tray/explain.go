@@ -86,7 +86,7 @@ func (a *attempt) restlessFolder(d difference, again bool) string {
 // isOwnPattern reports whether a folder's name, given to a setting, would mean that folder and no
 // other. The requester chose the name, and "**" would leave out the whole tree.
 func isOwnPattern(folder string) bool {
-	return folder != "" && !strings.ContainsAny(folder, `*?[]{}\,`) && !strings.ContainsAny(folder[:1], "!- ") && text.Escape(folder) == folder
+	return folder != "" && !strings.ContainsAny(folder, filetree.GlobCharacters+",") && !strings.ContainsAny(folder[:1], "!- ") && text.Escape(folder) == folder
 }
 
 // ticketElsewhere says so if the same command has an open ticket in another of the

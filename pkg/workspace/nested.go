@@ -4,14 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // Nested returns the paths from Root, with slashes, of the checkouts inside it: the other
 // roots, and the worktrees that its repository lists. Anyone who can write there can add one.
 func (w Workspace) Nested() (folders []string) {
 	tops, listed := slices.Clone(w.Roots), filepath.Join(w.Root, ".git", "worktrees")
-	if own, isPointer := strings.CutPrefix(readLine(filepath.Join(w.Root, ".git")), "gitdir: "); isPointer {
+	if own, isPointer := gitPointer(w.Root); isPointer {
 		own = from(w.Root, own) // it is the repository, or its folder for Root as a worktree
 		listed = filepath.Join(from(own, readLine(filepath.Join(own, "commondir"))), "worktrees")
 	}

@@ -55,14 +55,15 @@ func MainCheckout(dir string) (Workspace, bool) {
 	if !isWorktree(dir) {
 		return Workspace{}, false
 	}
-	w, err := FindRoot(from(dir, strings.TrimPrefix(readLine(filepath.Join(dir, ".git")), "gitdir: ")))
+	gitDir, _ := gitPointer(dir)
+	w, err := FindRoot(from(dir, gitDir))
 	return w, err == nil
 }
 
 // isWorktree reports whether dir looks like the top of a linked git worktree. Anyone
 // who can write there can make it look so.
 func isWorktree(dir string) bool {
-	gitDir, isPointer := strings.CutPrefix(readLine(filepath.Join(dir, ".git")), "gitdir: ")
+	gitDir, isPointer := gitPointer(dir)
 	if !isPointer || filepath.Base(filepath.Dir(gitDir)) != "worktrees" {
 		return false
 	}
@@ -70,6 +71,11 @@ func isWorktree(dir string) bool {
 	// A submodule has a repository of its own, with no commondir. A worktree whose
 	// repository has moved is still not the checkout around it.
 	return exists(filepath.Join(gitDir, "commondir")) || !exists(gitDir)
+}
+
+// gitPointer returns where a folder's .git says that its repository is, if that is such a file.
+func gitPointer(dir string) (gitDir string, isPointer bool) {
+	return strings.CutPrefix(readLine(filepath.Join(dir, ".git")), "gitdir: ")
 }
 
 // readLine returns the first line of a plain file, or "". It never waits on a pipe.

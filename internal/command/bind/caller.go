@@ -123,7 +123,6 @@ func TicketPath(w workspace.Workspace, command *statement.Command) (dirs, droppe
 
 // Differences says where a command will not get what the caller's shell would give it.
 func Differences(w workspace.Workspace, command *statement.Command, carry []string) (notes []string) {
-	notes = Missing(command)
 	if found := shadowing(w, command.Entry); found != "" {
 		notes = append(notes, fmt.Sprintf("it runs %s, and not %s as your shell would: PATH loses its workspace parts", text.Word(command.Path), text.Word(found)))
 	} else if command.Reach != statement.ReachFiles {

@@ -25,7 +25,10 @@ func FollowPrivate(ctx context.Context, store *kernel.Client, known filetree.Pat
 				out = nil
 			case <-ticks:
 				overview, err := store.Overview(ctx)
-				if now := Private(store.Workspace(), overview.Settings); err == nil && !slices.Equal(now, known) {
+				if err != nil {
+					continue // the covers stay as they are until the store answers
+				}
+				if now := Private(store.Workspace(), overview.Settings); !slices.Equal(now, known) {
 					known, out = now, changes
 				}
 			}

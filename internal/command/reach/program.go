@@ -1,10 +1,11 @@
 package reach
 
 import (
-	"github.com/zqk-governance/kgov/pkg/statement"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
 // A call is one start of a program, being read against its row.

@@ -12,9 +12,9 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/zqk-governance/kgov/internal/broker"
 	"github.com/zqk-governance/kgov/internal/command/boundary"
 	"github.com/zqk-governance/kgov/internal/command/jobs"

@@ -12,9 +12,6 @@ import (
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
-// A program that PATH finds has its bare name in a policy, however it was typed. So a test
-// for "/usr/bin/curl" passes only where another curl comes first, and restricts almost nothing.
-
 // A commandTest compares a command's first words, or its folder, with a line, or with a pattern that begins with it.
 type commandTest struct {
 	subject, line string
@@ -77,6 +74,7 @@ func checkRestrictions(rules []*Rule) error {
 				return r.errorAt(err)
 			}
 			program, _, _ := strings.Cut(test.line, " ")
+			// A program that PATH finds goes by its bare name, so its path passes only where another comes first.
 			name, isSystems := statement.SystemProgram(program)
 			bare := name + test.line[len(program):]
 			if !isSystems || test.subject == dirPath || name != "" && covered(r, bare) {

@@ -15,8 +15,8 @@ import (
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
-// The sandbox's proxy and the hooks write each host and file in one way. A rule that
-// writes it in another would pass `kgov check`, and never match what they ask.
+// The sandbox's proxy and the hooks write each host, file and tool in one way. A rule that
+// writes it in another would never match what they ask.
 
 // checkResources refuses a name that none of a rule's actions can have.
 func (r *Rule) checkResources() error {
@@ -25,19 +25,19 @@ func (r *Rule) checkResources() error {
 		statement.ActionMCP: checkServerTool, statement.ActionTool: checkTool,
 	}
 	actions := r.onlyActions()
-	if slices.ContainsFunc(actions, func(action string) bool { return checks[action] == nil }) {
+	if len(actions) == 0 || slices.ContainsFunc(actions, func(action string) bool { return checks[action] == nil }) {
 		return nil
 	}
 	names, patterns := r.comparedWith(resourceTextPath)
 	for _, name := range slices.Concat(r.named(resourceType), names) {
 		fits := func(action string) bool { return checks[action](name) == nil }
-		if len(actions) > 0 && !slices.ContainsFunc(actions, fits) {
+		if !slices.ContainsFunc(actions, fits) {
 			return checks[actions[0]](name)
 		}
 	}
 	for _, pattern := range patterns {
 		hasStart := func(start string) bool { return strings.HasPrefix(pattern, start) }
-		if len(actions) > 0 && (strings.Contains(pattern, "://") || slices.ContainsFunc([]string{"./", "~/", "mcp__"}, hasStart)) {
+		if strings.Contains(pattern, "://") || slices.ContainsFunc([]string{"./", "~/", "mcp__"}, hasStart) {
 			return never(`a resource is a path from the root, a bare host or SERVER/TOOL, as in "prod/*", "*.example.com" or "github/*"`, "no resource is like %q", pattern)
 		}
 	}
@@ -48,11 +48,12 @@ func (r *Rule) checkResources() error {
 // entry takes it from the others whom its signature lets run it.
 func (r *Rule) checkNamesEntries() error {
 	names, patterns := r.comparedWith(resourceTextPath)
-	actions := r.onlyActions()
-	only, _ := r.tree().Resource.(ast.ScopeTypeIs)
-	neverAnEntry := only.Type == resourceType || actions != nil && !slices.Contains(actions, statement.ActionRun)
-	if r.Forbid || r.Approvals > 0 || len(names)+len(patterns) == 0 || neverAnEntry || len(r.Entries()) > 0 {
+	if r.Forbid || r.Approvals > 0 || len(names)+len(patterns) == 0 || len(r.Entries()) > 0 {
 		return nil
+	}
+	actions := r.onlyActions()
+	if only, _ := r.tree().Resource.(ast.ScopeTypeIs); only.Type == resourceType || actions != nil && !slices.Contains(actions, statement.ActionRun) {
+		return nil // it never matches an entry
 	}
 	return fault.New(statement.ErrMalformed, `for an entry, write resource == Command::"NAME"; for anything else, name the action, or write resource is Resource`,
 		"a permit that tests context.resource would leave a trusted entry open to everyone")

@@ -31,13 +31,7 @@ func Command(s *session.Session) *cobra.Command {
 		return spec.WithReason(s, spec.New(s, spec.Spec{
 			Use: use, Short: short, Example: example, Complete: []complete.Completer{complete.Accounts, complete.Roles},
 			Run: s.WithClient(func(k *kernel.Client, args []string) error {
-				change := statement.Change{Op: op, Account: statement.AccountID(args[0]), Role: strings.Join(args[1:], "")}
-				if op == statement.UngrantRole {
-					if err := checkRoleKnown(s, k, change); err != nil {
-						return err
-					}
-				}
-				return propose.Changes(s, k, change)
+				return propose.Changes(s, k, statement.Change{Op: op, Account: statement.AccountID(args[0])})
 			}),
 		}))
 	}
@@ -51,7 +45,21 @@ func Command(s *session.Session) *cobra.Command {
 		change(statement.SuspendAccount, "suspend ACC-ID", "Stop an account from acting or voting; for an agent, one admin is enough", "kgov account suspend ACC-bot"),
 		change(statement.ResumeAccount, "resume ACC-ID", "Let a suspended account act again", "kgov account resume ACC-bot"),
 		grantCommand(s),
-		change(statement.UngrantRole, "ungrant ACC-ID ROLE", "Take a role from an account", "kgov account ungrant ACC-ana signer"))
+		ungrantCommand(s))
+}
+
+func ungrantCommand(s *session.Session) *cobra.Command {
+	return spec.WithReason(s, spec.New(s, spec.Spec{
+		Use: "ungrant ACC-ID ROLE", Short: "Take a role from an account", Example: "kgov account ungrant ACC-ana signer",
+		Complete: []complete.Completer{complete.Accounts, complete.Roles},
+		Run: s.WithClient(func(k *kernel.Client, args []string) error {
+			ungrant := statement.Change{Op: statement.UngrantRole, Account: statement.AccountID(args[0]), Role: args[1]}
+			if err := checkRoleKnown(s, k, ungrant); err != nil {
+				return err
+			}
+			return propose.Changes(s, k, ungrant)
+		}),
+	}))
 }
 
 // checkRoleKnown keeps a slip in a role's name from passing for the role's removal. To take

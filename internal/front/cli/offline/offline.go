@@ -46,10 +46,10 @@ out of what is signed.`,
 				return err
 			}
 			parsed, err := statement.Parse(unsigned)
-			if _, notEnvelope := statement.ParseEnvelope(unsigned); err != nil && notEnvelope == nil {
-				return fault.WithHint(fmt.Errorf("%s is signed already", input.ShownName(args[0])), "pass it to `kgov submit`")
-			}
 			if err != nil {
+				if _, notEnvelope := statement.ParseEnvelope(unsigned); notEnvelope == nil {
+					return fault.WithHint(fmt.Errorf("%s is signed already", input.ShownName(args[0])), "pass it to `kgov submit`")
+				}
 				return fault.Wrap(err, input.ShownName(args[0]))
 			}
 			key, err := s.OpenKey(s.Key)

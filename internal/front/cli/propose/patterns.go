@@ -78,11 +78,7 @@ func without(items, others []string) []string {
 
 // checkFromRoot refuses a path that was written as for a shell. A pattern's first slash is the workspace's root.
 func checkFromRoot(w workspace.Workspace, pattern string) error {
-	// What comes before a wildcard's folder can be looked for.
-	fixed := pattern
-	if wildcard := strings.IndexAny(pattern, "*?"); wildcard >= 0 {
-		fixed = pattern[:strings.LastIndex(pattern[:wildcard], "/")+1]
-	}
+	fixed, _ := splitAtWildcard(pattern, "*?")
 	if !strings.Contains(pattern, "/") || exists(filepath.Join(w.Root, fixed)) {
 		return nil
 	}
@@ -110,6 +106,15 @@ func checkFromRoot(w workspace.Workspace, pattern string) error {
 		return exit.Usagef("%s is not in the workspace, and a pattern starts at the workspace's root", text.Word(pattern))
 	}
 	return nil
+}
+
+// splitAtWildcard cuts a pattern after the last folder that has no wildcard. Only that part is a path.
+func splitAtWildcard(pattern, wildcards string) (fixed, rest string) {
+	end := len(pattern)
+	if first := strings.IndexAny(pattern, wildcards); first >= 0 {
+		end = strings.LastIndex(pattern[:first], "/") + 1
+	}
+	return pattern[:end], pattern[end:]
 }
 
 // checkNotFolder catches a folder that is made volatile without its slash, which would leave nothing out.

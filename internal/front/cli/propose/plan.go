@@ -2,6 +2,7 @@ package propose
 
 import (
 	"cmp"
+
 	"github.com/zqk-governance/kgov/internal/front/cli/input"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/govfile"

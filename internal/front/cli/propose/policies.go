@@ -61,12 +61,7 @@ func asAsked(w workspace.Workspace, name string) string {
 	if name == "" || name == statement.UnknownDir || w.Assumed {
 		return name
 	}
-	// Of a pattern, only the folder before the first wildcard is a path.
-	whole, rest := name, ""
-	if wildcard := strings.Index(name, "*"); wildcard >= 0 {
-		end := strings.LastIndex(name[:wildcard], "/") + 1
-		whole, rest = name[:end], name[end:]
-	}
+	whole, rest := splitAtWildcard(name, "*")
 	if !filepath.IsAbs(whole) {
 		whole = filepath.Join(w.Root, whole)
 	}

@@ -73,3 +73,18 @@ func TestPastALimitComesARefusalInLittleMemory(t *testing.T) {
 	}
 	assert.EqualValues(t, 1, w.LogSize())
 }
+
+func TestALongChangeSetIsCheckedToItsEnd(t *testing.T) {
+	t.Parallel()
+	w := kgovtest.New(t)
+	var file strings.Builder
+	file.WriteString("policies:\n")
+	for i := range 1001 {
+		fmt.Fprintf(&file, "- {id: POL-n%d, cedar: 'permit (principal, action == Action::\"a%[1]d\", resource);'}\n", i)
+	}
+	fmt.Fprintf(&file, "- {id: POL-last, cedar: 'forbid (principal, action == Action::\"file.read\", resource == Resource::%q);'}\n", w.Write("keys", ""))
+	w.Write("long.yaml", file.String())
+	for _, flag := range []string{"--yes", "--dry-run"} {
+		assert.Contains(t, w.Kgov(2, "ana", "apply", "long.yaml", flag).Stderr, `which requests write as "keys"`)
+	}
+}

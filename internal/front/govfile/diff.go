@@ -36,7 +36,8 @@ func (c *ChangeSet) add(line int, change statement.Change) {
 
 // Founding returns the changes that set up a new store as the file says.
 func (f *File) Founding() *ChangeSet {
-	c := &ChangeSet{file: f, items: slices.Concat(f.settings, f.policies, f.revoked)}
+	c := &ChangeSet{file: f}
+	c.items = slices.Concat(c.settings(kernel.FirstSettings(statement.Genesis{}), false), f.policies, f.revoked)
 	for _, a := range f.accounts {
 		c.account(a, graph.Account{}, nil, false)
 	}
@@ -44,7 +45,7 @@ func (f *File) Founding() *ChangeSet {
 }
 
 // Diff returns only what is not true already. With prune, it also suspends the
-// accounts, and removes the roles, keys and policies, that the file leaves out.
+// accounts, and removes the roles, keys, policies and private patterns, that the file leaves out.
 func (f *File) Diff(ctx context.Context, store kernel.Queries, prune bool) (*ChangeSet, error) {
 	selection := kernel.Selection{AllAccounts: prune, AllPolicies: prune, Adoptions: len(f.revoked) > 0}
 	for _, a := range f.accounts {
@@ -63,7 +64,7 @@ func (f *File) Diff(ctx context.Context, store kernel.Queries, prune bool) (*Cha
 func (f *File) diff(g *kernel.Governance, prune bool) *ChangeSet {
 	c := &ChangeSet{file: f}
 	settings := g.Settings
-	for _, setting := range f.settings {
+	for _, setting := range c.settings(settings, prune) {
 		if differs, _ := settings.Set(setting.Name, setting.Value); differs {
 			c.items = append(c.items, setting)
 		}
@@ -102,6 +103,17 @@ func (f *File) diff(g *kernel.Governance, prune bool) *ChangeSet {
 		}
 	}
 	return c
+}
+
+// settings returns those that the file states, as they would be set.
+func (c *ChangeSet) settings(stored graph.Settings, prune bool) []item {
+	settings := slices.Clone(c.file.settings)
+	for i, setting := range settings {
+		if setting.Name == "private" {
+			settings[i] = c.keepingPrivate(setting, stored.Private, prune)
+		}
+	}
+	return settings
 }
 
 // account takes away before it adds, which is the order that a change of kind needs.

@@ -20,7 +20,7 @@ func TestCaseMeansNothingInAFixedWord(t *testing.T) {
 
 func TestAListSettingIsNotMisread(t *testing.T) {
 	w := kgovtest.New(t)
-	for file, want := range map[string]string{"private: [a, b]": "a,b", "private: a, b": "a,b", "private: []": ""} {
+	for file, want := range map[string]string{"volatile: [a, b]": "a,b", "volatile: a, b": "a,b", "volatile: []": ""} {
 		changes := diff(w, file, false).Changes()
 		require.Len(t, changes, 1, file)
 		assert.Equal(t, want, strings.ReplaceAll(changes[0].Value, " ", ""), file)

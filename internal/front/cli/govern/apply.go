@@ -36,7 +36,7 @@ writes nothing. An account's list of roles is taken as complete.`,
 		}),
 	}))
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and write nothing")
-	command.Flags().BoolVar(&prune, "prune", false, "also suspend accounts, revoke keys and remove policies that the file leaves out")
+	command.Flags().BoolVar(&prune, "prune", false, "also suspend accounts, revoke keys, and remove policies and private patterns that the file leaves out")
 	return command
 }
 

@@ -19,27 +19,26 @@ import (
 )
 
 // checkPatterns catches an item of the setting private or volatile that would not match what was meant.
-func checkPatterns(s *session.Session, k *kernel.Client, changes []statement.Change) error {
-	for _, change := range changes {
-		if change.Op != statement.SetSetting || change.Name != "private" && change.Name != "volatile" {
-			continue
-		}
+func checkPatterns(s *session.Session, k *kernel.Client, w workspace.Workspace, change statement.Change) error {
+	settings := kernel.FirstSettings(statement.Genesis{})
+	if k != nil {
 		overview, err := k.Overview(s.Ctx)
 		if err != nil {
 			return err
 		}
-		added, _, err := listChange(overview.Settings, change)
-		if err != nil {
+		settings = overview.Settings
+	}
+	added, _, err := listChange(settings, change)
+	if err != nil {
+		return err
+	}
+	for _, pattern := range added {
+		if err := checkFromRoot(w, strings.TrimPrefix(pattern, "!")); err != nil {
 			return err
 		}
-		for _, pattern := range added {
-			if err := checkFromRoot(k.Workspace(), strings.TrimPrefix(pattern, "!")); err != nil {
+		if change.Name == "volatile" && filetree.IsName(pattern) {
+			if err := checkNotFolder(s, w, pattern); err != nil {
 				return err
-			}
-			if change.Name == "volatile" && filetree.IsName(pattern) {
-				if err := checkNotFolder(s, k.Workspace(), pattern); err != nil {
-					return err
-				}
 			}
 		}
 	}
@@ -47,7 +46,6 @@ func checkPatterns(s *session.Session, k *kernel.Client, changes []statement.Cha
 }
 
 // NoteDropped says what changes take out of the settings that are lists, and reports whether they take any.
-// Someone who means to add to private would otherwise uncover .env unawares.
 func NoteDropped(s *session.Session, settings graph.Settings, changes ...statement.Change) (drops bool) {
 	for _, change := range changes {
 		if change.Op != statement.SetSetting {

@@ -1,8 +1,6 @@
 package propose
 
 import (
-	"cmp"
-
 	"github.com/zqk-governance/kgov/internal/front/cli/input"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
 	"github.com/zqk-governance/kgov/internal/front/govfile"
@@ -10,6 +8,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
 // ShownChanges is the longest change set that is printed when nobody is asked
@@ -40,9 +39,26 @@ func DiffFile(s *session.Session, name string, prune bool) (set *govfile.ChangeS
 	return set, err
 }
 
+// CheckNames catches the paths and patterns in changes that only the workspace shows to be
+// mistaken. The store, k, is nil if there is none yet.
+func CheckNames(s *session.Session, k *kernel.Client, w workspace.Workspace, changes []statement.Change) (err error) {
+	for _, change := range changes {
+		switch {
+		case change.Op == statement.PutPolicy:
+			err = checkPaths(s, k, w, change)
+		case change.Op == statement.SetSetting && (change.Name == "private" || change.Name == "volatile"):
+			err = checkPatterns(s, k, w, change)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Plan works out what some changes would do, and writes nothing.
 func Plan(s *session.Session, k *kernel.Client, changes []statement.Change) (plan kernel.Plan, err error) {
-	if err := cmp.Or(checkPatterns(s, k, changes), CheckPolicies(s, k, k.Workspace(), changes)); err != nil {
+	if err := CheckNames(s, k, k.Workspace(), changes); err != nil {
 		return plan, err
 	}
 	err = s.While("planning "+text.Count(len(changes), "change"), func() (err error) {
@@ -70,6 +86,9 @@ func PrintPlan(s *session.Session, k *kernel.Client, changes []statement.Change)
 // shows the plan and asks first.
 func AfterReview(s *session.Session, k *kernel.Client, changes []statement.Change) error {
 	if len(changes) == 0 || s.Prepare || s.Yes && len(changes) > ShownChanges {
+		if err := CheckNames(s, k, k.Workspace(), changes); err != nil {
+			return err
+		}
 		return SendChanges(s, k, changes, 0)
 	}
 	plan, err := Plan(s, k, changes)

@@ -17,33 +17,27 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-// CheckPolicies catches the names in new policies that only the workspace shows to be mistaken. The
-// store, k, is nil if there is none yet.
-func CheckPolicies(s *session.Session, k *kernel.Client, w workspace.Workspace, changes []statement.Change) error {
-	for _, change := range changes[:min(len(changes), ShownChanges)] {
-		if change.Op != statement.PutPolicy {
-			continue
-		}
-		rules, _ := policy.Parse(change.Cedar) // the plan reports one that does not parse
-		for _, rule := range rules {
-			files, folders := rule.Paths()
-			names := slices.Concat(files, folders)
-			for _, name := range names {
-				switch meant := asAsked(w, name); {
-				case slices.Contains(names, meant) || k != nil && !isNew(s, k, change):
-					if filepath.IsAbs(name) && !exists(name) && exists(filepath.Join(w.Root, name)) {
-						s.Err.Say(present.Warning, "note: in "+string(change.Policy)+", "+text.Quote(name)+" is outside the workspace; for its own, leave out the first slash")
-					}
-				case strings.HasPrefix(meant, "*"): // which would match what is outside too
-					return exit.Usagef(`%s names %s, but only a path outside the workspace begins with a slash: for those in it, test that it is not like "/*"`, change.Policy, text.Quote(name))
-				default:
-					return exit.Usagef("%s names %s, which requests write as %s", change.Policy, text.Quote(name), text.Quote(meant))
+// checkPaths catches the paths in a policy that no request would have.
+func checkPaths(s *session.Session, k *kernel.Client, w workspace.Workspace, change statement.Change) error {
+	rules, _ := policy.Parse(change.Cedar) // the store reports one that does not parse
+	for _, rule := range rules {
+		files, folders := rule.Paths()
+		names := slices.Concat(files, folders)
+		for _, name := range names {
+			switch meant := asAsked(w, name); {
+			case slices.Contains(names, meant) || k != nil && !isNew(s, k, change):
+				if filepath.IsAbs(name) && !exists(name) && exists(filepath.Join(w.Root, name)) {
+					s.Err.Say(present.Warning, "note: in "+string(change.Policy)+", "+text.Quote(name)+" is outside the workspace; for its own, leave out the first slash")
 				}
+			case strings.HasPrefix(meant, "*"): // which would match what is outside too
+				return exit.Usagef(`%s names %s, but only a path outside the workspace begins with a slash: for those in it, test that it is not like "/*"`, change.Policy, text.Quote(name))
+			default:
+				return exit.Usagef("%s names %s, which requests write as %s", change.Policy, text.Quote(name), text.Quote(meant))
 			}
-			if rule.Forbid || rule.Approvals > 0 {
-				for _, note := range doubts(w, rule, files) {
-					s.Err.Say(present.Warning, "note: in "+string(change.Policy)+", "+note)
-				}
+		}
+		if rule.Forbid || rule.Approvals > 0 {
+			for _, note := range doubts(w, rule, files) {
+				s.Err.Say(present.Warning, "note: in "+string(change.Policy)+", "+note)
 			}
 		}
 	}

@@ -85,7 +85,7 @@ func initialise(s *session.Session, options initOptions) (err error) {
 		genesis.Changes = founding.Changes()
 		locate = founding.Locate
 		propose.NoteDropped(s, kernel.FirstSettings(statement.Genesis{}), genesis.Changes...)
-		if err := propose.CheckPolicies(s, nil, w, genesis.Changes); err != nil {
+		if err := propose.CheckNames(s, nil, w, genesis.Changes); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,41 @@
+package govfile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/graph"
+	"github.com/zqk-governance/kgov/pkg/kernel"
+	"github.com/zqk-governance/kgov/pkg/statement"
+)
+
+// keepingPrivate returns the file's setting private, with the store's patterns that it leaves out.
+// Someone who lists one more secret does not mean to uncover .env: only an exception does that.
+func (c *ChangeSet) keepingPrivate(setting item, stored graph.List, prune bool) item {
+	var wanted graph.Settings
+	_, _ = wanted.Set(setting.Name, setting.Value) // which Parse has checked
+	defaults := kernel.FirstSettings(statement.Genesis{}).Private
+	var kept, listed, prunable []string
+	for _, pattern := range stored {
+		switch {
+		case slices.Contains(wanted.Private, pattern):
+			listed = append(listed, pattern)
+		case slices.Contains(defaults, pattern):
+			kept = append(kept, pattern)
+		case !prune && !isException(pattern):
+			kept, prunable = append(kept, pattern), append(prunable, pattern)
+		}
+	}
+	if len(prunable) > 0 {
+		c.notef(setting.line, "private keeps %s, which the file leaves out; --prune drops that", text.Words(prunable))
+	}
+	all := slices.Concat(kept, wanted.Private)
+	if len(all) == len(stored) && slices.Equal(listed, wanted.Private) && !slices.ContainsFunc(listed, isException) {
+		all = stored // only the order would change, and it means nothing
+	}
+	setting.Value = strings.Join(all, ",")
+	return setting
+}
+
+func isException(pattern string) bool { return strings.HasPrefix(pattern, "!") }

@@ -309,6 +309,8 @@ func TestNobodyInsideWaitsForAStaleTicket(t *testing.T) {
 func TestFlagsThatWouldDoNothingAreRefused(t *testing.T) {
 	u := newUser(t, "")
 	assert.Contains(t, u.outside("touch a; ! kgov sandbox --read a -- true 2>&1"), "cannot be shown read-only")
+	assert.Contains(t, u.outside(`git init -q . && git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m first
+		main=$PWD; git worktree add -q ../linked && cd ../linked && kgov link "$main" && ! kgov sandbox --read "$main/.git/refs" -- true 2>&1`), "cannot be shown read-only")
 	assert.Contains(t, u.outside("! kgov sandbox --pass-env A=1 -- true 2>&1"), "--pass-env")
 }
 

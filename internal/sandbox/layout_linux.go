@@ -114,6 +114,9 @@ func planLayout(spec Spec) (*layout, error) {
 		l.show("/etc/resolv.conf") // which is often a link into /run
 	}
 	l.mounts = append(l.mounts, say(doHome, l.home, ownHome))
+	if spec.Program != "" && !l.inPlace(l.follow(spec.Program).Real) {
+		spec.Read = append(slices.Clip(spec.Read), spec.Program)
+	}
 	for _, path := range spec.Read {
 		err = l.addRead(path)
 		if err != nil {
@@ -167,7 +170,8 @@ func (l *layout) addRead(path string) error {
 	case err != nil:
 		return fault.As(ErrRefused, "name a file or folder that exists", err)
 	case l.inPlace(route.Real):
-		return nil
+		return refuse("leave it out, or move it out; to hide a file, add it to the setting private",
+			"%s is in the workspace or its repository, which the sandbox can write, so it cannot be shown read-only", path)
 	case route.Controlled && route.Real != filepath.Clean(path):
 		return refuse("name its real path, if you mean to show that", "%s leads through a link in the workspace of a sandbox, to %s", path, route.Real)
 	case route.Unreliable || !l.mayShow(route.Real):

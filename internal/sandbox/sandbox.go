@@ -45,8 +45,10 @@ type Spec struct {
 	// Home is the folder that stands in for the user's home. It is made if need be, and
 	// so is Home+".caches", which keeps what is added to the toolchains' caches.
 	Home string
-	// Read are further files and folders to show, read-only.
+	// Read are further files and folders to show, read-only. One that the sandbox can write is refused.
 	Read []string
+	// Program, if set, is a file to show as Read does, unless it is in sight as a part of the workspace.
+	Program string
 	// Hide are files and folders to cover wherever they would show. kgov's state
 	// directory and ssh-agent's socket need not be named.
 	Hide []string

@@ -140,7 +140,7 @@ func (a *attempt) runConfined(command *statement.Command, options launch.Options
 	defer remove()
 	spec.Home, spec.Holder = home, a.held
 	if filepath.IsAbs(command.Program) {
-		spec.Read = []string{command.Program}
+		spec.Program = command.Program
 	}
 	network := &proxy.Proxy{Store: a.store, Account: a.as, Signer: a.signer, Refused: func(target proxy.Target, decision kernel.Decision) {
 		a.notice("%s", proxy.Describe(target, decision))

@@ -123,10 +123,6 @@ func describe(s *session.Session, k *kernel.Client, agent agent, f flags) (box s
 		if err != nil {
 			return box, err
 		}
-		if workspace.Within(box.Root, workspace.Resolve(whole)) {
-			return box, fault.New(kernel.ErrMalformed, "leave out --read, or move it out; to hide a file, add it to the setting private",
-				"%s is in the workspace, which the sandbox can write, so it cannot be shown read-only", text.Word(path))
-		}
 		box.Read = append(box.Read, whole)
 	}
 	homes, err := confine.Homes(k.Workspace(), agent.account)

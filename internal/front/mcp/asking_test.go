@@ -67,3 +67,13 @@ func TestNextStepsNameTheToolsOwnArguments(t *testing.T) {
 		assert.Contains(t, c.fail("run_command", arguments).text, next)
 	}
 }
+
+func TestCheckWritesAPathAndAURLAsAHookDoes(t *testing.T) {
+	t.Parallel()
+	w := kgovtest.New(t, kgovtest.Policy("POL-no", `forbid (principal, action == Action::"file.read", resource == Resource::"prod/keys");
+		forbid (principal, action == Action::"web.fetch", resource == Resource::"example.com");`))
+	c := connect(w)
+	assert.Equal(t, "deny", c.call("check", object{"action": "file.read", "resource": "./prod/../prod/keys"}).Decision)
+	assert.Equal(t, "deny", c.call("check", object{"action": "web.fetch", "resource": "https://Example.com/a"}).Decision)
+	assert.Equal(t, "needs_approval", c.call("check", object{"action": "file.read", "resource": "./prod/notes"}).Decision)
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/zqk-governance/kgov/internal/command/boundary"
+	"github.com/zqk-governance/kgov/internal/command/toolcall"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/present"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -44,7 +45,11 @@ func (s *server) check(ctx context.Context, in checkInput) (answer, error) {
 			decision, err = s.outside.Check(ctx, words)
 		}
 	case action && !entry && !command && in.Action != statement.ActionRun:
-		decision, err = s.kernel.Check(ctx, s.account, kernel.Request{Action: in.Action, Resource: in.Resource, For: s.person, Params: in.Params})
+		request := kernel.Request{Action: in.Action, Resource: in.Resource, For: s.person, Params: in.Params}
+		err = toolcall.AsCalled(ctx, s.kernel, &request)
+		if err == nil {
+			decision, err = s.kernel.Check(ctx, s.account, request)
+		}
 	default:
 		err = fault.New(kernel.ErrMalformed, "give entry (with args), command (with dir, pins, env, pass_env, timeout), or an action other than run (with resource)",
 			"check takes exactly one kind of request")

@@ -25,11 +25,15 @@ func (r *Rule) checkResources() error {
 		statement.ActionMCP: checkServerTool, statement.ActionTool: checkTool,
 	}
 	actions := r.onlyActions()
-	if len(actions) == 0 || slices.ContainsFunc(actions, func(action string) bool { return checks[action] == nil }) {
+	if slices.ContainsFunc(actions, func(action string) bool { return checks[action] == nil }) {
 		return nil
 	}
 	names, patterns := r.comparedWith(resourceTextPath)
-	for _, name := range slices.Concat(r.named(resourceType), names) {
+	names = append(r.named(resourceType), names...)
+	if len(actions) == 0 {
+		return r.checkHoldsForFiles(append(names, patterns...))
+	}
+	for _, name := range names {
 		fits := func(action string) bool { return checks[action](name) == nil }
 		if !slices.ContainsFunc(actions, fits) {
 			return checks[actions[0]](name)
@@ -39,6 +43,16 @@ func (r *Rule) checkResources() error {
 		hasStart := func(start string) bool { return strings.HasPrefix(pattern, start) }
 		if strings.Contains(pattern, "://") || slices.ContainsFunc([]string{"./", "~/", "mcp__"}, hasStart) {
 			return never(`a resource is a path from the root, a bare host or SERVER/TOOL, as in "prod/*", "*.example.com" or "github/*"`, "no resource is like %q", pattern)
+		}
+	}
+	return nil
+}
+
+// checkHoldsForFiles refuses a restriction on every action that names a file as only a shell would.
+func (r *Rule) checkHoldsForFiles(names []string) error {
+	for _, name := range names {
+		if (r.Forbid || r.Approvals > 0) && (strings.HasPrefix(name, "./") || strings.HasPrefix(name, "~/")) {
+			return never("write a path from the root, or the home folder out; if it is no file, name the action", "a path is never written %q", name)
 		}
 	}
 	return nil

@@ -154,6 +154,8 @@ func TestAHostOrFileMustBeWrittenAsItIsAskedFor(t *testing.T) {
 		forbid("tool.call", "Bash"):                                                            `Action::"run"`,
 		when(`context.program == "git commit"`):                                                `context.prefixes.contains("git commit")`,
 		when(`context.dir like "./prod*"`):                                                     "leave out the ./",
+		`forbid (principal, action, resource == Resource::"./keys/a");`:                        "name the action",
+		`forbid (principal, action, resource) when { context.resource like "~/.aws/*" };`:      "the home folder out",
 		forbid("file.read", "./keys/a"):                                                        `"keys/a"`,
 		forbid("file.read", "~/.netrc"):                                                        "home folder",
 		forbid("file.write", "keys/"):                                                          "context.resource like",

@@ -25,7 +25,7 @@ func checkPaths(s *session.Session, k *kernel.Client, w workspace.Workspace, cha
 		names := slices.Concat(files, folders)
 		for _, name := range names {
 			switch meant := asAsked(w, name); {
-			case slices.Contains(names, meant) || k != nil && !isNew(s, k, change):
+			case slices.Contains(names, meant) || !isNew(s, k, change):
 				if filepath.IsAbs(name) && !exists(name) && exists(filepath.Join(w.Root, name)) {
 					s.Err.Say(present.Warning, "note: in "+string(change.Policy)+", "+text.Quote(name)+" is outside the workspace; for its own, leave out the first slash")
 				}
@@ -35,17 +35,43 @@ func checkPaths(s *session.Session, k *kernel.Client, w workspace.Workspace, cha
 				return exit.Usagef("%s names %s, which requests write as %s", change.Policy, text.Quote(name), text.Quote(meant))
 			}
 		}
-		if rule.Forbid || rule.Approvals > 0 {
-			for _, note := range doubts(w, rule, files) {
-				s.Err.Say(present.Warning, "note: in "+string(change.Policy)+", "+note)
-			}
+		if !rule.Forbid && rule.Approvals == 0 {
+			continue
+		}
+		if name := bareFolder(w, files, rules); name != "" && isNew(s, k, change) {
+			return exit.Usagef("%s names %s, which is a folder, and stands for none of its files: for those, test context.resource like %s",
+				change.Policy, text.Quote(name), text.Quote(name+"/*"))
+		}
+		for _, note := range doubts(w, rule) {
+			s.Err.Say(present.Warning, "note: in "+string(change.Policy)+", "+note)
 		}
 	}
 	return nil
 }
 
-// isNew keeps a link that was made since from blocking a governance file, for a policy that it leaves as it is.
+// bareFolder returns a name that is a folder's, if a policy's rules name nothing in that folder.
+func bareFolder(w workspace.Workspace, names []string, rules []*policy.Rule) string {
+	for _, name := range names {
+		whole := name
+		if !filepath.IsAbs(whole) {
+			whole = filepath.Join(w.Root, whole)
+		}
+		namesContents := func(rule *policy.Rule) bool {
+			others, _ := rule.Paths()
+			return slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(other, name+"/") })
+		}
+		if name != "." && name != "/" && isFolder(whole) && !slices.ContainsFunc(rules, namesContents) {
+			return name
+		}
+	}
+	return ""
+}
+
+// isNew keeps a link or folder that was made since from blocking a governance file, for a policy that it leaves as it is.
 func isNew(s *session.Session, k *kernel.Client, change statement.Change) bool {
+	if k == nil {
+		return true
+	}
 	stored, err := k.Policy(s.Ctx, change.Policy)
 	return err != nil || stored.Cedar != change.Cedar
 }
@@ -70,12 +96,7 @@ func asAsked(w workspace.Workspace, name string) string {
 }
 
 // doubts says where a restriction may hold back less than it seems to.
-func doubts(w workspace.Workspace, rule *policy.Rule, files []string) (notes []string) {
-	for _, name := range files {
-		if isFolder(filepath.Join(w.Root, name)) {
-			notes = append(notes, text.Quote(name)+" is a folder, and stands for none of its files; for those, test context.resource like "+text.Quote(name+"/*"))
-		}
-	}
+func doubts(w workspace.Workspace, rule *policy.Rule) (notes []string) {
 	for _, role := range rule.Roles() {
 		if role == string(statement.Agent) || role == string(statement.Human) {
 			notes = append(notes, "the role "+role+" is only of those who are granted it; for all accounts of that kind, test principal.kind")

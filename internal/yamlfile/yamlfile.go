@@ -35,8 +35,11 @@ type File struct {
 	Document *yaml.Node
 	name     string
 	// budget is how much more may be read, in bytes, counting each use of an alias.
-	budget int
-	err    error
+	budget  int
+	err     error
+	content []byte
+	// unjoined has the texts that were typed on several lines, once one is asked for.
+	unjoined map[*yaml.Node]string
 }
 
 // Parse reads a file's content as an editor saved it.
@@ -45,7 +48,7 @@ func Parse(name string, saved []byte) (*File, error) {
 	if err != nil {
 		return nil, fault.Wrap(err, name)
 	}
-	f := &File{Document: &yaml.Node{}, name: name, budget: expansionFactor*len(content) + expansionSlack}
+	f := &File{Document: &yaml.Node{}, name: name, content: content, budget: expansionFactor*len(content) + expansionSlack}
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	err = decoder.Decode(f.Document)
 	for err == nil {

@@ -56,11 +56,7 @@ func (s Snapshot) Write(w io.Writer) error {
 	}
 	writeAccounts(out, s.Accounts)
 	err := writeList(out, "policies", s.Policies, func(p graph.Policy) *yaml.Node {
-		cedar := yamlfile.Text(p.Cedar)
-		if mayHaveSwallowed(cedar) { // or it would not be read back
-			cedar.Style = yaml.LiteralStyle
-		}
-		return mapping(pair("id", string(p.ID)), []*yaml.Node{yamlfile.Text("cedar"), cedar})
+		return mapping(pair("id", string(p.ID)), pair("cedar", p.Cedar))
 	})
 	if err == nil && len(s.Revoked) > 0 {
 		err = writeList(out, "revoked_entries", s.Revoked, func(e graph.Adoption) *yaml.Node {

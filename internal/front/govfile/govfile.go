@@ -89,8 +89,8 @@ func Parse(name string, saved []byte) (*File, error) {
 		if cedar.Node != nil && cedar.Node.Style == yaml.LiteralStyle {
 			p.textLine = p.line + 1
 		}
-		if mayHaveSwallowed(cedar.Node) {
-			cedar.Failf("write `cedar: |`, and indent the policy under it", "a // comment has Cedar after it on its line: here YAML joins lines, so a comment would swallow those that follow it")
+		if swallows(cedar) {
+			cedar.Failf("write `cedar: |`, and indent the policy under it", "YAML joins these lines, so a // comment would swallow those that follow it")
 		}
 		value.Check(p.Check())
 		seen.note(value, string(p.Policy))

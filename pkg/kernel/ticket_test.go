@@ -296,3 +296,13 @@ func TestAFinishNeedsAnUnfinishedStart(t *testing.T) {
 	assert.ErrorIs(t, w.Finish(t.Context(), start, 1, nil), kernel.ErrRefused)
 	assert.ErrorIs(t, w.Finish(t.Context(), w.Ask("bot", kernel.Request{Action: "a", Resource: "r"}), 0, nil), kernel.ErrRefused)
 }
+
+func TestAFileThatNobodyLookedAtIsNotHarmless(t *testing.T) {
+	w := kgovtest.New(t, kgovtest.Policy("POL-harmless", `permit (principal, action, resource) when { ["reads", "writes"].containsAll(context.effects) };`))
+	for _, action := range []string{statement.ActionRead, statement.ActionWrite} {
+		request := kernel.Request{Action: action, Resource: ".env"}
+		assert.Equal(t, statement.NeedsApproval, w.Ask("bot", request).Verdict)
+		request.Effects = []statement.Effect{statement.EffectReads}
+		assert.Equal(t, statement.Allow, w.Ask("bot", request).Verdict)
+	}
+}

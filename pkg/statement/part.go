@@ -40,10 +40,14 @@ type PartVerdict struct {
 	Policies []PolicyID `json:"policies,omitempty"`
 }
 
-// AllEffects returns the effects of a request, whether or not it is a command.
+// AllEffects returns the effects of a request, whether or not it is a command. A use
+// of a file always has some, so if it gives none, nobody has looked at the file.
 func (r *Request) AllEffects() []Effect {
-	if r.Command != nil {
+	switch {
+	case r.Command != nil:
 		return r.Command.Effects
+	case len(r.Effects) == 0 && (r.Action == ActionRead || r.Action == ActionWrite):
+		return []Effect{EffectUnknown}
 	}
 	return r.Effects
 }

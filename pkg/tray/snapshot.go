@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/zqk-governance/kgov/internal/command/bind"
 	"github.com/zqk-governance/kgov/internal/command/confine"
@@ -159,13 +162,30 @@ func (a *attempt) makeCopy(source filetree.Source, ticketed bool) error {
 	err = unpinned(err)
 	if err == nil {
 		err = cmp.Or(checkCopy(asked, resolved.Command, source), a.checkStartable(binder.Workspace, resolved.Command, ticketed),
-			folder.Prepare(a.workspace, asked.Entry.Outputs, a.binder.Private), a.checkWaysBack(folder))
+			folder.Prepare(a.workspace, asked.Entry.Outputs, a.binder.Private), a.checkEnvironments(folder), a.checkWaysBack(folder))
 	}
 	if err != nil {
 		folder.Discard()
 		return err
 	}
 	a.copy = &copied{folder, binder, resolved}
+	return nil
+}
+
+// checkEnvironments refuses a Python that is copied without its environment, and would use the system's packages.
+func (a *attempt) checkEnvironments(folder *snapshot.Copy) error {
+	has := func(root, name string) bool {
+		_, err := os.Lstat(filepath.Join(root, name))
+		return err == nil
+	}
+	for _, pin := range a.request.Command.AllPins() {
+		environment := path.Dir(path.Dir(pin.Path))
+		marker := environment + "/pyvenv.cfg"
+		if strings.HasPrefix(path.Base(pin.Path), "python") && filepath.IsLocal(marker) && has(a.workspace.Root, marker) && !has(folder.Root, marker) {
+			return fault.New(kernel.ErrMalformed, "add --pin "+text.Argument(environment)+"; or run the command in place",
+				"the snapshot has %s without its environment, so it would use the system's packages", text.Word(pin.Path))
+		}
+	}
 	return nil
 }
 

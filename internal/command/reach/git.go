@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ func (g GitUse) IsZero() bool { return len(g.uses) == 0 }
 type gitUse struct {
 	top    string // the working tree, from the root; "." also if it is above the root
 	staged bool
-	// names are words that may name a remote ref, or a file such as FETCH_HEAD.
+	// names are words that may name a remote ref, or a file such as FETCH_HEAD or a ref's log.
 	names []string
 	// anyName means that one of them is not known.
 	anyName bool
@@ -218,7 +219,20 @@ func (c *call) gitNames(sub string, use *gitUse) {
 		use.anyName = use.anyName || c.marks[option]
 	}
 	use.anyName = use.anyName || sub != "push" && c.marks["--all"] || sub == "branch" && c.marks["-a"]
+	underWay := c.marks["--continue"] || c.marks["--abort"] || c.marks["--skip"]
+	use.anyName = use.anyName || among(sub, "merge rebase") && len(operands) == 0 && !underWay // by the upstream
+	if sub == "stash" {
+		use.names = append(use.names, "logs/refs/stash")
+	}
+	for _, v := range c.values {
+		if among(v.option, "--onto --source --points-at") || sub == "restore" && v.option == "-s" {
+			operands = append(slices.Clip(operands), v.word)
+		}
+	}
 	for _, operand := range operands {
+		if operand.is("-") && among(sub, "checkout switch merge rebase cherry-pick") {
+			use.names = append(use.names, "logs/HEAD")
+		}
 		if strings.Contains(operand.text, "@{") || strings.HasPrefix(operand.text, ":/") {
 			c.widen("%.60s depends on what git keeps beside its refs", operand)
 		}
@@ -228,6 +242,11 @@ func (c *call) gitNames(sub string, use *gitUse) {
 		for name := range strings.SplitSeq(strings.ReplaceAll(revision, "...", ".."), "..") {
 			name, _, _ = strings.Cut(strings.ReplaceAll(name, "^", "~"), "~")
 			use.names = append(use.names, name)
+			if ref, _, inLog := strings.Cut(name, "@{"); inLog {
+				for place := range strings.FieldsSeq("logs/ logs/refs/ logs/refs/heads/ logs/refs/remotes/") {
+					use.names = append(use.names, place+cmp.Or(ref, "HEAD"))
+				}
+			}
 		}
 	}
 }

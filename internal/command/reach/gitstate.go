@@ -230,13 +230,16 @@ func (r repository) refsText(use gitUse) string {
 
 	refs, err := r.refs()
 	named := set{strings.TrimPrefix(head, "ref: "): true}
+	guessed := set{} // git switch takes a branch that is not here from whichever remote has it
 	for _, name := range use.names {
 		for _, full := range []string{name, "refs/" + name, "refs/remotes/" + name, "refs/remotes/" + name + "/HEAD"} {
 			named[full] = true
 		}
+		guessed[name] = refs["refs/heads/"+name] == "" && name != "HEAD"
 	}
 	counts := func(name string) bool {
-		return use.anyName || named[name] || !among(name, "refs/remotes/* refs/prefetch/*")
+		_, branch, _ := strings.Cut(strings.TrimPrefix(name, "refs/remotes/"), "/")
+		return use.anyName || named[name] || guessed[branch] || !among(name, "refs/remotes/* refs/prefetch/*")
 	}
 	// Git follows up to five refs that stand for others.
 	for range 5 {

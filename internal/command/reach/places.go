@@ -175,8 +175,10 @@ func FileEffects(ctx context.Context, c Command, use Use, name string) ([]statem
 	}
 	switch use {
 	case Read:
+		a.does(reads) // even of a device
 		a.read(dir, w)
 	case Write:
+		a.does(writes)
 		a.change(writing, dir, w)
 	default:
 		a.remove(dir, w)

@@ -115,9 +115,14 @@ func (c *commandReader) read() {
 	stateChanged := slices.ContainsFunc(c.command.Bound.Inputs, func(in statement.Input) bool {
 		return c.earlier != nil && in.Kind == statement.InputState && c.earlierInput(in) != in
 	})
-	if len(changes) == 0 && stateChanged {
+	usesGit := slices.ContainsFunc(c.command.Bound.Inputs, func(in statement.Input) bool { return strings.HasPrefix(in.Name, reach.GitRefs) })
+	switch {
+	case len(changes) > 0:
+	case stateChanged:
 		c.bound.Add("Changed", Warning, "no file, but a state below")
-	} else if len(changes) == 0 {
+	case c.earlier == nil && usesGit && !c.command.Bound.Whole:
+		c.bound.Add("Changed", Warning, "no file that it reads; what git has staged or committed is bound by its hashes, and its text is not shown")
+	default:
 		c.bound.Add("Changed", Plain, "no file")
 	}
 	c.states()

@@ -39,6 +39,9 @@ func freedoms(r *statement.Request, anyArgs, anyContent bool) (lines []string) {
 		lines = append(lines, "with these parameters and ANY FURTHER ones")
 	default:
 		lines = append(lines, "with ANY FURTHER ARGUMENTS after "+text.Words(r.OwnWords()))
+		if slices.Contains(r.Command.Effects, statement.EffectWrites) {
+			lines = append(lines, "which may name OTHER FILES for it to change or remove")
+		}
 	}
 	switch {
 	case r.Command == nil && anyContent:

@@ -150,7 +150,7 @@ func (r Review) replaces() string {
 	case r.Since:
 		return r.Replaces.Short() + ", which was approved and went stale; only the difference is shown"
 	}
-	return r.Replaces.Short() + ", which went stale before it was approved"
+	return r.Replaces.Short() + ", which went stale"
 }
 
 // proposed describes a change set with no store to compare to.

@@ -47,9 +47,8 @@ func newCourier(ctx context.Context, r Receiver, at post, timeout time.Duration,
 	case r.secret != "":
 		c.signer, err = parseSecret(r.secret)
 	default:
-		secretFile := at.files + ".secret"
-		c.signer, err = keptSecret(ctx, secretFile, at)
-		log.Info("webhooks are signed with the secret in a file", "file", secretFile)
+		c.signer, err = keptSecret(ctx, at)
+		log.Info("webhooks are signed with the secret in a file", "file", at.secretFile())
 	}
 	return c, err
 }

@@ -36,6 +36,8 @@ func postOf(ctx context.Context, r Receiver, options Options) (post, error) {
 }
 
 func (p post) positionFile() string { return p.files + ".json" }
+func (p post) secretFile() string   { return p.files + ".secret" }
+func (p post) secretName() string   { return "secret of " + p.name }
 
 // take returns nil while another process has the duty.
 func (p post) take(ctx context.Context) (peers.Duty, error) {

@@ -33,6 +33,8 @@ type event struct {
 	Type eventType `json:"type"`
 	Time time.Time `json:"timestamp"`
 	Data details   `json:"data"`
+	// round counts the approvals that its ticket has lost.
+	round int
 }
 
 type details struct {
@@ -72,7 +74,7 @@ func newEvent(what eventType, t kernel.Ticket, at time.Time) event {
 		for _, tally := range t.Approvals {
 			d.Needs = append(d.Needs, need{tally.Role, tally.Need})
 		}
-		return event{what, at, d}
+		return event{Type: what, Time: at, Data: d}
 	}
 	for _, vote := range t.Votes {
 		if vote.Stance == statement.Reject {
@@ -94,7 +96,7 @@ func newEvent(what eventType, t kernel.Ticket, at time.Time) event {
 	default:
 		d.Ending = present.Status(t.Ticket, at)
 	}
-	return event{what, at, d}
+	return event{Type: what, Time: at, Data: d}
 }
 
 func outcome(f statement.Finish) string {
@@ -112,8 +114,11 @@ func outcome(f statement.Finish) string {
 // id is the same each time that an event is sent.
 func (e event) id() string {
 	id := string(e.Data.Ticket) + "_" + strings.TrimPrefix(string(e.Type), "ticket.")
-	if e.Type == finished {
+	switch {
+	case e.Type == finished:
 		return fmt.Sprintf("%s_%d", id, e.Data.Run)
+	case e.round > 0 && (e.Type == opened || e.Type == approved):
+		return fmt.Sprintf("%s_%d", id, e.round)
 	}
 	return id
 }

@@ -165,7 +165,7 @@ func (f *follower) findPlace(ctx context.Context) (size uint64, err error) {
 		if err != nil {
 			return 0, err
 		}
-		f.position = position{overview.Checkpoint.Store, size, last.Time, map[statement.TicketID]statement.TicketStatus{}, allowances{}}
+		f.position = position{Store: overview.Checkpoint.Store, Next: size, Time: last.Time, Open: map[statement.TicketID]statement.TicketStatus{}, Allowances: allowances{}}
 		f.sweeps = schedule{}
 		return size, nil
 	}

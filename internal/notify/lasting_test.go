@@ -91,3 +91,20 @@ func TestALateMessageNamesTheVotersOfItsOwnTime(t *testing.T) {
 	}
 	assert.Equal(t, []string{"ACC-ben"}, hook.event("ticket.rejected", id).Data.RejectedBy)
 }
+
+func TestATicketThatLosesItsApprovalIsToldAgain(t *testing.T) {
+	t.Parallel()
+	w := kgovtest.New(t)
+	hook := newReceiver(t)
+	startHere(w, t.TempDir(), 0, hook.url(""))
+	id := askFor(w, "bot", kernel.Request{Action: "object.delete", Resource: "q3"})
+	first := hook.next().header.Get("webhook-id")
+	w.Approve(id, "ben")
+	approval := hook.next().header.Get("webhook-id")
+
+	w.Change(statement.Change{Op: statement.SuspendAccount, Account: "ACC-ben"})
+	assert.Contains(t, hook.next().header.Get("webhook-id"), "_used", "the suspension")
+	assert.Equal(t, first+"_1", hook.next().header.Get("webhook-id"))
+	w.Approve(id, "cy")
+	assert.Equal(t, approval+"_1", hook.next().header.Get("webhook-id"))
+}

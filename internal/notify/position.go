@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -13,7 +14,9 @@ import (
 
 // A position is how much one receiver has been told.
 type position struct {
-	Store statement.Digest `json:"store"`
+	// Receiver is its id, by which a position finds its way back from a database to a file.
+	Receiver string           `json:"receiver"`
+	Store    statement.Digest `json:"store"`
 	// Next is the first record that has not been dealt with. Time is that of the one
 	// before it, and shows whether a restore has put another in its place.
 	Next uint64    `json:"next"`
@@ -22,6 +25,8 @@ type position struct {
 	// status that was.
 	Open       map[statement.TicketID]statement.TicketStatus `json:"open"`
 	Allowances allowances                                    `json:"allowances"`
+	// Reopened counts how often each of those was told to have lost its approval.
+	Reopened map[statement.TicketID]int `json:"reopened,omitempty"`
 }
 
 // parsePosition returns one of no store, if none was saved.
@@ -37,6 +42,8 @@ func parsePosition(saved []byte) (p position, err error) {
 }
 
 func (f *follower) save(ctx context.Context) error {
+	f.Receiver = f.receiver.id()
+	maps.DeleteFunc(f.Reopened, func(id statement.TicketID, _ int) bool { return f.Open[id] == "" })
 	content, err := json.Marshal(f.position)
 	if err == nil {
 		// What the receiver was told stays told, even if this process is stopping.

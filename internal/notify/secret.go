@@ -34,7 +34,8 @@ func parseSecret(secret string) (*standardwebhooks.Webhook, error) {
 
 // keptSecret returns the secret in a file, which it makes on first use. In a group, the file
 // gets the secret of the server that was first.
-func keptSecret(ctx context.Context, path string, at post) (*standardwebhooks.Webhook, error) {
+func keptSecret(ctx context.Context, at post) (*standardwebhooks.Webhook, error) {
+	path := at.secretFile()
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // it never fails
 	fresh := secretPrefix + base64.StdEncoding.EncodeToString(key) + "\n"
@@ -50,7 +51,7 @@ func keptSecret(ctx context.Context, path string, at post) (*standardwebhooks.We
 	if err != nil || at.group == nil {
 		return signer, fault.Wrap(err, path)
 	}
-	agreed, err := at.group.Agree(ctx, "secret of "+at.name, secret)
+	agreed, err := at.group.Agree(ctx, at.secretName(), secret)
 	if err == nil && !bytes.Equal(agreed, secret) {
 		err = atomicfile.Write(path, 0o600, atomicfile.Replace, atomicfile.Bytes(agreed))
 	}

@@ -14,7 +14,7 @@ import (
 
 // sweep compares the open tickets with what the receiver has been told. That finds what
 // no record names: a ticket that time ended, or that another request or a restore did,
-// and one that was held back or is older than the receiver.
+// one that was held back or is older than the receiver, and one that has lost its approval.
 func (f *follower) sweep(ctx context.Context) error {
 	next := schedule{last: f.kernel.Now(), known: true}
 	var untold []graph.Ticket
@@ -25,7 +25,7 @@ func (f *follower) sweep(ctx context.Context) error {
 		}
 		delete(closed, ticket.ID)
 		next.dueBy(ticket.Deadline())
-		if f.Open[ticket.ID] == "" {
+		if told := f.Open[ticket.ID]; told == "" || told == statement.Approved && ticket.Status == statement.Pending {
 			untold = append(untold, ticket)
 		}
 	}

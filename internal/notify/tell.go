@@ -51,7 +51,15 @@ func (f *follower) tellOpened(ctx context.Context, ticket kernel.Ticket) error {
 	if !admitted {
 		return err
 	}
-	err = f.tell(ctx, opened, ticket, ticket.OpenedAt)
+	at := ticket.OpenedAt
+	if f.Open[ticket.ID] == statement.Approved {
+		if f.Reopened == nil {
+			f.Reopened = map[statement.TicketID]int{}
+		}
+		f.Reopened[ticket.ID]++
+		at = f.kernel.Now()
+	}
+	err = f.tell(ctx, opened, ticket, at)
 	if err != nil {
 		return err
 	}
@@ -60,7 +68,6 @@ func (f *follower) tellOpened(ctx context.Context, ticket kernel.Ticket) error {
 	return nil
 }
 
-// tellApproved tells it once, though a retraction can undo an approval.
 func (f *follower) tellApproved(ctx context.Context, ticket kernel.Ticket, at time.Time) error {
 	told, followed := f.Open[ticket.ID]
 	if told == statement.Approved {
@@ -160,7 +167,7 @@ func (f *follower) admit(ctx context.Context, ticket kernel.Ticket) (bool, error
 // tell returns once the receiver has taken the message.
 func (f *follower) tell(ctx context.Context, what eventType, ticket kernel.Ticket, at time.Time) error {
 	e := newEvent(what, ticket, at)
-	e.Data.Store, e.Data.Project = f.Store, f.project
+	e.Data.Store, e.Data.Project, e.round = f.Store, f.project, f.Reopened[ticket.ID]
 	if f.link != nil {
 		e.Data.Link = f.link(ticket.ID)
 	}

@@ -36,6 +36,9 @@ type Group interface {
 	// Take returns a duty, or nil while another server has it.
 	Take(ctx context.Context, name string) (Duty, error)
 
+	// Kept returns the saved states of all duties, and all agreed values, by name.
+	Kept(ctx context.Context) (duties, agreed map[string][]byte, err error)
+
 	// Answer has a function answer the other servers' questions from now on. Call it once.
 	Answer(ctx context.Context, answer func(ctx context.Context, question []byte) []byte) error
 	// Ask puts a question to each other server that answers, and yields the answers as they

@@ -196,6 +196,18 @@ func TestOneServerNotifiesAndAnotherTakesOver(t *testing.T) {
 	f.servers[owner[0]-'0'].kill()
 	require.NotEqual(t, owner, tell(f.servers[0]).from)
 
+	// A file that takes the log back also gets the secret, and tells what the servers had not.
+	for _, s := range f.servers {
+		s.kill()
+	}
+	moved := f.servers[1]
+	moved.db = filepath.Join(t.TempDir(), "new.db")
+	f.Kgov(0, "", "db", "detach", "--yes", "--db", moved.db, "--log", moved.address(), "--log-key", alone.keyFile())
+	f.Kgov(0, "bot", "ticket", "withdraw", string(early), "--db", moved.db)
+	moved.startWith()
+	want = append(want, string(early)+"_withdrawn")
+	require.Eventually(t, func() bool { return len(hooks.all()) >= len(want) }, patience, 20*time.Millisecond)
+
 	secrets, err := filepath.Glob(filepath.Join(workspace.HostFolder(f.servers[2].db), "notify", "*.secret"))
 	require.NoError(t, err)
 	secret, err := os.ReadFile(secrets[0])

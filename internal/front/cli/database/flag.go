@@ -4,6 +4,7 @@ package database
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -53,7 +54,14 @@ func (*Flag) String() string { return "" }
 func (*Flag) Type() string { return "string" }
 
 // An Upkeep is a command's work on a store's file and the database that it follows.
-type Upkeep func(*kernel.Kernel, kernel.SharedLog) error
+type Upkeep func(*kernel.Kernel, Log) error
+
+// A Log is the database that an Upkeep works on.
+type Log interface {
+	kernel.SharedLog
+	// BringHome copies what the servers keep beside the log to where a server on its own looks for it.
+	BringHome(context.Context) error
+}
 
 // An Opener calls use with the database that a flag names. In kgov, it hands the command over instead.
 type Opener func(log Flag, use Upkeep) error

@@ -25,7 +25,7 @@ If --db names no file yet, one is built.`,
 			if log.Address() == "" {
 				return exit.Usagef("--log is missing")
 			}
-			return withDatabase(s, open, log, func(k *kernel.Kernel, shared kernel.SharedLog) error { return detach(s, k, shared) })
+			return withDatabase(s, open, log, func(k *kernel.Kernel, shared database.Log) error { return detach(s, k, shared) })
 		},
 	})
 	log.AddTo(command)
@@ -37,7 +37,7 @@ func withDatabase(s *session.Session, open database.Opener, log database.Flag, u
 	if err := s.OnlyOutside(session.StoreFile); err != nil {
 		return err
 	}
-	return open(log, func(k *kernel.Kernel, shared kernel.SharedLog) error {
+	return open(log, func(k *kernel.Kernel, shared database.Log) error {
 		follows, err := k.Follows(s.Ctx)
 		if err != nil {
 			return err
@@ -50,9 +50,12 @@ func withDatabase(s *session.Session, open database.Opener, log database.Flag, u
 	})
 }
 
-func detach(s *session.Session, k *kernel.Kernel, shared kernel.SharedLog) error {
+func detach(s *session.Session, k *kernel.Kernel, shared database.Log) error {
 	path := k.Workspace().DB
 	if err := s.Confirm("Move the log to " + text.Line(path) + ", and stop every server on this database?"); err != nil {
+		return err
+	}
+	if err := shared.BringHome(s.Ctx); err != nil {
 		return err
 	}
 	if err := s.While("detaching", func() error { return k.Detach(s.Ctx, shared) }); err != nil {

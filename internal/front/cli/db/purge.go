@@ -31,7 +31,7 @@ before it removes them. In a folder that is linked to a server, it does only tha
 			if log.Address() == "" {
 				return s.WithKernel(func(k *kernel.Kernel, _ []string) error { return purge(s, k, options) })(args)
 			}
-			return withDatabase(s, open, log, func(k *kernel.Kernel, shared kernel.SharedLog) error {
+			return withDatabase(s, open, log, func(k *kernel.Kernel, shared database.Log) error {
 				if err := k.Follow(s.Ctx, shared); err != nil {
 					return err
 				}

@@ -10,6 +10,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/front/cli/database"
 	"github.com/zqk-governance/kgov/internal/front/cli/session"
+	"github.com/zqk-governance/kgov/internal/notify"
 	"github.com/zqk-governance/kgov/internal/peers"
 	"github.com/zqk-governance/kgov/internal/postgres"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -91,8 +92,17 @@ func openerFor(s *session.Session) database.Opener {
 			return err
 		}
 		defer store.close()
-		return use(store.Kernel, store.db)
+		return use(store.Kernel, upkeepLog{store.db, store.Workspace()})
 	}
+}
+
+type upkeepLog struct {
+	*postgres.DB
+	workspace workspace.Workspace
+}
+
+func (l upkeepLog) BringHome(ctx context.Context) error {
+	return notify.BringHome(ctx, l.DB, notifyFolder(l.workspace))
 }
 
 // prepare returns once the store can decide: a copy of a database's log must follow that.

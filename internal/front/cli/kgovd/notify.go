@@ -13,10 +13,13 @@ import (
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
-// startNotifying keeps the receivers' positions beside the store, out of agents' reach.
+// notifyFolder keeps the receivers' positions beside the store, out of agents' reach.
+func notifyFolder(w workspace.Workspace) string {
+	return filepath.Join(workspace.HostFolder(w.DB), "notify")
+}
+
 func startNotifying(ctx context.Context, k *kernel.Client, group peers.Group, receivers []notify.Receiver, link func(statement.TicketID) string, log *slog.Logger) (stop func(), err error) {
-	folder := filepath.Join(workspace.HostFolder(k.Workspace().DB), "notify")
-	return notify.Start(ctx, k, notify.Options{Receivers: receivers, Folder: folder, Peers: group, Link: link, Logger: log})
+	return notify.Start(ctx, k, notify.Options{Receivers: receivers, Folder: notifyFolder(k.Workspace()), Peers: group, Link: link, Logger: log})
 }
 
 // ticketLinks leads to the inbox of a server, unless no browser can reach that.

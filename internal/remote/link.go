@@ -88,6 +88,7 @@ func (l *Link) Call(ctx context.Context, method string, body []byte) ([]byte, er
 // post tries until the server has answered, or has not for too long.
 func (l *line) post(ctx context.Context, post Post) (Reply, error) {
 	var giveUp time.Time
+	wasGone := false
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		reply, err := l.carrier.Carry(ctx, post)
 		if err != nil {
@@ -96,8 +97,9 @@ func (l *line) post(ctx context.Context, post Post) (Reply, error) {
 		if reply.Status > Unusable {
 			l.reached.Store(true)
 		}
-		if giveUp.IsZero() {
-			giveUp = time.Now().Add(Patience)
+		// A server may take most of this time to stop, so its start gets as long again.
+		if gone := reply.Status == NoReply; giveUp.IsZero() || gone && !wasGone {
+			giveUp, wasGone = time.Now().Add(Patience), gone
 		}
 		passing := reply.Status == statusTooMany || reply.Status == statusUnavailable || reply.Status == NoReply && l.reached.Load()
 		if !passing || time.Now().After(giveUp) {

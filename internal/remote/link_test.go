@@ -31,3 +31,24 @@ func TestALinkWaitsOutOnlyAServerThatItHasReached(t *testing.T) {
 		})
 	}
 }
+
+// restarting is a Carrier whose server takes most of a link's patience to stop, and as long to start.
+type restarting struct{ began time.Time }
+
+func (r restarting) Carry(context.Context, remote.Post) (remote.Reply, error) {
+	switch since := time.Since(r.began); {
+	case since < remote.Patience*9/10:
+		return remote.Reply{Status: 503, Body: remote.Encode(nil, errors.New("stopping"))}, nil
+	case since < remote.Patience*18/10:
+		return remote.Reply{Status: remote.NoReply, Body: remote.Encode(nil, errors.New("gone"))}, nil
+	}
+	return remote.Reply{Status: 400, Body: remote.Encode(nil, errors.New("back"))}, nil
+}
+func (restarting) Close() error { return nil }
+
+func TestALinkWaitsForAStartAfterASlowStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, err := remote.NewLink(restarting{time.Now()}, workspace.Workspace{}, nil).StoreID(t.Context())
+		assert.EqualError(t, err, "back")
+	})
+}

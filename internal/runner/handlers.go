@@ -84,8 +84,8 @@ func (r *Runner) readable(ctx context.Context, caller statement.AccountID, recor
 	return entry, r.find(func(one *run) bool { return one.decision.Record == record && one.job == job }), nil
 }
 
-// own returns a run, if the caller asked for it.
-func (r *Runner) own(ctx context.Context, caller statement.AccountID, record uint64) (*run, error) {
+// held returns a run that the runner has, if the caller may read it.
+func (r *Runner) held(ctx context.Context, caller statement.AccountID, record uint64) (*run, error) {
 	_, found, err := r.readable(ctx, caller, record)
 	switch {
 	case err != nil:
@@ -93,8 +93,6 @@ func (r *Runner) own(ctx context.Context, caller statement.AccountID, record uin
 	case found == nil:
 		return nil, fault.New(kernel.ErrNotFound, fmt.Sprintf("`kgov runner attach %d` says how it ended", record),
 			"the runner has no run %d: it keeps the last %d, and none over a restart", record, keepEnded)
-	case found.decision.Requester != caller:
-		return nil, fault.New(kernel.ErrRefused, "name that account's key with --key FILE", "only %s, who asked for the run %d, can do that", found.decision.Requester, record)
 	}
 	return found, nil
 }
@@ -130,19 +128,33 @@ func (r *Runner) follow(ctx context.Context, caller statement.AccountID, from pr
 }
 
 func (r *Runner) fetch(ctx context.Context, caller statement.AccountID, part protocol.Part) ([]byte, error) {
-	found, err := r.own(ctx, caller, part.Run)
+	found, err := r.held(ctx, caller, part.Run)
 	if err != nil {
 		return nil, err
+	}
+	if found.decision.Requester != caller {
+		return nil, fault.New(kernel.ErrRefused, "name that account's key with --key FILE", "only %s, who asked for the run %d, gets its outputs", found.decision.Requester, part.Run)
 	}
 	return found.outputs.read(part)
 }
 
 func (r *Runner) cancel(ctx context.Context, caller statement.AccountID, record uint64) (remote.None, error) {
-	found, err := r.own(ctx, caller, record)
-	if err == nil {
-		found.stop(errCancelled)
+	found, err := r.held(ctx, caller, record)
+	if err != nil {
+		return remote.None{}, err
 	}
-	return remote.None{}, err
+	// An admin must be able to, since a requester who is suspended no longer can.
+	if requester := found.decision.Requester; requester != caller {
+		member, err := r.store.As(caller).Member(ctx, caller)
+		if err != nil {
+			return remote.None{}, err
+		}
+		if !member.ActiveHuman() || !member.HasRole(statement.RoleAdmin) {
+			return remote.None{}, fault.New(kernel.ErrRefused, "name such a key with --key FILE", "only an admin or %s, who asked for the run %d, can cancel it", requester, record)
+		}
+	}
+	found.stop(fmt.Errorf("%w by %s", errCancelled, caller))
+	return remote.None{}, nil
 }
 
 func (r *Runner) listOwn(ctx context.Context, caller statement.AccountID, _ remote.None) (listed []protocol.Run, err error) {

@@ -20,7 +20,7 @@ import (
 const maxNames = 100
 
 var (
-	errCancelled = errors.New("its requester cancelled it")
+	errCancelled = errors.New("it was cancelled")
 	errTimedOut  = errors.New("timed out")
 )
 
@@ -81,7 +81,7 @@ func (r *run) work(ctx context.Context, log *slog.Logger, screen func(error) err
 	case result.TimedOut:
 		failure = errTimedOut
 	case errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), errCancelled):
-		failure, r.end.Cancelled = errCancelled, true
+		failure, r.end.Cancelled = context.Cause(ctx), true
 	case errors.Is(err, context.Canceled):
 		failure = errors.New("the server was stopped, and the command with it")
 		r.end.Error = failure.Error()

@@ -23,6 +23,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/runner/protocol"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/storage"
 	"github.com/zqk-governance/kgov/pkg/tray"
 	"github.com/zqk-governance/kgov/pkg/validation"
 	"github.com/zqk-governance/kgov/pkg/workspace"
@@ -343,9 +344,9 @@ func TestARunOutlivesItsCallerAndHasTheNetwork(t *testing.T) {
 	run := left.Decision.Record
 
 	assert.ErrorContains(t, s.client("bot").Finish(t.Context(), left.Decision, 0, nil), "the runner logs how its own runs end")
+	_, err = protocol.Cancel.Call(t.Context(), s.client("other"), run)
+	assert.ErrorIs(t, err, kernel.ErrNotFound)
 	for name, want := range map[string]error{"other": kernel.ErrNotFound, "ana": kernel.ErrRefused} {
-		_, err := protocol.Cancel.Call(t.Context(), s.client(name), run)
-		assert.ErrorIs(t, err, want)
 		_, err = protocol.Fetch.Call(t.Context(), s.client(name), protocol.Part{Run: run})
 		assert.ErrorIs(t, err, want)
 	}
@@ -385,7 +386,7 @@ func TestARunIsStoppedByItsRequesterOrByTheServersEnd(t *testing.T) {
 	result, err := s.begin(tray.ErrStop)
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, 143, result.ExitCode)
-	assert.Equal(t, "its requester cancelled it", s.Show(ticket).Finish.Error)
+	assert.Equal(t, "it was cancelled by ACC-bot", s.Show(ticket).Finish.Error)
 
 	ticket = s.approved(tray.RunOptions{})
 	_, err = s.begin(nil)
@@ -395,7 +396,7 @@ func TestARunIsStoppedByItsRequesterOrByTheServersEnd(t *testing.T) {
 	s.runner.Close(over)
 	assert.Contains(t, s.Show(ticket).Finish.Error, "the server was stopped")
 	_, _, err = s.deploy(tray.RunOptions{})
-	assert.ErrorContains(t, err, "the server is stopping")
+	assert.ErrorIs(t, err, storage.ErrBusy, "which a client tries again")
 }
 
 func TestOnlyTheNewestOutputIsKept(t *testing.T) {
@@ -422,4 +423,21 @@ func TestACommandCannotBeHiddenFromPolicy(t *testing.T) {
 	request.Command.Bound = &statement.Binding{Tree: filetree.Empty}
 	_, err := protocol.Submit.Call(t.Context(), s.client("bot"), s.sign(request))
 	assert.ErrorContains(t, err, "does not hold the commands that its request lists")
+}
+
+func TestAnAdminCancelsTheRunOfASuspendedAgent(t *testing.T) {
+	s := newSite(t)
+	s.trust(`echo ready; exec sleep 600`, withVote)
+	ticket := s.approved(tray.RunOptions{})
+	left, err := s.begin(nil)
+	require.ErrorIs(t, err, tray.ErrDetached)
+	s.Change(statement.Change{Op: statement.SuspendAccount, Account: "ACC-bot"}, statement.Change{Op: statement.UngrantRole, Account: "ACC-cy", Role: statement.RoleAdmin})
+
+	_, err = protocol.Cancel.Call(t.Context(), s.client("cy"), left.Decision.Record)
+	require.ErrorContains(t, err, "only an admin or ACC-bot")
+	_, err = protocol.Cancel.Call(t.Context(), s.client("ana"), left.Decision.Record)
+	require.NoError(t, err)
+	_, err = s.tray("ana").Attach(t.Context(), "ACC-ana", left.Decision.Record, tray.RunOptions{})
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, "it was cancelled by ACC-ana", s.Show(ticket).Finish.Error)
 }

@@ -38,7 +38,7 @@ func TestACtrlCDuringTheRequestCancelsTheRun(t *testing.T) {
 		return signals
 	}})
 	require.ErrorIs(t, err, context.Canceled)
-	assert.Equal(t, "its requester cancelled it", s.Show(ticket).Finish.Error)
+	assert.Equal(t, "it was cancelled by ACC-bot", s.Show(ticket).Finish.Error)
 }
 
 func TestACtrlCEndsAWaitThatWasNotForeseen(t *testing.T) {
@@ -164,5 +164,5 @@ func TestACallerInASandboxCatchesSignalsWithoutWaitingForTheAnswer(t *testing.T)
 	require.NoError(t, err)
 	require.NotNil(t, last.Observation, s.log.String())
 	require.NotNil(t, last.Observation.Finish)
-	assert.Equal(t, "its requester cancelled it", last.Observation.Finish.Error)
+	assert.Equal(t, "it was cancelled by ACC-bot", last.Observation.Finish.Error)
 }

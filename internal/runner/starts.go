@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
@@ -207,10 +208,10 @@ func (r *Runner) loggedEnd(ctx context.Context, allowed kernel.LogEntry) (*proto
 	}
 	finish := entry.Observation.Finish
 	end := &protocol.End{Forgotten: true, Started: true, ExitCode: finish.ExitCode}
-	switch finish.Error {
-	case errTimedOut.Error():
+	switch {
+	case finish.Error == errTimedOut.Error():
 		end.TimedOut = true
-	case errCancelled.Error():
+	case strings.HasPrefix(finish.Error, errCancelled.Error()+" by "):
 		end.Cancelled = true
 	default:
 		end.Error = finish.Error

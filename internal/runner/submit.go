@@ -9,6 +9,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/storage"
 	"github.com/zqk-governance/kgov/pkg/tray"
 	"github.com/zqk-governance/kgov/pkg/validation"
 )
@@ -153,7 +154,7 @@ func (r *Runner) takePlace(ctx context.Context) (release func(), err error) {
 	defer r.mu.Unlock()
 	if r.closing {
 		<-r.places
-		return nil, fault.New(kernel.ErrRefused, unspent, "the server is stopping")
+		return nil, fault.New(storage.ErrBusy, unspent, "the server is stopping")
 	}
 	r.working.Add(1)
 	return func() {

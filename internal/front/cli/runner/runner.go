@@ -39,7 +39,7 @@ func Command(s *session.Session) *cobra.Command {
 			}),
 		}),
 		spec.New(s, spec.Spec{
-			Use: "cancel RUN", Short: "Stop a run that you asked for", Example: "kgov runner cancel 42",
+			Use: "cancel RUN", Short: "Stop a run that you asked for, or as an admin any", Example: "kgov runner cancel 42",
 			Run: withRun(s, func(k *kernel.Client, record uint64) error {
 				if _, err := protocol.Cancel.Call(s.Ctx, k, record); err != nil {
 					return err

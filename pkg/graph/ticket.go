@@ -30,7 +30,9 @@ type Ticket struct {
 	// Series is that of a command's subject, and Previous the ticket before this one in it.
 	Series   statement.Digest   `json:"series,omitempty"`
 	Previous statement.TicketID `json:"previous,omitempty"`
-	// Replaces is Previous, if that was dismissed as stale for this one.
+	// Host is the machine that a command is bound to. A series goes on from one to the next.
+	Host string `json:"host,omitempty"`
+	// Replaces is the ticket of the series that was dismissed as stale for this one.
 	Replaces statement.TicketID `json:"replaces,omitempty"`
 	// Since is the last ticket of the series that was approved: this one shows what
 	// has changed since. SinceDigest is its Digest, or with none, the store's first tree.

@@ -27,6 +27,8 @@ type Governance struct {
 	Members   []Member         `json:"members"`
 	Policies  []graph.Policy   `json:"policies"`
 	Adoptions []graph.Adoption `json:"adoptions"`
+	// QuorumLost is set if too few admins can vote for any change to pass.
+	QuorumLost bool `json:"quorum_lost,omitzero"`
 }
 
 // A Member is an account with its keys, revoked ones included.

@@ -34,11 +34,18 @@ const everyone statement.AccountID = ""
 // owner is the caller.
 func (l local) read(ctx context.Context, owner statement.AccountID, fn func(view) error) error {
 	return l.view(ctx, func(v view) error {
-		if !l.mayRead(v, owner) {
-			return fault.New(ErrRefused, "an active person's key reads everything: give one with --key", "%s may read only its own affairs, and only while it is active", l.caller)
+		if err := l.checkRead(v, owner); err != nil {
+			return err
 		}
 		return fn(v)
 	})
+}
+
+func (l local) checkRead(v view, owner statement.AccountID) error {
+	if !l.mayRead(v, owner) {
+		return fault.New(ErrRefused, "an active person's key reads everything: give one with --key", "%s may read only its own affairs, and only while it is active", l.caller)
+	}
+	return nil
 }
 
 func (l local) mayRead(v view, owner statement.AccountID) bool {

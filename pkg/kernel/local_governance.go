@@ -29,7 +29,7 @@ func (l local) Governance(ctx context.Context, selection Selection) (*Governance
 	found := new(Governance)
 	err := l.read(ctx, everyone, func(v view) error {
 		g := v.Graph
-		found.Settings = g.Settings()
+		found.Settings, found.QuorumLost = g.Settings(), !v.HasQuorum()
 		for _, account := range selected(selection.AllAccounts, g.Accounts, selection.Accounts, g.AccountLike) {
 			found.Members = append(found.Members, Member{account.At(v.Now), slices.Collect(g.KeysOf(account.ID))})
 		}

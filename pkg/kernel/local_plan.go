@@ -22,7 +22,18 @@ func (l local) Plan(ctx context.Context, changes []statement.Change, options Pla
 	if err := (&statement.Proposal{Changes: changes}).Check(); err != nil {
 		return plan, err
 	}
-	err = l.read(ctx, everyone, func(v view) error {
+	err = l.view(ctx, func(v view) error {
+		owner := everyone
+		if v.RevokesKeysOf(l.caller, changes) {
+			owner = l.caller
+		}
+		if err := l.checkRead(v, owner); err != nil {
+			return err
+		}
+		hadQuorum := v.HasQuorum()
+		if !hadQuorum {
+			plan.Consequences = append(plan.Consequences, QuorumLost)
+		}
 		plan.Base = cmp.Or(options.Base, v.log.Size())
 		var trustAfter []statement.Trust
 		err := l.governor.Preview(v.State, v.log, changes, plan.Base, func(changed []graph.NodeID) {
@@ -33,7 +44,8 @@ func (l local) Plan(ctx context.Context, changes []statement.Change, options Pla
 				trustAfter = append(trustAfter, signature.TrustOf(v.Graph, entry, v.Now))
 			}
 			if len(changed) > 0 {
-				plan.Consequences = v.Risks(changes)
+				plan.Consequences = append(plan.Consequences, v.Risks(changes)...)
+				plan.LosesQuorum = hadQuorum && !v.HasQuorum()
 			}
 		})
 		for i, diff := range plan.Diffs {

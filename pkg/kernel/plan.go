@@ -13,10 +13,15 @@ type Plan struct {
 	Diffs []Diff `json:"diffs"`
 	// Consequences are what follows from it that the diffs do not show.
 	Consequences []string `json:"consequences"`
+	// LosesQuorum is set if no change could ever follow it. Only revoking one's own key can do that.
+	LosesQuorum bool `json:"loses_quorum,omitzero"`
 	// Base is the size of the log that the plan holds for. As a Proposal's Base,
 	// it makes the change fail if the diff would no longer be this one.
 	Base uint64 `json:"base"`
 }
+
+// QuorumLost tells of a store that has too few admins who can vote.
+const QuorumLost = "fewer admins can vote than the quorum needs, so no change can pass; docs/reliability.md has the way out, under \"A lost quorum\""
 
 // A Diff is one node before and after, as lines that are safe to print. A node
 // that does not exist has none.

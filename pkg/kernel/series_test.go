@@ -19,7 +19,6 @@ func (d disk) version(makefile string) kernel.Request {
 func TestAStaleApprovalIsDismissedForGood(t *testing.T) {
 	for name, change := range map[string]trait{
 		"the tree": func(c *statement.Command) { c.Bound.Tree = disk{}.tree(nil) },
-		"the host": func(c *statement.Command) { c.Bound.Host = "other" },
 		"a pin":    namesAFile,
 		"a value":  func(c *statement.Command) { c.Bound.Passed = map[string]statement.Digest{"A": digestOf("a")} },
 		"its input": func(c *statement.Command) {
@@ -47,6 +46,23 @@ func TestAStaleApprovalIsDismissedForGood(t *testing.T) {
 			assert.Equal(t, fresh.ID, back.Replaces)
 		})
 	}
+}
+
+func TestParallelJobsKeepTheirOwnTickets(t *testing.T) {
+	w, d := kgovtest.New(t), disk{}
+	elsewhere := func(c *statement.Command) { c.Bound.Host = "other" }
+	first := d.ask(w, d.version("a")).Ticket
+	w.Approve(first, "ana")
+	assert.Empty(t, check(w, "bot", having(d.version("a"), elsewhere)).Replaces)
+	second := d.ask(w, having(d.version("a"), elsewhere))
+	assert.Equal(t, statement.NeedsApproval, second.Verdict)
+	assert.Contains(t, second.Reason, "is for another machine")
+	assert.Equal(t, first, w.Show(second.Ticket).Since)
+	assert.Equal(t, statement.Approved, w.Show(first).Status)
+
+	assert.Equal(t, first, d.ask(w, d.version("b")).Replaces, "though it is not the newest")
+	assert.Equal(t, statement.CauseStale, w.Show(first).Cause)
+	assert.Equal(t, statement.Pending, w.Show(second.Ticket).Status)
 }
 
 func TestAnotherCommandDismissesNothing(t *testing.T) {

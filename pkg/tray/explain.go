@@ -47,13 +47,18 @@ func (a *attempt) explainStale(decision kernel.Decision) kernel.Decision {
 	d := a.differences(stale.Subject.Request.Command)
 	decision.Reason = fmt.Sprintf("%s changed since the ticket %s was opened, so that is stale and a new one is needed; %s",
 		cmp.Or(d.String(), "what the command binds"), stale.ID.Short(), decision.Reason)
-	if outer := a.workspace.Outer; outer != "" {
+	if (len(d.personal)+len(d.others) > 0 || slices.ContainsFunc(a.request.Command.AllPins(), isKeyed)) && bind.KeyIsNewerThan(a.workspace, stale.OpenedAt) {
+		decision.Next = "kgov's state folder here is newer than that ticket, so private files and passed values count as changed even if they are not; " +
+			"in a job that starts with a new home, ask with --wait, or with --run snapshot and --secret"
+	} else if outer := a.workspace.Outer; outer != "" {
 		decision.Next = strings.TrimPrefix(decision.Next+"; `kgov link "+text.Argument(outer)+"` lets this worktree's tickets bind it alone", "; ")
 	} else if folder := a.restlessFolder(d, stale.Replaces != ""); isOwnPattern(folder) {
 		decision.Next = strings.TrimPrefix(decision.Next+"; if nothing in "+text.Word(folder)+" can change what commands do, an admin can leave it out with `kgov config add volatile "+text.Argument(folder+"/")+"`", "; ")
 	}
 	return decision
 }
+
+func isKeyed(pin statement.Pin) bool { return pin.Keyed }
 
 // buildFolders are names under which tools keep what they make.
 var buildFolders = []string{"build", "dist", "out", "target", "tmp", "coverage", ".cache", ".next", ".nuxt", ".turbo", ".vite", ".parcel-cache", ".pytest_cache"}
@@ -114,7 +119,7 @@ func (t *Tray) changeSinceTrusted(ctx context.Context, entry statement.Entry, tr
 	known, _ := t.store.EntryNamed(ctx, entry.Name)
 	last := known.Last
 	// A server tells an agent nothing of earlier versions, and a team's entries are signed elsewhere.
-	if last == nil && trust.State == validation.TrustInvalid && slices.ContainsFunc(entry.Pins, func(pin statement.Pin) bool { return pin.Keyed }) {
+	if last == nil && trust.State == validation.TrustInvalid && slices.ContainsFunc(entry.Pins, isKeyed) {
 		return trust.Reason + "; a private file's pin also holds only for the user and machine that signed it"
 	}
 	if last == nil || last.Digest() == entry.Digest() || last.Signature != "" && last.Signature != entry.Signature {

@@ -273,3 +273,20 @@ func TestASlowFinishSaysWhatItWaitsFor(t *testing.T) {
 	}})
 	assert.NoError(t, err)
 }
+
+func TestANewStateFolderIsNamedAsWhyPrivateFilesDiffer(t *testing.T) {
+	w := newWorld(t)
+	w.Write("deploy.sh", "an-unknown-tool")
+	w.Write(".env", "A=1\n")
+	w.exec(command("sh", "deploy.sh"))
+	w.Write(".env", "A=2\n")
+	edited, _ := w.exec(command("sh", "deploy.sh"))
+	assert.NotContains(t, edited.Decision.Next, "state folder")
+
+	key := filepath.Join(workspace.HostFolder(w.Workspace().DB), "key")
+	require.NoError(t, os.WriteFile(key, []byte(strings.Repeat("k", 52)), 0o600))
+	require.NoError(t, os.Chtimes(key, time.Time{}, w.Now().Add(time.Minute)))
+	fresh, _ := w.exec(command("sh", "deploy.sh"))
+	assert.Equal(t, edited.Decision.Ticket, fresh.Decision.Replaces)
+	assert.Contains(t, fresh.Decision.Next, "state folder here is newer than that ticket")
+}

@@ -118,7 +118,11 @@ func (a *attempt) copyForTicket(source filetree.Source) error {
 	if a.request.Command.Entry.Run != statement.RunSnapshot {
 		return nil
 	}
-	if err := a.makeCopy(source, true); err != nil {
+	err := a.makeCopy(source, true)
+	if errors.Is(err, filetree.ErrMissing) {
+		return fault.WithHint(err, "the ticket is not spent: make the same request again, from a checkout that has its files")
+	}
+	if err != nil {
 		return err
 	}
 	return a.checkProgramShown()
@@ -177,6 +181,9 @@ func (a *attempt) checkEnvironments(folder *snapshot.Copy) error {
 	has := func(root, name string) bool {
 		_, err := os.Lstat(filepath.Join(root, name))
 		return err == nil
+	}
+	if a.bound == nil {
+		return nil // it was asked for elsewhere
 	}
 	for _, pin := range a.request.Command.AllPins() {
 		environment := path.Dir(path.Dir(pin.Path))

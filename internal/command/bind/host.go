@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/zqk-governance/kgov/internal/atomicfile"
 	"github.com/zqk-governance/kgov/internal/fault"
@@ -26,7 +27,7 @@ func HostFolder(w workspace.Workspace) string {
 // hostKey returns the key of keyed digests, which it makes on first use. The key is
 // in no log, backup or export, so their readers cannot test guesses at a secret.
 func hostKey(w workspace.Workspace) ([]byte, error) {
-	path := filepath.Join(HostFolder(w), "key")
+	path := keyPath(w)
 	key, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = atomicfile.MkdirAll(filepath.Dir(path))
@@ -42,6 +43,14 @@ func hostKey(w workspace.Workspace) ([]byte, error) {
 	}
 	return key, fault.Wrap(err, "reading the key that binds secrets")
 }
+
+// KeyIsNewerThan reports whether this user's key here was made after a time, so that no digest from then can match.
+func KeyIsNewerThan(w workspace.Workspace, then time.Time) bool {
+	info, err := os.Stat(keyPath(w))
+	return err == nil && info.ModTime().After(then)
+}
+
+func keyPath(w workspace.Workspace) string { return filepath.Join(HostFolder(w), "key") }
 
 func keyed(key, content []byte) statement.Digest {
 	mac := hmac.New(sha256.New, key)

@@ -29,6 +29,8 @@ func Status(t graph.Ticket, now time.Time) string {
 	switch {
 	case t.Status == statement.Approved && uses != "":
 		return status + ", " + uses
+	case t.Status == statement.Pending && t.Governance() && t.Approvals.Met():
+		return status + " until any admin approves it once more, " + Span(t.Deadline().Sub(now)) + " left"
 	case t.Status == statement.Pending:
 		return status + ", " + Span(t.Deadline().Sub(now)) + " left to vote"
 	case t.Status == statement.Approved:

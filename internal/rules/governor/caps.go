@@ -28,7 +28,7 @@ var (
 func (f *fold) allowanceFor(body statement.Body) allowance {
 	proposal := body.Proposal()
 	switch {
-	case body.Change != nil && f.revokesOwnKeys(proposal) && len(f.record.Statement) <= statement.MaxReasonBytes:
+	case body.Change != nil && f.state.RevokesKeysOf(f.actor.ID, proposal.Changes) && len(f.record.Statement) <= statement.MaxReasonBytes:
 		return endless
 	case body.Withdraw != nil, body.Vote != nil && body.Vote.Stance != statement.Approve,
 		proposal != nil && f.actor.HasRole(statement.RoleAdmin) &&

@@ -13,7 +13,7 @@ import (
 // propose opens a governance ticket, or joins the open one for the same changes.
 // Cedar plays no part: a policy must not be able to loosen its own amendment.
 func (f *fold) propose(proposal *statement.Proposal) (Answer, error) {
-	ownKeys := f.revokesOwnKeys(proposal)
+	ownKeys := f.state.RevokesKeysOf(f.actor.ID, proposal.Changes)
 	if !ownKeys && !f.actor.ActiveHuman() {
 		return Answer{}, refuse("an admin can make the change with their own key", "%s is an agent, and only people propose governance changes", f.actor.ID)
 	}
@@ -160,12 +160,12 @@ func (f *fold) applied(ticket graph.Ticket, changed []graph.NodeID, cause statem
 	return about(f.end(ticket, statement.Used, cause), "applied: "+ticket.Brief.String())
 }
 
-// revokesOwnKeys reports whether the actor only gives up keys of their own,
-// which needs nobody's consent.
-func (f *fold) revokesOwnKeys(proposal *statement.Proposal) bool {
-	return onlyRevokesKeys(proposal.Changes) && !slices.ContainsFunc(proposal.Changes, func(change statement.Change) bool {
-		key, _ := f.Key(change.Fingerprint)
-		return key.Account != f.actor.ID
+// RevokesKeysOf reports whether changes only revoke one account's keys, for which
+// that account needs nobody's consent.
+func (s State) RevokesKeysOf(account statement.AccountID, changes []statement.Change) bool {
+	return onlyRevokesKeys(changes) && !slices.ContainsFunc(changes, func(change statement.Change) bool {
+		key, _ := s.Graph.Key(change.Fingerprint)
+		return key.Account != account
 	})
 }
 

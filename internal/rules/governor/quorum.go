@@ -99,6 +99,12 @@ func (s State) approvers(role string, limit int, excluded ...statement.AccountID
 	return s.holders(role, limit, func(account graph.Account) bool { return !slices.Contains(excluded, account.ID) })
 }
 
+// HasQuorum reports whether enough admins could vote now for any change to pass.
+func (s State) HasQuorum() bool {
+	quorum := s.Graph.Settings().Quorum
+	return len(s.approvers(statement.RoleAdmin, quorum)) == quorum
+}
+
 // permanentAdmins counts, up to limit, the admins who could vote now and whose role does not end.
 func (s State) permanentAdmins(limit int) int {
 	return len(s.holders(statement.RoleAdmin, limit, func(account graph.Account) bool { return account.Until[statement.RoleAdmin].IsZero() }))

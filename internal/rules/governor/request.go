@@ -40,12 +40,12 @@ func (gv *Governor) withTickets(s State, as statement.AccountID, request *statem
 		return waitingUnlessChanged(answer, ticket, request)
 	}
 	latest, _ := s.Graph.LatestInSeries(s.seriesOf(subject))
-	switch ticket := s.assess(latest, known(answer)); {
-	case !ticket.Status.Open():
-	case request.Command.Bound == nil:
+	if request.Command != nil && request.Command.Bound != nil {
+		if stale := s.staleFor(subject, answer); len(stale) > 0 {
+			answer.Replaces = stale[0].ID
+		}
+	} else if ticket := s.assess(latest, known(answer)); ticket.Status.Open() {
 		return waitingUnlessChanged(answer, ticket, request)
-	case goesStale(ticket, subject):
-		answer.Replaces = ticket.ID
 	}
 	answer.Reason += "; approvals: " + answer.Approvals.String() + s.noteRejection(latest, same)
 	return answer
@@ -131,6 +131,9 @@ func (f *fold) throughTicket(subject statement.Subject, today Answer, why purpos
 	note := f.state.noteRejection(previous, ticket)
 	if note == "" && found && fresh.Replaces == "" {
 		note = " (the earlier ticket " + f.state.Ending(ticket) + ")"
+	}
+	if note == "" && previous.Status.Open() && previous.Host != fresh.Host {
+		note = " (the ticket " + previous.ID.Short() + " is for another machine)"
 	}
 	answer.Reason += note
 	return answer, nil

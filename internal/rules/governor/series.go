@@ -1,6 +1,8 @@
 package governor
 
 import (
+	"cmp"
+
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -69,16 +71,27 @@ func (s State) lostVoter(ticket graph.Ticket) bool {
 	return false
 }
 
-// goesStale reports whether a newer request ends an open ticket of its series. A snapshot
-// runs from its stored files, and an approval of any contents binds none, so those hold
-// whatever the workspace does.
-func goesStale(ticket graph.Ticket, newer statement.Subject) bool {
-	anyContent := ticket.Lasts() && ticket.Lasting.AnyContent
-	return newer.Request.Command.Entry.Run != statement.RunSnapshot && !anyContent
+// staleFor returns the open tickets that a new one for a bound command ends, newest first. A snapshot
+// runs from its stored files, and an approval of any contents binds none, so those hold whatever
+// the workspace does. Another machine's, such as a parallel job's, is about other files.
+func (s State) staleFor(newer statement.Subject, today Answer) (stale []graph.Ticket) {
+	series, command := s.seriesOf(newer), newer.Request.Command
+	if series == "" || command.Entry.Run == statement.RunSnapshot {
+		return nil
+	}
+	for stored := range s.Graph.Tickets(graph.OpenInSeries(series), 0) {
+		if stored.Host != command.Bound.Host {
+			continue
+		}
+		if ticket := s.assess(stored, known(today)); ticket.Status.Open() && (!ticket.Lasts() || !ticket.Lasting.AnyContent) {
+			stale = append(stale, ticket)
+		}
+	}
+	return stale
 }
 
-// joinSeries links a new ticket to the one before it. If that is still open, what it
-// bound has changed, and it is dismissed: it must not come back to life with its files.
+// joinSeries links a new ticket to the one before it. If one is still open on its machine, what
+// it bound has changed, and it is dismissed: it must not come back to life with its files.
 func (f *fold) joinSeries(ticket graph.Ticket, subject statement.Subject, today Answer) graph.Ticket {
 	ticket.Series = f.state.seriesOf(subject)
 	if ticket.Series == "" {
@@ -86,10 +99,11 @@ func (f *fold) joinSeries(ticket graph.Ticket, subject statement.Subject, today 
 	}
 	stored, _ := f.LatestInSeries(ticket.Series)
 	previous := f.state.assess(stored, known(today))
-	ticket.Previous = previous.ID
+	ticket.Previous, ticket.Host = previous.ID, subject.Request.Command.Bound.Host
 	ticket.Since, ticket.SinceDigest = f.state.since(previous)
-	if previous.Status.Open() && goesStale(previous, subject) {
-		ticket.Replaces = f.end(previous, statement.Expired, statement.CauseStale).ID
+	for _, stale := range f.state.staleFor(subject, today) {
+		f.end(stale, statement.Expired, statement.CauseStale)
+		ticket.Replaces = cmp.Or(ticket.Replaces, stale.ID)
 	}
 	return ticket
 }

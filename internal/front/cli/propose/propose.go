@@ -64,7 +64,13 @@ func Changes(s *session.Session, k *kernel.Client, changes ...statement.Change) 
 		return slices.Contains([]statement.Op{statement.AddKey, statement.PutPolicy, statement.RemovePolicy, statement.RevokeKey, statement.RevokeEntry}, c.Op)
 	}) {
 		s.Err.Fields(present.Plan(plan, changes))
-		if err := ConfirmAtTerminal(s, "Sign this?"); err != nil {
+		if plan.LosesQuorum && !s.Prepare {
+			s.Err.Say(present.Warning, "note: to replace a key, wait until the new one is enrolled; if this one was stolen, go on")
+			err = s.Confirm("End governance for good?")
+		} else {
+			err = ConfirmAtTerminal(s, "Sign this?")
+		}
+		if err != nil {
 			return err
 		}
 	} else {

@@ -24,19 +24,20 @@ func StatusCommand(s *session.Session) *cobra.Command {
 }
 
 type statusResult struct {
-	Root     string              `json:"root"`
-	Roots    []string            `json:"roots"`
-	DB       string              `json:"db"`
-	Copy     bool                `json:"copy,omitzero"`
-	Store    statement.Digest    `json:"store_id"`
-	Project  string              `json:"project"`
-	LogSize  uint64              `json:"log_size"`
-	Quorum   int                 `json:"quorum"`
-	Fallback graph.Fallback      `json:"fallback"`
-	Account  statement.AccountID `json:"account,omitempty"`
-	Open     int                 `json:"open_tickets"`
-	Awaiting int                 `json:"awaiting_you"`
-	AheadAt  time.Time           `json:"log_ahead_at,omitzero"`
+	Root       string              `json:"root"`
+	Roots      []string            `json:"roots"`
+	DB         string              `json:"db"`
+	Copy       bool                `json:"copy,omitzero"`
+	Store      statement.Digest    `json:"store_id"`
+	Project    string              `json:"project"`
+	LogSize    uint64              `json:"log_size"`
+	Quorum     int                 `json:"quorum"`
+	QuorumLost bool                `json:"quorum_lost,omitzero"`
+	Fallback   graph.Fallback      `json:"fallback"`
+	Account    statement.AccountID `json:"account,omitempty"`
+	Open       int                 `json:"open_tickets"`
+	Awaiting   int                 `json:"awaiting_you"`
+	AheadAt    time.Time           `json:"log_ahead_at,omitzero"`
 }
 
 func status(s *session.Session, k *kernel.Client) error {
@@ -59,6 +60,9 @@ func status(s *session.Session, k *kernel.Client) error {
 	r.Open, err = countTickets(s, k, kernel.TicketFilter{Open: true})
 	if err != nil {
 		return err
+	}
+	if governance, err := k.Governance(s.Ctx, kernel.Selection{}); err == nil { // an agent is not told
+		r.QuorumLost = governance.QuorumLost
 	}
 	you := "nobody: no key is named, so requests are the guest's"
 	r.Account, err = s.WhoAmI(k)
@@ -94,6 +98,9 @@ func status(s *session.Session, k *kernel.Client) error {
 		f.Add("Store id", present.Plain, string(r.Store))
 		f.Add("Log", present.Plain, text.Count(r.LogSize, "record"))
 		f.Add("Rules", present.Plain, fmt.Sprintf("quorum %d, fallback %s", r.Quorum, r.Fallback))
+		if r.QuorumLost {
+			f.Add("Quorum", present.Warning, kernel.QuorumLost)
+		}
 		f.Add("You", present.Plain, you)
 		f.Add("Tickets", present.Plain, fmt.Sprintf("%d open, %d waiting for your vote", r.Open, r.Awaiting))
 		if !r.AheadAt.IsZero() {

@@ -267,6 +267,9 @@ func TestAClientHasItsHookInside(t *testing.T) {
 	assert.Contains(t, s.do(2, call("PreToolUse", "frobnicate")), "kgov ticket approve")
 	assert.Contains(t, u.approve(), "in the sandbox")
 	s.do(0, call("PreToolUse", "frobnicate"))
+
+	second := u.start("PATH=~/bin:$PATH exec kgov sandbox --agent ACC-two --key ~/ana -- claude")
+	assert.Contains(t, second.do(0, "kgov hook status claude"), "ACC-two")
 }
 
 func TestACommandsNewPrivateFileIsCovered(t *testing.T) {
@@ -304,6 +307,13 @@ func TestNobodyInsideWaitsForAStaleTicket(t *testing.T) {
 	s.do(75, "echo 'all:' > Makefile; kgov exec -- make")
 	s.do(75, "kgov ticket wait --timeout 10ms "+u.pending())
 	assert.Contains(t, s.do(77, "echo more >> Makefile; kgov ticket wait "+u.pending()), "Makefile changed")
+}
+
+func TestTheMachinesTemporaryFolderIsOutsideToASandbox(t *testing.T) {
+	u := newUser(t, "")
+	const check = "kgov check -- tee /var/tmp/notes 2>&1"
+	assert.Regexp(t, "effects: .*outside", u.enter().do(75, check))
+	assert.NotRegexp(t, "effects: .*outside", u.outside("! "+check))
 }
 
 func TestFlagsThatWouldDoNothingAreRefused(t *testing.T) {

@@ -342,9 +342,12 @@ func (f *first) obey(program int) {
 			killAll()
 			return
 		}
-		if m.verb == doCoverMore {
+		switch m.verb {
+		case doCoverMore:
 			f.workspace.coverMore(m)
-		} else {
+		case doStop:
+			f.workspace.stop(m.arg(0))
+		default:
 			_ = unix.Kill(-program, syscall.Signal(m.number(0)))
 		}
 	}

@@ -32,9 +32,10 @@ type guarded struct {
 	folders  map[string]int
 	events   int
 	watching bool
-	// pins, once there is one, is where late pins are mounted.
-	pins  *view
-	holds int
+	// pins, once there is one, is where late pins are mounted, and has the copies that late covers show.
+	pins   *view
+	copies int
+	holds  int
 	// held are the ids of the mounts that are read-only only for a hold.
 	held map[uint64]bool
 }

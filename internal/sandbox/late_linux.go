@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -81,7 +82,9 @@ func (s *search) versions(finds []find) versions {
 // runLate returns the finds that may need a cover after the start.
 func (s *search) runLate(ctx context.Context) ([]find, error) {
 	finds, err := s.run(ctx)
-	return slices.DeleteFunc(finds, func(f find) bool { return f.marks&(isPrivate|isPipe|isSealed) == 0 || f.marks&steersGit != 0 }), err
+	return slices.DeleteFunc(finds, func(f find) bool {
+		return !isLateGit(f) && (f.marks&(isPrivate|isPipe|isSealed) == 0 || f.marks&steersGit != 0)
+	}), err
 }
 
 // lateFiles are finds that are to be covered, each with what was at its path when it was chosen.
@@ -110,7 +113,11 @@ func planLate(l *layout, s *search, files lateFiles) *covers {
 	c := &covers{layout: l, guards: map[string]message{}, indexes: map[string][]byte{}}
 	for _, f := range slices.SortedFunc(maps.Keys(files), func(a, b find) int { return cmp.Compare(a.path, b.path) }) {
 		path := filepath.Join(s.top, f.path)
-		c.consider(s, f)
+		if isLateGit(f) {
+			c.considerLateGit(s, f)
+		} else {
+			c.consider(s, f)
+		}
 		if c.guards[path].verb != doCover && identityAt(path) == files[f] {
 			delete(files, f)
 		}
@@ -145,6 +152,9 @@ func (c *covers) lateRequest() message {
 		source := step.arg(2)
 		if source == emptyFile {
 			source = unreadableFile // git has not been told to ignore it, and would commit an empty one
+		}
+		if i := slices.IndexFunc(c.copies, func(write message) bool { return write.arg(0) == source }); i >= 0 {
+			source = copyMark + c.copies[i].arg(1)
 		}
 		request.args = append(request.args, string(step.verb), step.arg(0), step.arg(1), source)
 	}
@@ -249,14 +259,33 @@ func (w *guarded) coverMore(request message) {
 	w.startWatching()
 }
 
-func (w *guarded) coverLate(step message) error {
+func (w *guarded) coverLate(step message) (err error) {
+	if strings.HasPrefix(step.arg(2), copyMark) {
+		if step.args[2], err = w.writeCopy(step.arg(2)); err != nil {
+			return err
+		}
+	}
 	folder, err := w.openFolder(filepath.Dir(step.arg(0)))
 	if err != nil {
 		return err
 	}
+	// Two guards on one name would each take the other's mount for its own loss.
+	for _, g := range w.guards[filepath.Base(step.arg(0))] {
+		if g.step.verb == doFreeze && sameFolder(g.folder, folder) {
+			closeFd(folder)
+			g.step = step
+			return g.put("")
+		}
+	}
 	g := &guard{step: step, folder: folder, late: true}
 	w.guards[g.name()] = append(w.guards[g.name()], g)
 	return w.renew(g)
+}
+
+func sameFolder(a, b int) bool {
+	first, err := idOf(a)
+	second, _ := idOf(b)
+	return err == nil && first == second
 }
 
 // renew puts a late cover on whatever has its name now, or forgets it if nothing has. Such a
@@ -280,11 +309,8 @@ func (w *guarded) pinLate(step message) error {
 		return err
 	}
 	defer closeFd(folder)
-	if w.pins == nil {
-		w.pins, err = newPins()
-		if err != nil {
-			return err
-		}
+	if err := w.needPins(); err != nil {
+		return err
 	}
 	id, err := idOf(folder)
 	if err != nil {
@@ -309,10 +335,14 @@ func (w *guarded) pinLate(step message) error {
 	return err
 }
 
-func newPins() (*view, error) {
+func (w *guarded) needPins() error {
+	if w.pins != nil {
+		return nil
+	}
 	mount, err := newFileSystem("tmpfs", writable)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &view{root: mount}, unix.MoveMount(mount, "", unix.AT_FDCWD, pinsFolder, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	w.pins = &view{root: mount}
+	return unix.MoveMount(mount, "", unix.AT_FDCWD, pinsFolder, unix.MOVE_MOUNT_F_EMPTY_PATH)
 }

@@ -53,6 +53,40 @@ func (s *site) underHold(script string, starts func()) {
 	require.NoError(s, Cover(s.Context(), s.root, s.spec.Private, written))
 }
 
+func TestAGitConfigThatGainsACredentialIsShownWithoutIt(t *testing.T) {
+	s := newSite(t)
+	s.initGit()
+	agent := s.session()
+	const address = "https://ana:" + secret + "@git.test/shop.git"
+	s.underHold("git config user.name Ada", func() {})
+	s.underHold("git remote add origin "+address+"; git init -q lib; git -C lib remote add origin "+address, func() {})
+	s.underHold("git init -q plain", func() {})
+	assert.Equal(t, "https://git.test/shop.git\nhttps://git.test/shop.git\n", agent.do("git remote get-url origin; git -C lib remote get-url origin"))
+	assert.False(t, agent.canWrite(".git/config"))
+	assert.Contains(t, agent.do("git commit --allow-empty -m second"), "second")
+	assert.Contains(t, s.read(".git/config"), secret)
+}
+
+func TestAWorktreeThatIsAddedLaterIsNotPruned(t *testing.T) {
+	s := newSite(t)
+	s.initGit()
+	agent := s.session()
+	s.outside("git worktree add -q ../late")
+	eventually(t, "it has its stand-in", func() bool { return !strings.Contains(agent.do("git worktree list"), "prunable") })
+	agent.do("git worktree prune")
+	s.outside("git -C ../late status; git worktree remove ../late")
+	assert.Equal(t, "alive\n", agent.do("echo alive"))
+}
+
+func TestASandboxStopsIfItsWorkspaceIsMoved(t *testing.T) {
+	s := newSite(t)
+	agent := s.session()
+	require.NoError(t, os.Rename(s.root, s.root+"-moved"))
+	_, err := agent.Wait()
+	require.ErrorIs(t, err, ErrCoverLost)
+	assert.ErrorContains(t, err, "its workspace was moved")
+}
+
 func TestASandboxThatStartsUnderAHoldGetsItsCovers(t *testing.T) {
 	s := newSite(t)
 	var agent *session

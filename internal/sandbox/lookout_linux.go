@@ -42,10 +42,14 @@ type lookout struct {
 	activity string
 	// sent are the files whose covers the last look asked for.
 	sent lateFiles
+	// worktrees are the pointers that have been covered, and root is the workspace's folder as it was at the start.
+	worktrees versions
+	root      fs.FileInfo
 }
 
 func (o *lookout) run(ctx context.Context) {
 	o.searches, o.seen, o.sent = map[string]*search{}, map[string]versions{}, lateFiles{}
+	o.worktrees = versions{}
 	wanted := o.private
 	for pause := lookPause; ; {
 		select {
@@ -54,7 +58,13 @@ func (o *lookout) run(ctx context.Context) {
 		case wanted = <-o.changes:
 		case <-time.After(pause):
 		}
+		// The mount follows the folder, but holds and covers go by its path.
+		if now, err := os.Stat(o.layout.root); err != nil || !os.SameFile(now, o.root) {
+			o.send(say(doStop, "its workspace was moved or removed"))
+			return
+		}
 		began := time.Now()
+		o.keepNewWorktrees()
 		if !slices.Equal(wanted, o.private) {
 			o.changePrivate(ctx, wanted)
 		}

@@ -211,6 +211,10 @@ func (s *Sandbox) setUp(ctx context.Context, spec Spec) (changes func() ([]Chang
 		return nil, err
 	}
 	s.closers = append(s.closers, layout.unlock)
+	s.lookout.root, err = os.Stat(layout.root)
+	if err != nil {
+		return nil, err
+	}
 	s.send(s.basics()...)
 	s.send(layout.steps()...)
 	s.send(s.entry()...)

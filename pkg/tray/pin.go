@@ -77,5 +77,6 @@ func (t *Tray) binder() bind.Binder {
 		Manifests:    []string{ManifestPath, OwnManifestPath},
 		ConfineEntry: t.confinement >= ConfineAll,
 		ConfineArgs:  t.confinement != 0,
+		ForSandbox:   t.takesTurns,
 	}
 }

@@ -39,6 +39,8 @@ type Binder struct {
 	// Held says that nothing confined can write to the workspace meanwhile. Only what was
 	// hashed like that is then taken from a cache: a write through a mapping leaves no stamp.
 	Held bool
+	// ForSandbox says that the caller is in a sandbox, and so has temporary folders of its own.
+	ForSandbox bool
 	// Volatile and Private are the store's settings, as WithSettings has them hold here.
 	Volatile, Private filetree.Patterns
 	// These are the same for the checkout around a worktree.
@@ -177,9 +179,10 @@ func (b Binder) Cover(ctx context.Context, entry statement.Entry) (statement.Ent
 // A resolver holds the state of binding one command.
 type resolver struct {
 	workspace.Workspace
-	ctx       context.Context
-	manifests []string
-	guarded   []reach.Guard
+	ctx        context.Context
+	manifests  []string
+	guarded    []reach.Guard
+	forSandbox bool
 	// confined is set while paths must stay inside the workspace.
 	confined bool
 
@@ -221,17 +224,18 @@ func (b Binder) locateEntry(ctx context.Context, entry statement.Entry) (*resolv
 		return nil, nil, err
 	}
 	r := &resolver{
-		Workspace: b.Workspace,
-		ctx:       ctx,
-		manifests: b.Manifests,
-		guarded:   b.Guarded,
-		confined:  b.ConfineEntry,
-		command:   statement.Command{Root: b.Workspace.Root, Worktree: b.Workspace.Worktree(), Entry: entry},
-		private:   b.Private,
-		keys:      map[string]bool{},
-		pinned:    map[string]bool{},
-		routes:    map[string]followed{},
-		digests:   map[string]statement.Digest{},
+		Workspace:  b.Workspace,
+		ctx:        ctx,
+		manifests:  b.Manifests,
+		guarded:    b.Guarded,
+		forSandbox: b.ForSandbox,
+		confined:   b.ConfineEntry,
+		command:    statement.Command{Root: b.Workspace.Root, Worktree: b.Workspace.Worktree(), Entry: entry},
+		private:    b.Private,
+		keys:       map[string]bool{},
+		pinned:     map[string]bool{},
+		routes:     map[string]followed{},
+		digests:    map[string]statement.Digest{},
 	}
 	dirLink, err := r.resolveDir(entry.Dir)
 	if err != nil {

@@ -27,6 +27,8 @@ func (r *resolver) analyse() (err error) {
 	r.analysis, err = reach.Analyse(r.ctx, reach.Command{
 		Workspace: r.Workspace, Dir: r.dir, Program: r.command.Program, Args: r.command.Argv(), Env: env, Opaque: entry.Passed(), Private: r.private,
 		Guarded: r.guarded, Inherits: r.command.OwnShell,
+		// A snapshot must read the same to whoever runs it.
+		ForSandbox: r.forSandbox && entry.Run != statement.RunSnapshot && entry.Run != statement.RunSandbox,
 	})
 	r.command.Reach, r.command.Effects = r.analysis.Reach, r.analysis.Effects
 	return err

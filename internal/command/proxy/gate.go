@@ -11,6 +11,7 @@ import (
 
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/validation"
 )
 
 // This file turns many connections into few records. Each connection is decided afresh, but
@@ -55,13 +56,13 @@ func (p *Proxy) decide(ctx context.Context, target Target, local bool) (kernel.D
 	maps.DeleteFunc(p.gate.logged, func(_ Target, l logged) bool { return now.Sub(l.at).Abs() >= statement.ConnectionsLast })
 	earlier, known := p.gate.logged[target]
 	switch {
-	case known && p.stillAllows(ctx, earlier.Decision, today):
+	case known && p.stillAllows(ctx, earlier.Decision, today) && p.keyWorks(ctx):
 		return earlier.Decision, nil
 	case today.Verdict == statement.Deny && (earlier.Verdict == statement.Deny || p.gate.count(statement.Deny) >= maxDenials):
 		return today, nil
 	case today.Status == statement.Pending && earlier.Ticket == today.Ticket:
 		return today, nil
-	case today.Verdict == statement.NeedsApproval && today.Ticket == "" && earlier.Verdict == statement.NeedsApproval && p.rejected(ctx, earlier.Ticket):
+	case today.Verdict == statement.NeedsApproval && today.Ticket == "" && earlier.Ticket != "" && p.rejected(ctx, earlier.Ticket):
 		return kernel.Decision{Verdict: statement.Deny, Cause: statement.CauseTicket, Reason: "the ticket " + earlier.Ticket.Short() + " was rejected"}, nil
 	case today.Verdict == statement.NeedsApproval && today.Ticket == "" && p.gate.count(statement.NeedsApproval) >= maxTickets:
 		return kernel.Decision{
@@ -106,6 +107,15 @@ func (p *Proxy) stillAllows(ctx context.Context, earlier, today kernel.Decision)
 	}
 	ticket, err := p.Store.Standing(ctx, earlier.Ticket)
 	return err == nil && (ticket.Status == statement.Used || ticket.Status == statement.Approved)
+}
+
+// keyWorks is needed since reusing an allow signs nothing. If it does not, signing says why.
+func (p *Proxy) keyWorks(ctx context.Context) bool {
+	if p.Account == statement.Guest {
+		return true
+	}
+	_, err := p.Store.Authenticate(ctx, validation.Fingerprint(p.Signer.PublicKey()))
+	return err == nil
 }
 
 // rejected keeps a program that retries from asking people again what they have just refused.

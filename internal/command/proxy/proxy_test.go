@@ -20,6 +20,7 @@ import (
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
+	"github.com/zqk-governance/kgov/pkg/validation"
 )
 
 // A bench is a proxy and one server. Every name leads to that server, and none is looked up.
@@ -176,6 +177,26 @@ func TestALastingApprovalCoversAHostUntilItEnds(t *testing.T) {
 	}
 	b.Advance(2 * time.Hour)
 	assert.Contains(t, b.get("files.test"), "needs approval")
+}
+
+func TestARevokedKeyConnectsNoMore(t *testing.T) {
+	b := newBench(t, permit("", loopback))
+	assert.Contains(t, b.get(loopback), "got GET")
+	b.Change(statement.Change{Op: statement.RevokeKey, Fingerprint: validation.Fingerprint(kgovtest.Key("bot").PublicKey())})
+	assert.NotContains(t, b.get(loopback), "got GET")
+}
+
+func TestALastingApprovalThatIsRejectedIsNotAskedForAgain(t *testing.T) {
+	b := newBench(t, permit("", loopback))
+	b.get("files.test")
+	id := b.open()[0].ID
+	_, err := b.Send(t.Context(), kgovtest.Key("ana"), b.Show(id).LastingBody(statement.Lasting{Seconds: 3600}, ""))
+	require.NoError(t, err)
+	assert.Contains(t, b.get("files.test"), "got GET")
+	_, err = b.Cast("ana", id, statement.Reject)
+	require.NoError(t, err)
+	assert.Contains(t, b.get("files.test"), "was rejected")
+	assert.Empty(t, b.open())
 }
 
 func TestTheModelServiceNeedsNoPermitAndCanBeForbidden(t *testing.T) {

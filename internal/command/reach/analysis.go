@@ -27,13 +27,14 @@ const (
 // An analysis gathers what is found while a command is read.
 type analysis struct {
 	// given are the variables with which the command starts.
-	given   map[string]variable
-	ctx     context.Context
-	disk    disk
-	private filetree.Patterns
-	home    string
-	roots   []string
-	guards  []Guard
+	given      map[string]variable
+	ctx        context.Context
+	disk       disk
+	private    filetree.Patterns
+	home       string
+	roots      []string
+	guards     []Guard
+	forSandbox bool
 
 	steps, depth int
 	err          error
@@ -90,7 +91,7 @@ type record struct {
 
 func newAnalysis(ctx context.Context, c Command) *analysis {
 	a := &analysis{
-		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded),
+		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded), forSandbox: c.ForSandbox,
 		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{}, removedMatches: set{}, hooked: set{},
 		byWords: map[string]*record{}, touched: map[touch]bool{},
 		movedOnto: map[string]string{}, truncating: truncating{lastRead: map[string]int{}, truncated: set{}},

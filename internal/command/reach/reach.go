@@ -36,7 +36,9 @@ type Command struct {
 	// Inherits is set if it starts in a shell that kgov cannot see into. Any other
 	// variable may then have any value.
 	Inherits bool
-	Private  filetree.Patterns
+	// ForSandbox is set if it runs outside for a caller in a sandbox, whose temporary folders are not these.
+	ForSandbox bool
+	Private    filetree.Patterns
 	// Guarded are the places that have the effect governance.
 	Guarded []Guard
 }

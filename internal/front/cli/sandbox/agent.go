@@ -103,12 +103,16 @@ func enrol(s *session.Session, k *kernel.Client, id statement.AccountID) (*valid
 
 // withHook returns what to start, so that a client that has kgov's hook out here has it in there.
 func (a agent) withHook(c client, words []string) ([]string, error) {
-	if a.hooked.Agent != a.account {
+	if c.name == "" {
 		return words, nil
 	}
 	if known, err := hook.Named(c.name); err != nil || !known.Installed() {
 		return words, err
 	}
+	wait := hook.DefaultWait
+	if a.hooked.Agent != "" {
+		wait = a.hooked.Wait()
+	}
 	self, err := os.Executable()
-	return append([]string{self, "hook", "enter", c.name, "--wait", a.hooked.Wait().String(), "--"}, words...), err
+	return append([]string{self, "hook", "enter", c.name, "--wait", wait.String(), "--"}, words...), err
 }

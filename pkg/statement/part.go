@@ -88,7 +88,7 @@ func (r *Request) checkParts() error {
 	}
 	switch {
 	case len(r.Parts) > MaxParts || len(r.Inputs) > MaxInputs:
-		return malformed("", "the request has %d parts and %d inputs; the limits are %d and %d", len(r.Parts), len(r.Inputs), MaxParts, MaxInputs)
+		return malformed("split it into several", "the request has %d parts and %d inputs; the limits are %d and %d", len(r.Parts), len(r.Inputs), MaxParts, MaxInputs)
 	case isCommand && len(r.Effects)+len(r.Inputs) > 0:
 		return malformed("", "a command's effects and inputs go in the command")
 	case r.OnlyParts && ownParts == 0:

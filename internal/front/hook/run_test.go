@@ -122,6 +122,26 @@ func TestTheHookWaitsForAVote(t *testing.T) {
 	assert.Contains(t, late.Stderr, "kgov ticket approve")
 }
 
+func TestAHookWhoseClientHasGoneSpendsNoApproval(t *testing.T) {
+	d := newDesk(t)
+	d.asAna("hook", "install", "claude")
+	call := d.shell("claude", "frobnicate")
+	waiting := d.hook("claude", call)
+	output, err := waiting.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, waiting.Start())
+	var ticket string
+	for deadline := time.Now().Add(time.Minute); ticket == "" && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		ticket = ticketPattern.FindString(d.kgov(0, "ticket", "list", "--status", "pending", "-f", "json"))
+	}
+	require.NoError(t, output.Close())
+	defer time.AfterFunc(30*time.Second, func() { _ = waiting.Process.Kill() }).Stop()
+	require.Error(t, waiting.Wait())
+	assert.NotContains(t, waiting.ProcessState.String(), "killed", "it gave up by itself")
+	d.asAna("ticket", "approve", ticket)
+	d.passes("claude", call)
+}
+
 func TestUnseenVariablesAreNotTakenToBeUnset(t *testing.T) {
 	d := newDesk(t)
 	d.install("claude")

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -224,10 +225,13 @@ func (r *run) decide(s *session.Session, gate *toolcall.Gate, call toolcall.Call
 	if call.Tool == hook.ProbeTool {
 		return hook.ProbeAnswer + "\n", gate.CheckSigner(s.Ctx)
 	}
+	ctx, cancel := context.WithCancel(s.Ctx)
+	defer cancel()
 	gate.Slow = sync.OnceFunc(func() {
 		r.deadline.Reset(hook.BindWithin + gate.Wait())
+		go cancelIfClientGoes(ctx, cancel)
 	})
-	decision, err := gate.Decide(s.Ctx, call)
+	decision, err := gate.Decide(ctx, call)
 	if err != nil || decision.Allowed() {
 		return "", err
 	}

@@ -105,6 +105,7 @@ func TestATicketThatLosesItsApprovalIsToldAgain(t *testing.T) {
 	w.Change(statement.Change{Op: statement.SuspendAccount, Account: "ACC-ben"})
 	assert.Contains(t, hook.next().header.Get("webhook-id"), "_used", "the suspension")
 	assert.Equal(t, first+"_1", hook.next().header.Get("webhook-id"))
-	w.Approve(id, "cy")
+	w.Change(statement.Change{Op: statement.ResumeAccount, Account: "ACC-ben"})
+	assert.Contains(t, hook.next().header.Get("webhook-id"), "_used")
 	assert.Equal(t, approval+"_1", hook.next().header.Get("webhook-id"))
 }

@@ -14,7 +14,7 @@ import (
 
 // sweep compares the open tickets with what the receiver has been told. That finds what
 // no record names: a ticket that time ended, or that another request or a restore did,
-// one that was held back or is older than the receiver, and one that has lost its approval.
+// one that was held back or is older than the receiver, and one that has lost its approval, or has it back.
 func (f *follower) sweep(ctx context.Context) error {
 	next := schedule{last: f.kernel.Now(), known: true}
 	var untold []graph.Ticket
@@ -25,7 +25,10 @@ func (f *follower) sweep(ctx context.Context) error {
 		}
 		delete(closed, ticket.ID)
 		next.dueBy(ticket.Deadline())
-		if told := f.Open[ticket.ID]; told == "" || told == statement.Approved && ticket.Status == statement.Pending {
+		told := f.Open[ticket.ID]
+		lost := told == statement.Approved && ticket.Status == statement.Pending && !ticket.Approvals.Met()
+		regained := told == statement.Pending && ticket.Status == statement.Approved && f.Reopened[ticket.ID] > 0
+		if told == "" || lost || regained {
 			untold = append(untold, ticket)
 		}
 	}
@@ -76,9 +79,14 @@ func (f *follower) tellLate(ctx context.Context, listed graph.Ticket) error {
 	if err != nil {
 		return err
 	}
-	if listed.Status == statement.Approved {
+	switch told := f.Open[ticket.ID]; {
+	case listed.Status == statement.Approved && told == "":
 		f.Open[ticket.ID] = statement.Pending // nobody need vote, so only what follows is news
 		return nil
+	case listed.Status == statement.Approved:
+		return f.tellApproved(ctx, ticket, f.kernel.Now())
+	case told != "" && ticket.Today.Verdict == statement.Deny:
+		return nil // no vote would help
 	}
 	return f.tellOpened(ctx, ticket)
 }

@@ -30,8 +30,8 @@ func (l local) Plan(ctx context.Context, changes []statement.Change, options Pla
 		if err := l.checkRead(v, owner); err != nil {
 			return err
 		}
-		hadQuorum := v.HasQuorum()
-		if !hadQuorum {
+		hadQuorum := v.HasLastingQuorum()
+		if v.WouldWaitInVain(changes) {
 			plan.Consequences = append(plan.Consequences, QuorumLost)
 		}
 		plan.Base = cmp.Or(options.Base, v.log.Size())
@@ -45,7 +45,9 @@ func (l local) Plan(ctx context.Context, changes []statement.Change, options Pla
 			}
 			if len(changed) > 0 {
 				plan.Consequences = append(plan.Consequences, v.Risks(changes)...)
-				plan.LosesQuorum = hadQuorum && !v.HasQuorum()
+				if key, _ := v.Graph.Key(changes[0].Fingerprint); hadQuorum && !v.HasLastingQuorum() && v.RevokesKeysOf(key.Account, changes) {
+					plan.LastKeyOf = key.Account
+				}
 			}
 		})
 		for i, diff := range plan.Diffs {

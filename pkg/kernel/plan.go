@@ -13,8 +13,8 @@ type Plan struct {
 	Diffs []Diff `json:"diffs"`
 	// Consequences are what follows from it that the diffs do not show.
 	Consequences []string `json:"consequences"`
-	// LosesQuorum is set if no change could ever follow it. Only revoking one's own key can do that.
-	LosesQuorum bool `json:"loses_quorum,omitzero"`
+	// LastKeyOf is set if it revokes keys of one admin, whom the quorum cannot do without. Only they can make that change.
+	LastKeyOf statement.AccountID `json:"last_key_of,omitempty"`
 	// Base is the size of the log that the plan holds for. As a Proposal's Base,
 	// it makes the change fail if the diff would no longer be this one.
 	Base uint64 `json:"base"`

@@ -65,6 +65,17 @@ func TestParallelJobsKeepTheirOwnTickets(t *testing.T) {
 	assert.Equal(t, statement.Pending, w.Show(second.Ticket).Status)
 }
 
+func TestAbandonedJobsLeaveRoomUnderTheCap(t *testing.T) {
+	w, d := kgovtest.New(t, kgovtest.Setting("max_open_tickets", "4")), disk{}
+	var asked []kernel.Decision
+	for _, host := range []string{"a", "b", "c", "d", "e"} {
+		asked = append(asked, d.ask(w, having(d.version("a"), func(c *statement.Command) { c.Bound.Host = host })))
+	}
+	assert.Empty(t, asked[2].Replaces)
+	assert.Equal(t, []statement.TicketID{asked[0].Ticket, asked[1].Ticket}, []statement.TicketID{asked[3].Replaces, asked[4].Replaces})
+	assert.Equal(t, statement.Pending, w.Ask("bot", publish).Status)
+}
+
 func TestAnotherCommandDismissesNothing(t *testing.T) {
 	w, d := kgovtest.New(t, kgovtest.Agent("eve")), disk{}
 	first := d.ask(w, d.version("a")).Ticket

@@ -44,7 +44,7 @@ func (s Subject) Series() Digest {
 	}
 	request := s.Request.essence()
 	c := request.Command
-	request.Command = &Command{Root: c.Root, Dir: c.Dir, Entry: c.Entry, Args: c.Args, Carried: c.Carried, Brokered: c.Brokered, OwnShell: c.OwnShell}
+	request.Command = &Command{Root: c.Root, Dir: c.Dir, Entry: c.Entry, Args: c.Args, Carried: c.Carried, Brokered: c.Brokered, OwnShell: c.OwnShell, Confined: c.OwnShell && c.Confined}
 	request.Command.Entry.Pins, request.Command.Entry.SignedBy, request.Command.Entry.Signature = nil, "", ""
 	return Subject{Account: s.Account, Request: request}.Digest()
 }

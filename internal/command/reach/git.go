@@ -220,7 +220,8 @@ func (c *call) gitNames(sub string, use *gitUse) {
 	}
 	use.anyName = use.anyName || sub != "push" && c.marks["--all"] || sub == "branch" && c.marks["-a"]
 	underWay := c.marks["--continue"] || c.marks["--abort"] || c.marks["--skip"]
-	use.anyName = use.anyName || among(sub, "merge rebase") && len(operands) == 0 && !underWay // by the upstream
+	// With no operand these go by the upstream, and what looks like one may be an unknown option's value.
+	use.anyName = use.anyName || among(sub, "merge rebase") && (len(operands) == 0 || c.unsure || c.marks["unknown"]) && !underWay
 	if sub == "stash" {
 		use.names = append(use.names, "logs/refs/stash")
 	}

@@ -263,6 +263,9 @@ func (r repository) refsText(use gitUse) string {
 	if use.anyName {
 		files = append(files, "FETCH_HEAD", "ORIG_HEAD")
 	}
+	if branch, _ := strings.CutPrefix(head, "ref: "); slices.Contains(use.names, "logs/HEAD") && fs.ValidPath(branch) {
+		files = append(files, "logs/"+branch) // which is what @{1} goes by
+	}
 	if err != nil {
 		files = append(files, "packed-refs")
 	}

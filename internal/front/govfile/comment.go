@@ -7,30 +7,37 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/zqk-governance/kgov/internal/rules/policy"
 	"github.com/zqk-governance/kgov/internal/yamlfile"
 )
 
-var stringOrComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?s:\\.|[^"\\])*"|//.*`) })
+var (
+	stringOrComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?s:\\.|[^"\\])*"|//.*`) })
+	cedarCode       = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:\bpermit|\bforbid|@\w+)\s*\(|\b(?:when|unless)\s*\{|&&|\|\|`)
+	})
+)
 
 // swallows reports whether YAML has joined a policy's lines so that a comment takes in the next one.
-func swallows(policy yamlfile.Value) bool {
-	joined := policy.Text()
-	if !strings.Contains(joined, "//") || policy.Node.Style&yaml.LiteralStyle != 0 {
+func swallows(cedar yamlfile.Value) bool {
+	joined := cedar.Text()
+	if !strings.Contains(joined, "//") || cedar.Node.Style&yaml.LiteralStyle != 0 {
 		return false
 	}
 	code, comments := splitComments(joined)
-	// A program that writes \n has said where each line ends, and may wrap a long comment.
-	if policy.Node.Style&yaml.DoubleQuotedStyle != 0 && strings.Contains(joined, "\n") && !strings.ContainsAny(comments, `@;{}"=<>&|!`) {
+	unjoined := cedar.Unjoined()
+	if typed, _ := splitComments(unjoined); typed == code {
 		return false
 	}
-	typed, _ := splitComments(policy.Unjoined())
-	return code != typed
+	// A program that wraps a long comment leaves prose on the next line, which is no Cedar.
+	_, err := policy.Parse(unjoined)
+	return err == nil || cedarCode().MatchString(comments)
 }
 
 // splitComments returns a policy without its comments and spaces, and the comments.
-func splitComments(policy string) (code, comments string) {
+func splitComments(source string) (code, comments string) {
 	var found strings.Builder
-	code = stringOrComment().ReplaceAllStringFunc(policy, func(match string) string {
+	code = stringOrComment().ReplaceAllStringFunc(source, func(match string) string {
 		if !strings.HasPrefix(match, "//") {
 			return match
 		}

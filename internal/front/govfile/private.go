@@ -16,23 +16,31 @@ func (c *ChangeSet) keepingPrivate(setting item, stored graph.List, prune bool) 
 	var wanted graph.Settings
 	_, _ = wanted.Set(setting.Name, setting.Value) // which Parse has checked
 	defaults := kernel.FirstSettings(statement.Genesis{}).Private
-	var kept, listed, prunable []string
+	// One that overrides an exception of the file's must go on coming after it.
+	var before, after, listed, prunable []string
 	for _, pattern := range stored {
+		isDefault := slices.Contains(defaults, pattern)
 		switch {
 		case slices.Contains(wanted.Private, pattern):
 			listed = append(listed, pattern)
-		case slices.Contains(defaults, pattern):
-			kept = append(kept, pattern)
-		case !prune && !isException(pattern):
-			kept, prunable = append(kept, pattern), append(prunable, pattern)
+			continue
+		case isException(pattern) || prune && !isDefault:
+			continue
+		case slices.ContainsFunc(listed, isException):
+			after = append(after, pattern)
+		default:
+			before = append(before, pattern)
+		}
+		if !isDefault {
+			prunable = append(prunable, pattern)
 		}
 	}
 	if len(prunable) > 0 {
 		c.notef(setting.line, "private keeps %s, which the file leaves out; --prune drops that", text.Words(prunable))
 	}
-	all := slices.Concat(kept, wanted.Private)
-	if len(all) == len(stored) && slices.Equal(listed, wanted.Private) && !slices.ContainsFunc(listed, isException) {
-		all = stored // only the order would change, and it means nothing
+	all := slices.Concat(before, wanted.Private, after)
+	if len(all) == len(stored) && slices.Equal(listed, wanted.Private) {
+		all = stored // it has the file's patterns already, in their order
 	}
 	setting.Value = strings.Join(all, ",")
 	return setting

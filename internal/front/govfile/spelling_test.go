@@ -41,6 +41,8 @@ func TestACommentSwallowsNothingThatWasTypedBelowIt(t *testing.T) {
 		"'" + permit + "; // but\n" + forbid + "'":                          true,
 		`"` + permit + `;\n// but` + "\n" + forbid + `"`:                    true,
 		"&a >\n" + permit + "; // but\n" + forbid:                           true,
+		"'// a comment that\nwas wrapped; see \"x\"\n\n" + permit + ";'":    false,
+		">\n// one that\nwraps\n\n" + permit + "; // but\n" + forbid:        true,
 		"|\n" + permit + "; // but\n" + forbid:                              false,
 		">\n// all\n\n" + permit + "\nwhen { true };":                       false,
 		"'" + permit + "; // was " + forbid + "'":                           false,

@@ -30,7 +30,7 @@ func withBindingDefaults(s graph.Settings) graph.Settings {
 		"**/.git/index", "**/.git/*.lock", "**/.git/objects", "**/.git/lfs/objects", "**/.git/logs", "**/.git/refs/remotes", "**/.git/worktrees",
 		"**/.git/FETCH_HEAD", "**/.git/ORIG_HEAD", "**/.git/AUTO_MERGE", "**/.git/COMMIT_EDITMSG", "**/.git/gc.pid", "**/.git/sharedindex.*",
 		"**/.git/modules/**/index", "**/.git/modules/**/FETCH_HEAD", "**/.git/modules/**/ORIG_HEAD", "**/.git/modules/**/refs/remotes",
-		// A submodule may be called objects or logs, and its hooks must not be left out.
+		// These are narrow since a submodule may be called objects or logs. Its hooks and config are bound as states too.
 		"**/.git/modules/**/objects/??", "**/.git/modules/**/objects/pack", "**/.git/modules/**/logs/HEAD", "**/.git/modules/**/logs/refs",
 	}
 	s.Private = graph.List{

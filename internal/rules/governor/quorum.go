@@ -105,6 +105,17 @@ func (s State) HasQuorum() bool {
 	return len(s.approvers(statement.RoleAdmin, quorum)) == quorum
 }
 
+// HasLastingQuorum is HasQuorum without the admins whose role ends.
+func (s State) HasLastingQuorum() bool {
+	quorum := s.Graph.Settings().Quorum
+	return s.permanentAdmins(quorum) == quorum
+}
+
+// WouldWaitInVain reports whether changes need a quorum that there no longer is.
+func (s State) WouldWaitInVain(changes []statement.Change) bool {
+	return !s.HasQuorum() && !onlyRevokesKeys(changes) && !s.onlySuspendsAgents(changes)
+}
+
 // permanentAdmins counts, up to limit, the admins who could vote now and whose role does not end.
 func (s State) permanentAdmins(limit int) int {
 	return len(s.holders(statement.RoleAdmin, limit, func(account graph.Account) bool { return account.Until[statement.RoleAdmin].IsZero() }))

@@ -73,18 +73,24 @@ func (s State) lostVoter(ticket graph.Ticket) bool {
 
 // staleFor returns the open tickets that a new one for a bound command ends, newest first. A snapshot
 // runs from its stored files, and an approval of any contents binds none, so those hold whatever
-// the workspace does. Another machine's, such as a parallel job's, is about other files.
+// the workspace does. Another machine's, such as a parallel job's, is about other files. But
+// machines come and go, so the oldest of those that wait make way before they fill half of the cap.
 func (s State) staleFor(newer statement.Subject, today Answer) (stale []graph.Ticket) {
 	series, command := s.seriesOf(newer), newer.Request.Command
 	if series == "" || command.Entry.Run == statement.RunSnapshot {
 		return nil
 	}
+	room := s.Graph.Settings().MaxOpenTickets / 2
 	for stored := range s.Graph.Tickets(graph.OpenInSeries(series), 0) {
-		if stored.Host != command.Bound.Host {
-			continue
-		}
-		if ticket := s.assess(stored, known(today)); ticket.Status.Open() && (!ticket.Lasts() || !ticket.Lasting.AnyContent) {
+		ticket := s.assess(stored, known(today))
+		switch {
+		case !ticket.Status.Open() || ticket.Lasts() && ticket.Lasting.AnyContent:
+		case ticket.Host == command.Bound.Host:
 			stale = append(stale, ticket)
+		case ticket.Status == statement.Pending:
+			if room--; room < 0 {
+				stale = append(stale, ticket)
+			}
 		}
 	}
 	return stale

@@ -58,7 +58,10 @@ func bareFolder(w workspace.Workspace, names []string, rules []*policy.Rule) str
 		}
 		namesContents := func(rule *policy.Rule) bool {
 			others, _ := rule.Paths()
-			return slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(other, name+"/") })
+			return slices.ContainsFunc(others, func(other string) bool {
+				start, endsOpen := strings.CutSuffix(other, "*")
+				return strings.HasPrefix(other, name+"/") || endsOpen && strings.HasPrefix(name, start)
+			})
 		}
 		if name != "." && name != "/" && isFolder(whole) && !slices.ContainsFunc(rules, namesContents) {
 			return name

@@ -64,7 +64,7 @@ func Changes(s *session.Session, k *kernel.Client, changes ...statement.Change) 
 		return slices.Contains([]statement.Op{statement.AddKey, statement.PutPolicy, statement.RemovePolicy, statement.RevokeKey, statement.RevokeEntry}, c.Op)
 	}) {
 		s.Err.Fields(present.Plan(plan, changes))
-		if plan.LosesQuorum && !s.Prepare {
+		if plan.LastKeyOf != "" && !s.Prepare && mayBe(s, k, plan.LastKeyOf) {
 			s.Err.Say(present.Warning, "note: to replace a key, wait until the new one is enrolled; if this one was stolen, go on")
 			err = s.Confirm("End governance for good?")
 		} else {
@@ -79,6 +79,11 @@ func Changes(s *session.Session, k *kernel.Client, changes ...statement.Change) 
 		}
 	}
 	return SendChanges(s, k, changes, plan.Base)
+}
+
+func mayBe(s *session.Session, k *kernel.Client, account statement.AccountID) bool {
+	who, _ := s.WhoAmI(k)
+	return who == "" || who == account
 }
 
 // ConfirmAtTerminal asks only if someone is there, and is about to sign.

@@ -110,15 +110,19 @@ func (l local) EntryNamed(ctx context.Context, name string) (known NamedEntry, e
 			record, _ := readEntry(v.log, position)
 			known.Last = record.entryNamed(name)
 		}
+		revoked := 0
 		for adoption := range v.Graph.Adoptions() {
 			if adoption.Name != name {
 				continue
 			}
-			known.Revoked = known.Revoked || adoption.Revoked
+			if adoption.Revoked {
+				revoked++
+			}
 			if !slices.Contains(known.Versions, adoption.Digest) {
 				known.Versions = append(known.Versions, adoption.Digest)
 			}
 		}
+		known.Revoked = revoked > 0 && revoked == len(known.Versions)
 		return nil
 	})
 	return known, err

@@ -81,12 +81,12 @@ func (t *Tray) Sign(ctx context.Context, signer ssh.Signer, entry statement.Entr
 // Superseded returns the changes that revoke an entry's other trusted versions. Until
 // they apply, anyone can put one of those back with its old files.
 func (t *Tray) Superseded(ctx context.Context, entry statement.Entry) (changes []statement.Change, err error) {
-	known, err := t.store.EntryNamed(ctx, entry.Name)
+	versions, err := t.versions(ctx, entry.Name)
 	if err != nil {
 		return nil, err
 	}
 	digest := entry.Digest()
-	return t.revocations(ctx, entry.Name, slices.DeleteFunc(slices.Clone(known.Versions), func(version statement.Digest) bool { return version == digest }))
+	return t.revocations(ctx, entry.Name, slices.DeleteFunc(versions, func(version statement.Digest) bool { return version == digest }))
 }
 
 // NotTrustedError is the refusal of a signature that would earn an entry nothing.
@@ -103,11 +103,10 @@ func NotTrustedError(name string, trust validation.Trust) error {
 // would not do, since it may have been changed just to make a revocation miss.
 // EverTrusted is false if the store knows of no version that was trusted.
 func (t *Tray) Revocation(ctx context.Context, name string) (changes []statement.Change, everTrusted bool, err error) {
-	known, err := t.store.EntryNamed(ctx, name)
+	digests, err := t.versions(ctx, name)
 	if err != nil {
 		return nil, false, err
 	}
-	digests := known.Versions
 	now, err := t.Verify(ctx, name)
 	if err != nil && len(digests) == 0 {
 		return nil, false, err
@@ -118,6 +117,34 @@ func (t *Tray) Revocation(ctx context.Context, name string) (changes []statement
 	}
 	changes, err = t.revocations(ctx, name, digests)
 	return changes, everTrusted, err
+}
+
+// versions returns the digests that are or were trusted under a name, and those whose adoption waits
+// for votes. A revocation of one of these and its adoption cannot both apply.
+func (t *Tray) versions(ctx context.Context, name string) ([]statement.Digest, error) {
+	known, err := t.store.EntryNamed(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	digests := slices.Clone(known.Versions)
+	for listed, err := range t.store.Tickets(ctx, kernel.TicketFilter{Open: true}) {
+		if err != nil {
+			return nil, err
+		}
+		if !listed.Governance() {
+			continue
+		}
+		ticket, err := t.store.Ticket(ctx, listed.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, change := range ticket.Subject.Proposal.Changes {
+			if change.Op == statement.AdoptEntry && change.Entry.Name == name && !slices.Contains(digests, change.Entry.Digest()) {
+				digests = append(digests, change.Entry.Digest())
+			}
+		}
+	}
+	return digests, nil
 }
 
 // revocations leaves out the versions that are revoked already.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"iter"
 	"slices"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/validation"
@@ -41,6 +43,7 @@ type Store interface {
 	Await(context.Context, ssh.Signer, func() (kernel.Request, error), func(kernel.Decision)) (kernel.Decision, error)
 	Finish(ctx context.Context, allowed kernel.Decision, exitCode int, failure error) error
 	Ticket(context.Context, statement.TicketID) (kernel.Ticket, error)
+	Tickets(context.Context, kernel.TicketFilter) iter.Seq2[graph.Ticket, error]
 	Wait(context.Context, statement.TicketID) (kernel.Ticket, error)
 	Supply(context.Context, statement.Subject, func(statement.Digest) ([]byte, error)) error
 	StoredFile(context.Context, statement.Digest) ([]byte, error)

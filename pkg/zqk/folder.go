@@ -44,7 +44,7 @@ func (r *reader) readCurrent(dir, kind string) ([]object, error) {
 		all := versions[id]
 		hash, listed := index[id]
 		if !listed && index != nil && kind == kindAccount {
-			r.leaveOut("account "+id, all[0].path, "the index does not list it, so ZQK does not find it either")
+			r.leaveOut("account "+id, all[0].path, "the index does not list it, so ZQK does not find it either; if it was imported before, it stays as it is here")
 			continue
 		}
 		slices.SortStableFunc(all, newestFirst)

@@ -51,6 +51,11 @@ func (im *Import) addAccount(g *kernel.Governance, account zqk.Account, policies
 		return
 	default:
 		missing = im.update(stored.Keys, account, missing, policies)
+		for _, role := range stored.Roles {
+			if account.Active && !slices.Contains(account.Roles, role) {
+				im.warnf("%s keeps the role %s, which ZQK does not give it; `kgov account ungrant %[1]s %[2]s` ends it", account.ID, role)
+			}
+		}
 	}
 	for _, role := range missing {
 		if named := policies[role]; len(named) > 0 {

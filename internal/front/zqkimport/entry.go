@@ -53,7 +53,7 @@ func readTray(k *kernel.Client, key *validation.PublicKey) ([]candidate, error) 
 	return candidates, nil
 }
 
-func (im *Import) addEntries(ctx context.Context, store kernel.Queries, candidates []candidate, keyStands bool) error {
+func (im *Import) addEntries(ctx context.Context, store *kernel.Client, candidates []candidate, keyStands bool) error {
 	for _, c := range candidates {
 		fate := Fate{Name: c.Name, CommandLine: present.CommandLine(c.Entry.Entry), BuiltIn: c.BuiltIn}
 		if c.unrunnable != nil {
@@ -69,6 +69,13 @@ func (im *Import) addEntries(ctx context.Context, store kernel.Queries, candidat
 			}
 			known.Revoked = known.Revoked || trust.State == validation.TrustRevoked
 			fate.Adopt = !trust.Trusted() && im.offer(c, known, keyStands)
+			if fate.Adopt && len(known.Versions) > 0 {
+				older, err := tray.Open(store).Superseded(ctx, c.request.Command.Entry)
+				if err != nil {
+					return err
+				}
+				im.add(older...)
+			}
 		}
 		im.Entries = append(im.Entries, fate)
 	}

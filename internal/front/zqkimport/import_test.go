@@ -255,6 +255,26 @@ func TestAnImportGivesBackNoRoleThatWasTaken(t *testing.T) {
 	w.requireNothingToImport()
 }
 
+func TestASecondImportSaysWhatZQKHasTakenBack(t *testing.T) {
+	w := sample(t)
+	key := w.newAuditor()
+	version := func(argv string) {
+		w.Write(".zqk/tray.yaml", "version: 1\nentries:\n")
+		w.addSigned(key, "purge", argv, "")
+	}
+	w.putAccount("ACC-new", "status: active\nroles: [writer]")
+	for _, argv := range []string{`["cache","clear","--force"]`, `["cache","clear"]`, `["cache","clear","--old"]`} {
+		version(argv)
+		w.doImport()
+		w.Kgov(0, "", "tray", "verify", "purge")
+	}
+	version(`["cache","clear","--force"]`)
+	assert.Equal(t, "deny", fates(w.dryRun())["purge"])
+
+	w.putAccount("ACC-new", "status: active\nroles: [reader]")
+	assert.Contains(t, strings.Join(w.dryRun().Warnings, "\n"), "ACC-new keeps the role writer")
+}
+
 func TestAuditorKeyThatMayNotStand(t *testing.T) {
 	enrol := func(w world, key statement.Change) statement.Fingerprint {
 		keys, err := validation.ParsePublicKeys([]byte(w.read(zqk.AuditorKeyPath)))

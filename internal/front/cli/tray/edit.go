@@ -285,6 +285,9 @@ func adoptCommand(s *session.Session) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if entry.Signature != "" && !slices.Equal(pinned.Files, entry.Files) {
+				s.Err.Say(present.Warning, "note: its signature does not cover those files, and is taken off now, even if the adoption has to wait for votes; --no-auto-pin keeps it")
+			}
 			err = adopt(s, k, pinned, keepOld)
 			// The manifest must list the files that the adopted digest covers.
 			if (err == nil || err == exit.Code(exit.NeedsApproval)) && !slices.Equal(pinned.Files, entry.Files) {
@@ -318,8 +321,8 @@ func revokeCommand(s *session.Session) *cobra.Command {
 	return spec.WithReason(s, spec.New(s, spec.Spec{
 		Use: "revoke NAME", Short: "Have the admins deny an entry, whatever its signature",
 		Long: `A governance change. It revokes the entry as it is now, and every version of it
-that was adopted, or asked for while signed. In place of NAME, give the digest of
-one version to revoke only that.`,
+that was adopted, waits to be, or was asked for while signed. In place of NAME, give
+the digest of one version to revoke only that.`,
 		Example: "kgov tray revoke deploy", Complete: []complete.Completer{complete.Entries},
 		Run: s.WithClient(func(k *kernel.Client, args []string) error {
 			if digest := statement.Digest(args[0]); digest.Check() == nil {

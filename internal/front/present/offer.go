@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/graph"
 	"github.com/zqk-governance/kgov/pkg/kernel"
@@ -55,6 +56,17 @@ func Offers(ctx context.Context, k *kernel.Client, ticket kernel.Ticket) ([]Offe
 		return offers, nil
 	}
 	return append(offers, Offer{Label: "always", Always: &always, Allows: AlwaysAllows(ticket.Requester, always)}), err
+}
+
+// CheckAlways refuses to make a policy of a ticket that has ended since it was offered, as by someone's
+// rejection. A stale one will do, since the policy covers any files.
+func CheckAlways(ctx context.Context, k *kernel.Client, id statement.TicketID) error {
+	ticket, err := k.Ticket(ctx, id)
+	if err == nil && !ticket.Status.Open() {
+		return fault.New(kernel.ErrRefused, "read `kgov ticket show "+id.Short()+"`; `kgov policy always "+id.Short()+"` proposes the policy all the same",
+			"%s is %s by now", id.Short(), ticket.Status)
+	}
+	return err
 }
 
 // OfferFields describes offers beside a prompt.

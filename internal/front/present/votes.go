@@ -107,6 +107,23 @@ func StillAllowed(ctx context.Context, k *kernel.Client, id statement.TicketID) 
 	case now.Allowed() && len(now.Policies) > 0:
 		return fmt.Sprintf("%s needs no ticket for this, under %s; `kgov policy remove POL-ID` takes a policy back", ticket.Requester, text.Join(now.Policies))
 	}
+	return pendingAlways(ctx, k, ticket)
+}
+
+func pendingAlways(ctx context.Context, k *kernel.Client, ticket kernel.Ticket) string {
+	always, err := k.AlwaysLike(ctx, ticket)
+	if err != nil {
+		return ""
+	}
+	match := statement.Subject{Proposal: &statement.Proposal{Changes: []statement.Change{always.Change}}}.Match()
+	for open, err := range k.Tickets(ctx, kernel.TicketFilter{Open: true}) {
+		if err != nil || open.Record < ticket.Record { // they come newest first
+			break
+		}
+		if open.Match == match {
+			return "a policy that allows this always still waits for votes; `kgov ticket reject " + open.ID.Short() + "` votes against it"
+		}
+	}
 	return ""
 }
 

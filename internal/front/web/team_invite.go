@@ -8,6 +8,8 @@ import (
 	"encoding/base64"
 	"net/http"
 
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/validation"
 )
@@ -30,6 +32,10 @@ func (t *Team) invited(v visit, key validation.PublicKey) (inviting *statement.S
 	inviting = signed.Statement()
 	if inviting.Body.Invitation == nil || inviting.Body.Invitation.Origin != t.origin {
 		return nil, nil, t.notOurs()
+	}
+	// The rules allow for a clock that is off, which would add minutes to what the inviter chose.
+	if !t.kernel.Now().Before(inviting.ExpiresAt) {
+		return nil, nil, fault.New(kernel.ErrRefused, "ask for a new link", "the invitation has expired")
 	}
 	inviter, err := t.kernel.Person(v.Context(), signed.Key())
 	if err != nil {

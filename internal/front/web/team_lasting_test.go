@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/stretchr/testify/require"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
@@ -32,4 +33,10 @@ func TestTeamSignsWhatAnOfferSays(t *testing.T) {
 	assert.Contains(t, page.text(), `Resource::"q4"`)
 	assert.Contains(t, c.post("sign", o.answer(page, o.phone, "")).text(), "The change is applied")
 	assert.True(t, o.Show(id).Today.Allowed())
+
+	id = ask(o.World, "bot", "q5")
+	page = accept(id, 1)
+	_, err := o.Cast("ana", id, statement.Reject)
+	require.NoError(t, err)
+	assert.Contains(t, c.post("sign", o.answer(page, o.phone, "")).text(), "is rejected by now")
 }

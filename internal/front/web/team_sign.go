@@ -61,6 +61,7 @@ func (t *Team) prepare(ctx context.Context, l *login, body statement.Body) error
 
 type signView struct {
 	Heading, What, Warning, Back string
+	Consequences                 []string
 	Sheet                        sheet
 	Prompt                       *prompt
 }
@@ -72,14 +73,22 @@ func (t *Team) askToSign(c call, d *draft) error {
 		return err
 	}
 	page := signView{Heading: "Sign this change", What: present.Summary(kernel.LogEntry{Statement: s}), Back: "inbox"}
-	whole := "kgov key list"
+	whole, label := "kgov key list", "Sign with your passkey"
 	if vote := s.Body.Vote; vote != nil {
 		page.Heading, page.Back, whole = "Sign your vote", "ticket?id="+string(vote.Ticket), "kgov ticket show "+vote.Ticket.Short()
 	} else if s.Body.Change.Changes[0].Op == statement.RevokeKey {
 		page.Warning = "Revoking is for ever. A key of your own is revoked at once, and another's waits for the quorum."
+		plan, err := t.kernel.Plan(c.Context(), s.Body.Change.Changes, kernel.PlanOptions{})
+		if err != nil {
+			return err
+		}
+		page.Consequences = plan.Consequences
+		if plan.LastKeyOf == c.login.account {
+			page.Heading, label = "This ends governance for good", "Sign, and end governance"
+		}
 	}
 	page.Sheet = newSheet(present.Statement(s), whole)
-	page.Prompt = newPrompt("sign", "Sign with your passkey", d.unsigned, validation.StatementNamespace)
+	page.Prompt = newPrompt("sign", label, d.unsigned, validation.StatementNamespace)
 	page.Prompt.Credential, page.Prompt.Hidden = c.login.credential, map[string]string{"token": c.session.token, "draft": string(statement.DigestOf(d.unsigned))}
 	c.login.draft.Store(d)
 	return c.pages.page(c.visit, http.StatusOK, frame{Title: page.Heading}, view{"sign", page})
@@ -101,6 +110,11 @@ func (t *Team) sign(c call) error {
 	}
 	if err := present.CheckVote(c.Context(), t.kernel, signed.Body.Vote); err != nil {
 		return err
+	}
+	if signed.Body.Change != nil && d.form.From != "" {
+		if err := present.CheckAlways(c.Context(), t.kernel, d.form.From); err != nil {
+			return err
+		}
 	}
 	decision, err := t.kernel.Submit(c.Context(), envelope)
 	if err != nil {

@@ -318,6 +318,27 @@ func TestTeamRevokesALostPhone(t *testing.T) {
 	assert.Contains(t, revoke(kgovtest.Key("cy")), "It still waits for approvals")
 }
 
+func TestTeamWarnsOfTheRevocationThatEndsGovernance(t *testing.T) {
+	o := newOffice(t)
+	o.Change(revoking(kgovtest.Key("ben")))
+	o.Change(kgovtest.Setting("quorum", "3")...)
+	c := o.onPhone()
+	form := c.ok("account?id=ACC-ben").hidden()
+	form.Set("key", string(validation.Fingerprint(o.phone.Public)))
+	assert.Regexp(t, "(?s)This ends governance for good.*governance could never change again", c.post("revoke", form).text())
+}
+
+func TestTeamGivesAnInvitationNoMoreTimeThanItSays(t *testing.T) {
+	o := newOffice(t)
+	link, err := o.InvitationLink(t.Context(), kgovtest.Key("ana"), statement.Invitation{Account: "ACC-cy", Origin: o.origin}, time.Minute)
+	require.NoError(t, err)
+	_, code, _ := strings.Cut(link, "#")
+	form := url.Values{"code": {code}}
+	assert.Contains(t, o.stranger().post("invite", form).text(), "invites you")
+	o.Advance(2 * time.Minute)
+	assert.Contains(t, o.stranger().post("invite", form).text(), "expired")
+}
+
 func TestTeamTakesAnInvitationOnceAndInTime(t *testing.T) {
 	o := newOffice(t)
 	c, form := o.stranger(), o.invitation("ana")

@@ -203,7 +203,7 @@ func (r *reviewer) choices(review present.Review, offers []present.Offer) (choic
 	for _, offer := range offers {
 		switch {
 		case offer.Always != nil:
-			choices = append(choices, choice{"al[w]ays", []string{"w", "always"}, func() error { return r.propose(*offer.Always) }})
+			choices = append(choices, choice{"al[w]ays", []string{"w", "always"}, func() error { return r.propose(review.ID, *offer.Always) }})
 		case offer.Lasting != nil:
 			choices = append(choices, choice{"[f]" + offer.Label[1:], []string{"f", "h", "hour", offer.Label}, approveOn(offer.Lasting)})
 		default:
@@ -235,12 +235,15 @@ func (r *reviewer) vote(body statement.Body) error {
 	return Report(r.Session, r.k, body, decision)
 }
 
-func (r *reviewer) propose(always kernel.Always) error {
+func (r *reviewer) propose(id statement.TicketID, always kernel.Always) error {
 	changes := []statement.Change{always.Change}
 	r.Err.Fields(present.Changes(changes))
 	if err := r.Confirm("Propose this?"); errors.Is(err, terminal.ErrDeclined) {
 		return errChooseAgain
 	} else if err != nil {
+		return err
+	}
+	if err := present.CheckAlways(r.Ctx, r.k, id); err != nil {
 		return err
 	}
 	decision, err := r.k.Send(r.Ctx, r.key, statement.Body{Change: &statement.Proposal{Changes: changes, Base: always.Base}})

@@ -337,6 +337,11 @@ func (m *model) outdated(t *ticket) bool {
 }
 
 func (m *model) apply(t *ticket) {
+	for _, other := range m.tickets {
+		if (other.approved || other.lasting) && m.status(other) == "expired" {
+			other.ended = "expired" // which no change undoes
+		}
+	}
 	if m.alters(t.edit) { // a role may have ended by itself meanwhile
 		m.changed = append(m.changed, t.edit.target())
 	}

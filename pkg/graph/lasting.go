@@ -41,13 +41,13 @@ func lastingList(scope statement.Scope, anyArgs bool) TicketList {
 	return TicketList("lasting " + scope.Family + scope.Arguments)
 }
 
-// LastingRequest returns the request of an open ticket whose Lasting is set.
-func (g *Graph) LastingRequest(id statement.TicketID) *statement.Request {
-	request := must(get[statement.Request](g, lastingRows+string(id)))
-	return &request
+// KeptRequest returns the request of an open ticket that lasts, or whose approval outlasts its time for votes.
+func (g *Graph) KeptRequest(id statement.TicketID) (*statement.Request, bool) {
+	request, kept := get[statement.Request](g, lastingRows+string(id))
+	return &request, kept
 }
 
-// PutLastingRequest keeps a ticket's request until the ticket ends, since the rules cannot read the log.
-func (w Writer) PutLastingRequest(id statement.TicketID, request *statement.Request) {
+// KeepRequest keeps a ticket's request until the ticket ends, since the rules cannot read the log.
+func (w Writer) KeepRequest(id statement.TicketID, request *statement.Request) {
 	w.rows.Put(lastingRows+string(id), encode(request))
 }

@@ -235,8 +235,10 @@ func (w Writer) PutTicket(t Ticket) {
 		w.rows.Put(row, id)
 	}
 	w.rows.Put(ticketRows+string(t.ID), encode(t))
-	if t.Lasting != nil && !t.Status.Open() {
-		w.rows.Delete(lastingRows + string(t.ID))
+	if !t.Status.Open() {
+		if _, kept := w.rows.Get(lastingRows + string(t.ID)); kept {
+			w.rows.Delete(lastingRows + string(t.ID))
+		}
 	}
 	if t.TakesRoom() != old.TakesRoom() {
 		usage := w.Usage(t.Requester)

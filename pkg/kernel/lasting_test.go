@@ -45,6 +45,38 @@ func TestLoweringMaxLastingShortensWhatIsApproved(t *testing.T) {
 	assert.False(t, w.Ask("bot", publish).Allowed())
 }
 
+func TestWhatStoodAsExpiredDoesNotComeBack(t *testing.T) {
+	put := func(cedar string) []statement.Change { return kgovtest.Policy("POL-x", cedar) }
+	removal := []statement.Change{{Op: statement.RemovePolicy, Policy: "POL-x"}}
+	for name, c := range map[string]struct {
+		lasts     bool
+		end, undo []statement.Change
+	}{
+		"a lower max_lasting": {true, kgovtest.Setting("max_lasting", "1s"), kgovtest.Setting("max_lasting", "12h")},
+		"a vote each time":    {true, put(`@approvals("1") @once permit (principal, action, resource);`), removal},
+		"a forbid":            {false, put(`forbid (principal, action, resource);`), removal},
+		"a suspended voter":   {false, []statement.Change{{Op: statement.SuspendAccount, Account: "ACC-cy"}}, []statement.Change{{Op: statement.ResumeAccount, Account: "ACC-cy"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := kgovtest.New(t, kgovtest.Setting("vote_window", "5m"))
+			id := w.Ask("bot", publish).Ticket
+			if c.lasts {
+				approveLasting(w, "cy", id, anHour)
+			} else {
+				w.Approve(id, "cy")
+			}
+			w.Advance(10 * time.Minute)
+			w.Change(kgovtest.Setting("keep_days", "7")...)
+			require.Equal(t, statement.Approved, w.Show(id).Status, "another change leaves it")
+			w.Change(c.end...)
+			require.Equal(t, statement.Expired, w.Show(id).Status)
+			w.Change(c.undo...)
+			assert.Equal(t, statement.Expired, w.Show(id).Status)
+			assert.False(t, w.Ask("bot", publish).Allowed())
+		})
+	}
+}
+
 func TestAHeldApprovalCannotUndoANarrowerOne(t *testing.T) {
 	w := kgovtest.New(t)
 	id := w.Ask("bot", publish).Ticket

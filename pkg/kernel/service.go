@@ -155,7 +155,7 @@ type NamedEntry struct {
 	Versions []statement.Digest `json:"versions"`
 	// Last is the latest version to be signed or adopted, with its pins, if the log has one.
 	Last *statement.Entry `json:"last,omitzero"`
-	// Revoked is set if the admins have revoked any of them.
+	// Revoked is set if the admins have revoked all of them, and not only those that a later one replaced.
 	Revoked bool `json:"revoked,omitzero"`
 	// Permit is a policy with a permit that mentions the name, if there is one.
 	Permit statement.PolicyID `json:"permit,omitempty"`

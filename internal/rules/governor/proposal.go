@@ -52,6 +52,7 @@ func (f *fold) propose(proposal *statement.Proposal) (Answer, error) {
 	if !ownKeys {
 		f.approvers = f.countedFor(ticket, ticket.Approvals)
 	}
+	f.endLapsed()
 	if err := apply(); err != nil {
 		return Answer{}, err
 	}
@@ -130,6 +131,7 @@ func (f *fold) settleChange(ticket graph.Ticket, vote *statement.Vote) Answer {
 		return about(f.save(ticket), "approvals: "+ticket.Approvals.String())
 	}
 	counted := f.countedFor(ticket, ticket.Approvals)
+	f.endLapsed()
 	var changed []graph.NodeID
 	// The policies met the schema when they were proposed. Checking again would
 	// let a later, stricter release derive another outcome from this record.

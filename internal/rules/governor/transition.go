@@ -2,6 +2,7 @@ package governor
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -51,6 +52,29 @@ func (s State) assess(ticket graph.Ticket, today func() Answer) graph.Ticket {
 		}
 	}
 	return s.expireIfOverdue(ticket)
+}
+
+// endLapsed saves the end of each approval that stands as expired with no record of that. The
+// change that comes next could undo the cause, and would then bring the approval back.
+func (f *fold) endLapsed() {
+	if f.state.Rules < endedStayEnded {
+		return
+	}
+	for _, stored := range slices.Collect(f.Tickets(graph.ApprovedTickets, 0)) {
+		// Any other goes back to pending, which is no end.
+		if stored.Lasting == nil && f.state.Now.Before(stored.VoteBy) {
+			continue
+		}
+		ticket := f.state.assess(stored, func() Answer {
+			if request, kept := f.KeptRequest(stored.ID); kept {
+				return f.Decide(f.state, stored.Requester, request)
+			}
+			return Answer{Decision: statement.Decision{Verdict: statement.NeedsApproval, Approvals: stored.Approvals, Policies: stored.Policies}}
+		})
+		if !ticket.Status.Open() {
+			f.save(ticket)
+		}
+	}
 }
 
 // MayStandAs reports whether assess could give a stored ticket a status. It spares a list

@@ -44,6 +44,8 @@ const (
 	timeRunsFromVote = 2
 	// onlyVotesApply: a change whose count is met already is not applied by the proposal of someone with no vote.
 	onlyVotesApply = 2
+	// endedStayEnded: before a change applies, the approvals that stand as expired are saved so.
+	endedStayEnded = 2
 )
 
 // checkVersion lets the version rise in an upgrade record, and in no other way.

@@ -44,7 +44,7 @@ func (f *fold) voteOnRequest(ticket graph.Ticket, vote *statement.Vote) (Answer,
 	}
 	if vote.Lasting != nil && ticket.Lasting == nil {
 		ticket.Lasting = f.state.firstLasting(ticket, vote.Subject)
-		f.PutLastingRequest(ticket.ID, vote.Subject.Request)
+		f.KeepRequest(ticket.ID, vote.Subject.Request)
 	}
 	if vote.Stance == statement.Reject {
 		ticket.Approvals = f.state.tally(ticket, ticket.Approvals)
@@ -54,6 +54,9 @@ func (f *fold) voteOnRequest(ticket graph.Ticket, vote *statement.Vote) (Answer,
 		ticket.UseBy = time.Time{} // if this vote completes the count, the full time to use it follows
 	}
 	ticket = f.save(f.state.expireIfOverdue(f.state.recount(ticket, today)))
+	if f.state.Rules >= endedStayEnded && ticket.Status == statement.Approved && ticket.Lasting == nil && ticket.UseBy.After(ticket.VoteBy) {
+		f.KeepRequest(ticket.ID, vote.Subject.Request) // for endLapsed
+	}
 	if ticket.Status == statement.Expired {
 		return about(ticket, "the ticket's time is over"), nil
 	}
@@ -139,7 +142,7 @@ func (f *fold) checkVoter(ticket graph.Ticket, stance statement.Stance) error {
 	case f.statement.Head.Size <= ticket.Withheld[voter.ID]:
 		return refuse("to approve after all, vote again", "this approval was signed before %s changed their mind in record %d", voter.ID, ticket.Withheld[voter.ID])
 	case !f.state.Now.Before(ticket.VoteBy):
-		return refuse("", "voting on %s ended at %s", ticket.ID, formatTime(ticket.VoteBy))
+		return refuse("the requester can ask again once it has ended or is withdrawn", "voting on %s ended at %s", ticket.ID, formatTime(ticket.VoteBy))
 	}
 	return nil
 }

@@ -52,14 +52,14 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 
 // ProxyOn is NewProxy for any listener.
 func (c *Cluster) ProxyOn(listener net.Listener) *Proxy {
-	p := &Proxy{listener: listener}
+	p, socket := &Proxy{listener: listener}, c.Socket()
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go p.carry(client, c.Socket())
+			go p.carry(client, socket)
 		}
 	}()
 	return p

@@ -48,6 +48,8 @@ type guard struct {
 	mount  uint64
 	// late is set if it came after the start. Its folder is then open for it alone.
 	late bool
+	// text is the source of a late cover that shows a copy.
+	text string
 }
 
 func (g *guard) name() string { return filepath.Base(g.step.arg(0)) }

@@ -110,11 +110,11 @@ func (s *search) choose(finds []find, chosen func(path string) bool) lateFiles {
 
 // planLate plans the covers of files, and takes out of them those that need none.
 func planLate(l *layout, s *search, files lateFiles) *covers {
-	c := &covers{layout: l, guards: map[string]message{}, indexes: map[string][]byte{}}
+	c := newLateCovers(l)
 	for _, f := range slices.SortedFunc(maps.Keys(files), func(a, b find) int { return cmp.Compare(a.path, b.path) }) {
 		path := filepath.Join(s.top, f.path)
 		if isLateGit(f) {
-			c.considerLateGit(s, f)
+			c.considerLateGit(path, f.marks&isPrivate != 0 || s.private.Match(".git/", "config"))
 		} else {
 			c.consider(s, f)
 		}
@@ -185,13 +185,14 @@ func Cover(ctx context.Context, root string, private filetree.Patterns, chosen f
 		return registry.stop(ctx, sandboxes, "the search for new private files failed: "+err.Error())
 	}
 	files := s.choose(finds, chosen)
-	var failures error
+	l := &layout{root: root, places: places}
+	failures := registry.cover(ctx, sandboxes, planOwnGit(l, private, versions{}))
 	for tries := 0; len(files) > 0 && err == nil; tries++ {
 		if tries == coverTries {
 			err = errMoved
 			break
 		}
-		failures = errors.Join(failures, registry.cover(ctx, sandboxes, planLate(&layout{root: root, places: places}, s, files)), s.save())
+		failures = errors.Join(failures, registry.cover(ctx, sandboxes, planLate(l, s, files)), s.save())
 		files, err = s.moved(ctx, files)
 	}
 	if err != nil {
@@ -242,15 +243,16 @@ func (w *guarded) coverMore(request message) {
 	defer w.mutex.Unlock()
 	for fields := range slices.Chunk(request.args, lateFields) {
 		step := say(verb(fields[0]), fields[1:]...)
-		var stat unix.Stat_t
-		if unix.Lstat(step.arg(0), &stat) != nil || strconv.FormatUint(stat.Ino, 10) != step.arg(1) {
-			continue // it has a cover already, is not shown here, or has moved, which the sender finds out
+		var err error
+		switch {
+		case strings.HasPrefix(step.arg(2), copyMark):
+			err = w.showCopy(step)
+		case !hasInode(step): // it has a cover already, is not shown here, or has moved, which the sender finds out
+		case step.verb == doPin:
+			err = w.pinLate(step)
+		default:
+			err = w.coverLate(step)
 		}
-		put := w.coverLate
-		if step.verb == doPin {
-			put = w.pinLate
-		}
-		err := put(step)
 		if err != nil && !errors.Is(err, unix.ENOENT) {
 			w.stop(text.Word(step.arg(0)) + " could not be covered: " + err.Error())
 			return
@@ -259,33 +261,32 @@ func (w *guarded) coverMore(request message) {
 	w.startWatching()
 }
 
-func (w *guarded) coverLate(step message) (err error) {
-	if strings.HasPrefix(step.arg(2), copyMark) {
-		if step.args[2], err = w.writeCopy(step.arg(2)); err != nil {
-			return err
-		}
-	}
-	folder, err := w.openFolder(filepath.Dir(step.arg(0)))
+// hasInode reports whether a step's own file is in sight at its path.
+func hasInode(step message) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(step.arg(0), &stat) == nil && strconv.FormatUint(stat.Ino, 10) == step.arg(1)
+}
+
+func (w *guarded) coverLate(step message) error {
+	g, err := w.addLate(step)
 	if err != nil {
 		return err
 	}
-	// Two guards on one name would each take the other's mount for its own loss.
-	for _, g := range w.guards[filepath.Base(step.arg(0))] {
-		if g.step.verb == doFreeze && sameFolder(g.folder, folder) {
-			closeFd(folder)
-			g.step = step
-			return g.put("")
-		}
-	}
-	g := &guard{step: step, folder: folder, late: true}
-	w.guards[g.name()] = append(w.guards[g.name()], g)
 	return w.renew(g)
 }
 
-func sameFolder(a, b int) bool {
-	first, err := idOf(a)
-	second, _ := idOf(b)
-	return err == nil && first == second
+func (w *guarded) addLate(step message) (*guard, error) {
+	folder, err := w.openFolder(filepath.Dir(step.arg(0)))
+	if err != nil {
+		return nil, err
+	}
+	g := &guard{step: step, folder: folder, late: true}
+	w.guards[g.name()] = append(w.guards[g.name()], g)
+	return g, nil
+}
+
+func (w *guarded) forget(g *guard) {
+	w.guards[g.name()] = slices.DeleteFunc(slices.Clone(w.guards[g.name()]), func(other *guard) bool { return other == g })
 }
 
 // renew puts a late cover on whatever has its name now, or forgets it if nothing has. Such a
@@ -296,7 +297,7 @@ func (w *guarded) renew(g *guard) error {
 		return err
 	}
 	closeFd(g.folder)
-	w.guards[g.name()] = slices.DeleteFunc(slices.Clone(w.guards[g.name()]), func(other *guard) bool { return other == g })
+	w.forget(g)
 	return nil
 }
 

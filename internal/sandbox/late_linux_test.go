@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +66,27 @@ func TestAGitConfigThatGainsACredentialIsShownWithoutIt(t *testing.T) {
 	assert.False(t, agent.canWrite(".git/config"))
 	assert.Contains(t, agent.do("git commit --allow-empty -m second"), "second")
 	assert.Contains(t, s.read(".git/config"), secret)
+
+	s.underHold("git remote set-url origin https://git.test/new.git; git -C lib config user.email new@example.com", func() {})
+	assert.Equal(t, "https://git.test/new.git\nnew@example.com\n", agent.do("git remote get-url origin; git -C lib config user.email"))
+	assert.False(t, agent.canWrite(".git/config"))
+}
+
+func TestACredentialIsKeptFromAWorktreeAndOutOfAnInclude(t *testing.T) {
+	s := newSite(t)
+	s.initGit()
+	s.outside("git worktree add -q ../linked; git config include.path local.cfg; touch .git/local.cfg")
+	main := s.session()
+	s.root = filepath.Join(filepath.Dir(s.root), "linked")
+	s.spec.Root = s.root
+	linked := s.session()
+	s.underHold("git config branch.linked.remote https://ana:"+secret+"@git.test/shop.git; "+
+		`git config -f "$(git rev-parse --git-common-dir)/local.cfg" http.extraheader "Authorization: Bearer `+secret+`"`, func() {})
+	for _, agent := range []*session{main, linked} {
+		shown := agent.do("git config --list")
+		assert.Contains(t, shown, "branch.linked.remote=https://git.test/shop.git")
+		assert.NotContains(t, shown, secret)
+	}
 }
 
 func TestAWorktreeThatIsAddedLaterIsNotPruned(t *testing.T) {

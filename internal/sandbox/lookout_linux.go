@@ -42,14 +42,14 @@ type lookout struct {
 	activity string
 	// sent are the files whose covers the last look asked for.
 	sent lateFiles
-	// worktrees are the pointers that have been covered, and root is the workspace's folder as it was at the start.
-	worktrees versions
-	root      fs.FileInfo
+	// ownGit are the files of its repository that have been seen to, and root is the workspace's folder as it was at the start.
+	ownGit versions
+	root   fs.FileInfo
 }
 
 func (o *lookout) run(ctx context.Context) {
 	o.searches, o.seen, o.sent = map[string]*search{}, map[string]versions{}, lateFiles{}
-	o.worktrees = versions{}
+	o.ownGit = versions{}
 	wanted := o.private
 	for pause := lookPause; ; {
 		select {
@@ -64,7 +64,7 @@ func (o *lookout) run(ctx context.Context) {
 			return
 		}
 		began := time.Now()
-		o.keepNewWorktrees()
+		o.cover(planOwnGit(o.layout, o.private, o.ownGit))
 		if !slices.Equal(wanted, o.private) {
 			o.changePrivate(ctx, wanted)
 		}
@@ -176,7 +176,7 @@ func (o *lookout) lookAtShown(ctx context.Context, folder string) {
 	}
 	before := o.seen[folder]
 	o.seen[folder] = s.versions(finds)
-	c := &covers{layout: o.layout, guards: map[string]message{}}
+	c := newLateCovers(o.layout)
 	for _, f := range finds {
 		if before.lacks(folder + "/" + f.path) {
 			c.coverStray(folder + "/" + f.path)

@@ -103,6 +103,11 @@ func ended(ticket Ticket) Decision {
 		Verdict: statement.Deny, Cause: statement.CauseTicket, Reason: ticket.Ending, Ticket: ticket.ID, Status: ticket.Status,
 		Next: "`kgov ticket show " + ticket.ID.Short() + "` has its history; asking again opens a new ticket",
 	}
+	if ticket.Cause == statement.CauseCap {
+		decision.Verdict, decision.Cause = statement.NotYet, statement.CauseCap
+		decision.Reason += ": it made way for a newer job's"
+		decision.Next = "ask again; for so many jobs at once, an admin can raise max_open_tickets"
+	}
 	if ticket.Cause == statement.CauseStale {
 		// Asking again from here could make the newer ticket stale in its turn.
 		decision.Verdict, decision.Cause = statement.NotYet, statement.CauseStale

@@ -66,13 +66,20 @@ func TestParallelJobsKeepTheirOwnTickets(t *testing.T) {
 }
 
 func TestAbandonedJobsLeaveRoomUnderTheCap(t *testing.T) {
-	w, d := kgovtest.New(t, kgovtest.Setting("max_open_tickets", "4")), disk{}
-	var asked []kernel.Decision
-	for _, host := range []string{"a", "b", "c", "d", "e"} {
-		asked = append(asked, d.ask(w, having(d.version("a"), func(c *statement.Command) { c.Bound.Host = host })))
+	w, d := kgovtest.New(t, kgovtest.Setting("max_open_tickets", "5")), disk{}
+	var statuses []statement.TicketStatus
+	var asked []statement.TicketID
+	for _, host := range []string{"a", "b", "c", "d", "e", "f"} {
+		asked = append(asked, d.ask(w, having(d.version("a"), func(c *statement.Command) { c.Bound.Host = host })).Ticket)
+		if host == "a" {
+			w.Approve(asked[0], "ana")
+		}
 	}
-	assert.Empty(t, asked[2].Replaces)
-	assert.Equal(t, []statement.TicketID{asked[0].Ticket, asked[1].Ticket}, []statement.TicketID{asked[3].Replaces, asked[4].Replaces})
+	for _, id := range asked {
+		statuses = append(statuses, w.Show(id).Status)
+	}
+	assert.Equal(t, []statement.TicketStatus{"approved", "expired", "expired", "pending", "pending", "pending"}, statuses)
+	assert.Equal(t, statement.CauseCap, w.Show(asked[1]).Cause)
 	assert.Equal(t, statement.Pending, w.Ask("bot", publish).Status)
 }
 

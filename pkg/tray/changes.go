@@ -59,9 +59,6 @@ func (a *attempt) differences(earlier *statement.Command) (d difference) {
 	if earlier.Path != now.Path && earlier.Root == now.Root {
 		d.others = append(d.others, "the program that PATH finds")
 	}
-	if earlier.Bound.Host != now.Bound.Host {
-		d.others = append(d.others, "the machine")
-	}
 	if earlier.Bound.Whole != now.Bound.Whole {
 		d.others = append(d.others, "its reach")
 		return d

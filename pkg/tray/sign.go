@@ -120,7 +120,7 @@ func (t *Tray) Revocation(ctx context.Context, name string) (changes []statement
 }
 
 // versions returns the digests that are or were trusted under a name, and those whose adoption waits
-// for votes. A revocation of one of these and its adoption cannot both apply.
+// for votes. A revocation of one of these holds, whichever applies first.
 func (t *Tray) versions(ctx context.Context, name string) ([]statement.Digest, error) {
 	known, err := t.store.EntryNamed(ctx, name)
 	if err != nil {

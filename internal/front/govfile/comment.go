@@ -14,7 +14,7 @@ import (
 var (
 	stringOrComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?s:\\.|[^"\\])*"|//.*`) })
 	cedarCode       = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:\bpermit|\bforbid|@\w+)\s*\(|\b(?:when|unless)\s*\{|&&|\|\|`)
+		return regexp.MustCompile(`(?:permit|forbid|@\w+)\(|(?:when|unless)\{|&&|\|\|`)
 	})
 )
 
@@ -24,25 +24,23 @@ func swallows(cedar yamlfile.Value) bool {
 	if !strings.Contains(joined, "//") || cedar.Node.Style&yaml.LiteralStyle != 0 {
 		return false
 	}
-	code, comments := splitComments(joined)
 	unjoined := cedar.Unjoined()
-	if typed, _ := splitComments(unjoined); typed == code {
+	code, typed := withoutComments(joined), withoutComments(unjoined)
+	if typed == code {
 		return false
 	}
 	// A program that wraps a long comment leaves prose on the next line, which is no Cedar.
 	_, err := policy.Parse(unjoined)
-	return err == nil || cedarCode().MatchString(comments)
+	return err == nil || len(cedarCode().FindAllString(typed, -1)) > len(cedarCode().FindAllString(code, -1))
 }
 
-// splitComments returns a policy without its comments and spaces, and the comments.
-func splitComments(source string) (code, comments string) {
-	var found strings.Builder
-	code = stringOrComment().ReplaceAllStringFunc(source, func(match string) string {
-		if !strings.HasPrefix(match, "//") {
-			return match
+// withoutComments also takes out the spaces.
+func withoutComments(source string) string {
+	code := stringOrComment().ReplaceAllStringFunc(source, func(match string) string {
+		if strings.HasPrefix(match, "//") {
+			return ""
 		}
-		found.WriteString(match)
-		return ""
+		return match
 	})
-	return strings.Join(strings.Fields(code), ""), found.String()
+	return strings.Join(strings.Fields(code), "")
 }

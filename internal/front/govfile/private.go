@@ -16,7 +16,7 @@ func (c *ChangeSet) keepingPrivate(setting item, stored graph.List, prune bool) 
 	var wanted graph.Settings
 	_, _ = wanted.Set(setting.Name, setting.Value) // which Parse has checked
 	defaults := kernel.FirstSettings(statement.Genesis{}).Private
-	// One that overrides an exception of the file's must go on coming after it.
+	// A pattern that someone added comes after the file's exceptions, which are for the defaults.
 	var before, after, listed, prunable []string
 	for _, pattern := range stored {
 		isDefault := slices.Contains(defaults, pattern)
@@ -24,9 +24,9 @@ func (c *ChangeSet) keepingPrivate(setting item, stored graph.List, prune bool) 
 		case slices.Contains(wanted.Private, pattern):
 			listed = append(listed, pattern)
 			continue
-		case isException(pattern) || prune && !isDefault:
+		case isException(pattern) || !isDefault && (prune || slices.Contains(wanted.Private, "!"+pattern)):
 			continue
-		case slices.ContainsFunc(listed, isException):
+		case !isDefault || slices.ContainsFunc(listed, isException):
 			after = append(after, pattern)
 		default:
 			before = append(before, pattern)

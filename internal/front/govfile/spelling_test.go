@@ -34,20 +34,20 @@ func TestAListSettingIsNotMisread(t *testing.T) {
 func TestACommentSwallowsNothingThatWasTypedBelowIt(t *testing.T) {
 	const permit, forbid = `permit (principal, action, resource)`, `forbid (principal, action, resource);`
 	for cedar, swallows := range map[string]bool{
-		">\n// ask\n@approvals(\"1\")\n\n" + permit + ";":                   true,
-		">-\n" + permit + "; // but\n" + forbid:                             true,
-		">\npermit (principal // only\nis Account\n\n, action, resource);":  true,
-		"\n" + permit + "; // but\n" + forbid:                               true,
-		"'" + permit + "; // but\n" + forbid + "'":                          true,
-		`"` + permit + `;\n// but` + "\n" + forbid + `"`:                    true,
-		"&a >\n" + permit + "; // but\n" + forbid:                           true,
-		"'// a comment that\nwas wrapped; see \"x\"\n\n" + permit + ";'":    false,
-		">\n// one that\nwraps\n\n" + permit + "; // but\n" + forbid:        true,
-		"|\n" + permit + "; // but\n" + forbid:                              false,
-		">\n// all\n\n" + permit + "\nwhen { true };":                       false,
-		"'" + permit + "; // was " + forbid + "'":                           false,
-		`"// a comment that a` + "\n" + `program wrapped\n` + permit + `;"`: false,
-		">\n" + permit + " when { context.command == \"a //b\nc\" };":       false,
+		">\n// ask\n@approvals(\"1\")\n\n" + permit + ";":                                 true,
+		">-\n" + permit + "; // but\n" + forbid:                                           true,
+		">\npermit (principal // only\nis Account\n\n, action, resource);":                true,
+		"\n" + permit + "; // but\n" + forbid:                                             true,
+		"'" + permit + "; // but\n" + forbid + "'":                                        true,
+		`"` + permit + `;\n// but` + "\n" + forbid + `"`:                                  true,
+		"&a >\n" + permit + "; // but\n" + forbid:                                         true,
+		"'// a comment that\nwas wrapped; see \"x\"\n\n// and a && b\n\n" + permit + ";'": false,
+		">\n// one that\nwraps\n\n" + permit + "; // but\n" + forbid:                      true,
+		"|\n" + permit + "; // but\n" + forbid:                                            false,
+		">\n// all\n\n" + permit + "\nwhen { true };":                                     false,
+		"'" + permit + "; // was " + forbid + "'":                                         false,
+		`"// a comment that a` + "\n" + `program wrapped\n` + permit + `;"`:               false,
+		">\n" + permit + " when { context.command == \"a //b\nc\" };":                     false,
 	} {
 		for _, end := range []string{"\n", "\r\n", "\r"} {
 			file := "policies:\n- id: POL-p\n  cedar: " + strings.ReplaceAll(cedar, "\n", "\n    ") + "\nquorum: 1\n"

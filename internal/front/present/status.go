@@ -15,6 +15,7 @@ var endings = map[statement.Cause]string{
 	statement.CauseRestore:      "the store was restored",
 	statement.CauseClockReset:   "the log's time was reset",
 	statement.CauseStale:        "it was dismissed as stale, since what it bound has changed",
+	statement.CauseCap:          "it made way for a newer job's, since its account was near max_open_tickets",
 	statement.CauseEachTime:     "its request has come to need a vote each time",
 	statement.CauseUpgrade:      "the rules were raised, and it bound too little for them",
 	statement.CauseOwnKey:       "the key's holder revoked it",

@@ -69,7 +69,7 @@ func (im *Import) addEntries(ctx context.Context, store *kernel.Client, candidat
 			}
 			known.Revoked = known.Revoked || trust.State == validation.TrustRevoked
 			fate.Adopt = !trust.Trusted() && im.offer(c, known, keyStands)
-			if fate.Adopt && len(known.Versions) > 0 {
+			if fate.Adopt {
 				older, err := tray.Open(store).Superseded(ctx, c.request.Command.Entry)
 				if err != nil {
 					return err

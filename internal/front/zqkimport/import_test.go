@@ -262,7 +262,7 @@ func TestASecondImportSaysWhatZQKHasTakenBack(t *testing.T) {
 		w.Write(".zqk/tray.yaml", "version: 1\nentries:\n")
 		w.addSigned(key, "purge", argv, "")
 	}
-	w.putAccount("ACC-new", "status: active\nroles: [writer]")
+	w.putAccount("ACC-new", "status: active\nroles: [releaser]")
 	for _, argv := range []string{`["cache","clear","--force"]`, `["cache","clear"]`, `["cache","clear","--old"]`} {
 		version(argv)
 		w.doImport()
@@ -272,7 +272,7 @@ func TestASecondImportSaysWhatZQKHasTakenBack(t *testing.T) {
 	assert.Equal(t, "deny", fates(w.dryRun())["purge"])
 
 	w.putAccount("ACC-new", "status: active\nroles: [reader]")
-	assert.Contains(t, strings.Join(w.dryRun().Warnings, "\n"), "ACC-new keeps the role writer")
+	assert.Contains(t, strings.Join(w.dryRun().Warnings, "\n"), "ACC-new keeps the role releaser")
 }
 
 func TestAuditorKeyThatMayNotStand(t *testing.T) {

@@ -180,7 +180,9 @@ func (e *editor) setAdoption(next graph.Adoption) error {
 	if exists && old.Revoked == next.Revoked {
 		return nil
 	}
-	next.Changed = old.Changed
+	if !next.Revoked || e.state.Rules < revocationsWin {
+		next.Changed = old.Changed
+	}
 	if next.Name == "" {
 		next.Name = old.Name
 	}

@@ -2,6 +2,7 @@ package governor
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/graph"
@@ -73,24 +74,18 @@ func (s State) lostVoter(ticket graph.Ticket) bool {
 
 // staleFor returns the open tickets that a new one for a bound command ends, newest first. A snapshot
 // runs from its stored files, and an approval of any contents binds none, so those hold whatever
-// the workspace does. Another machine's, such as a parallel job's, is about other files. But
-// machines come and go, so the oldest of those that wait make way before they fill half of the cap.
+// the workspace does. Another machine's, such as a parallel job's, is about other files.
 func (s State) staleFor(newer statement.Subject, today Answer) (stale []graph.Ticket) {
 	series, command := s.seriesOf(newer), newer.Request.Command
 	if series == "" || command.Entry.Run == statement.RunSnapshot {
 		return nil
 	}
-	room := s.Graph.Settings().MaxOpenTickets / 2
 	for stored := range s.Graph.Tickets(graph.OpenInSeries(series), 0) {
-		ticket := s.assess(stored, known(today))
-		switch {
-		case !ticket.Status.Open() || ticket.Lasts() && ticket.Lasting.AnyContent:
-		case ticket.Host == command.Bound.Host:
+		if stored.Host != command.Bound.Host {
+			continue
+		}
+		if ticket := s.assess(stored, known(today)); ticket.Status.Open() && (!ticket.Lasts() || !ticket.Lasting.AnyContent) {
 			stale = append(stale, ticket)
-		case ticket.Status == statement.Pending:
-			if room--; room < 0 {
-				stale = append(stale, ticket)
-			}
 		}
 	}
 	return stale
@@ -111,5 +106,20 @@ func (f *fold) joinSeries(ticket graph.Ticket, subject statement.Subject, today 
 		f.end(stale, statement.Expired, statement.CauseStale)
 		ticket.Replaces = cmp.Or(ticket.Replaces, stale.ID)
 	}
+	f.makeRoom(ticket)
 	return ticket
+}
+
+// makeRoom keeps the tickets of jobs that have gone from filling an account's cap. Once that is
+// four fifths full, a new ticket ends the oldest of its series that another machine has, with no approval.
+func (f *fold) makeRoom(fresh graph.Ticket) {
+	if 5*f.Usage(fresh.Requester).OpenTickets < 4*int64(f.Settings().MaxOpenTickets) {
+		return
+	}
+	for _, ticket := range slices.Backward(slices.Collect(f.Tickets(graph.OpenInSeries(fresh.Series), 0))) {
+		if ticket.Host != fresh.Host && len(slices.Collect(f.Incoming(graph.NodeID(ticket.ID), graph.EdgeApproved))) == 0 {
+			f.end(ticket, statement.Expired, statement.CauseCap)
+			return
+		}
+	}
 }

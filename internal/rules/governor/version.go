@@ -46,6 +46,8 @@ const (
 	onlyVotesApply = 2
 	// endedStayEnded: before a change applies, the approvals that stand as expired are saved so.
 	endedStayEnded = 2
+	// revocationsWin: an entry is revoked even if it was adopted after that was proposed.
+	revocationsWin = 2
 )
 
 // checkVersion lets the version rise in an upgrade record, and in no other way.

@@ -48,8 +48,9 @@ type guard struct {
 	mount  uint64
 	// late is set if it came after the start. Its folder is then open for it alone.
 	late bool
-	// text is the source of a late cover that shows a copy.
-	text string
+	// text is the source that a late step gave it, and wasFrozen is set if it was only read-only before that.
+	text      string
+	wasFrozen bool
 }
 
 func (g *guard) name() string { return filepath.Base(g.step.arg(0)) }
@@ -175,7 +176,9 @@ func (w *guarded) watchFromNow() {
 
 // mayMend reports whether a guard's loss does no harm yet: it only forbids writing, and
 // so does a hold. That lets an approved `git push -u` replace git's config.
-func (w *guarded) mayMend(g *guard) bool { return w.holds > 0 && g.step.verb == doFreeze }
+func (w *guarded) mayMend(g *guard) bool { return w.holds > 0 && g.freezes() }
+
+func (g *guard) freezes() bool { return g.step.verb == doFreeze || g.wasFrozen }
 
 // startWatching needs the mutex.
 func (w *guarded) startWatching() {
@@ -216,8 +219,12 @@ func (w *guarded) check(name string) {
 		}
 	}
 	for _, g := range suspects {
-		if !w.stands(g) && !w.mayMend(g) {
+		switch {
+		case w.stands(g):
+		case !w.mayMend(g):
 			w.lose(g)
+		case g.wasFrozen:
+			_ = g.put("") // if that fails, the hold's end tries again
 		}
 	}
 }
@@ -319,7 +326,7 @@ func (w *guarded) release() {
 	}
 	for _, guards := range w.guards {
 		for _, g := range guards {
-			if !w.stands(g) && (g.step.verb != doFreeze || g.put("") != nil) {
+			if !w.stands(g) && (!g.freezes() || g.put("") != nil) {
 				w.lose(g)
 				return
 			}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -186,7 +185,7 @@ func Cover(ctx context.Context, root string, private filetree.Patterns, chosen f
 	}
 	files := s.choose(finds, chosen)
 	l := &layout{root: root, places: places}
-	failures := registry.cover(ctx, sandboxes, planOwnGit(l, private, versions{}))
+	failures := registry.cover(ctx, sandboxes, planOwnGit(l, allGitFiles(l), private, versions{}, chosen))
 	for tries := 0; len(files) > 0 && err == nil; tries++ {
 		if tries == coverTries {
 			err = errMoved
@@ -245,13 +244,10 @@ func (w *guarded) coverMore(request message) {
 		step := say(verb(fields[0]), fields[1:]...)
 		var err error
 		switch {
-		case strings.HasPrefix(step.arg(2), copyMark):
-			err = w.showCopy(step)
-		case !hasInode(step): // it has a cover already, is not shown here, or has moved, which the sender finds out
-		case step.verb == doPin:
+		case step.verb != doPin:
+			err = w.coverFile(step)
+		case hasInode(step):
 			err = w.pinLate(step)
-		default:
-			err = w.coverLate(step)
 		}
 		if err != nil && !errors.Is(err, unix.ENOENT) {
 			w.stop(text.Word(step.arg(0)) + " could not be covered: " + err.Error())
@@ -267,14 +263,6 @@ func hasInode(step message) bool {
 	return unix.Lstat(step.arg(0), &stat) == nil && strconv.FormatUint(stat.Ino, 10) == step.arg(1)
 }
 
-func (w *guarded) coverLate(step message) error {
-	g, err := w.addLate(step)
-	if err != nil {
-		return err
-	}
-	return w.renew(g)
-}
-
 func (w *guarded) addLate(step message) (*guard, error) {
 	folder, err := w.openFolder(filepath.Dir(step.arg(0)))
 	if err != nil {
@@ -285,21 +273,25 @@ func (w *guarded) addLate(step message) (*guard, error) {
 	return g, nil
 }
 
-func (w *guarded) forget(g *guard) {
-	w.guards[g.name()] = slices.DeleteFunc(slices.Clone(w.guards[g.name()]), func(other *guard) bool { return other == g })
-}
-
 // renew puts a late cover on whatever has its name now, or forgets it if nothing has. Such a
 // file, like an editor's swap file, often goes again, and that is no reason to stop the sandbox.
 func (w *guarded) renew(g *guard) error {
-	err := g.put("")
-	if !errors.Is(err, unix.ENOENT) {
-		return err
+	// The mount also fails if the file is replaced again meanwhile, as git does many times in a row.
+	for range renewTries {
+		if err := g.put(""); !errors.Is(err, unix.ENOENT) {
+			return err
+		}
+		var stat unix.Stat_t
+		if unix.Fstatat(g.folder, g.name(), &stat, unix.AT_SYMLINK_NOFOLLOW) == unix.ENOENT {
+			closeFd(g.folder)
+			w.guards[g.name()] = slices.DeleteFunc(slices.Clone(w.guards[g.name()]), func(other *guard) bool { return other == g })
+			return nil
+		}
 	}
-	closeFd(g.folder)
-	w.forget(g)
-	return nil
+	return errMoved
 }
+
+const renewTries = 100
 
 // pinLate keeps a folder from being renamed. A mount in its place would split it in two: whoever
 // is in it already would never see a later cover. But the kernel renames no folder that has a mount on it

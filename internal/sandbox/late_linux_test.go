@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/zqk-governance/kgov/internal/kgovtest"
 )
 
 func TestWhatIsWrittenUnderAHoldIsCovered(t *testing.T) {
@@ -69,7 +70,32 @@ func TestAGitConfigThatGainsACredentialIsShownWithoutIt(t *testing.T) {
 
 	s.underHold("git remote set-url origin https://git.test/new.git; git -C lib config user.email new@example.com", func() {})
 	assert.Equal(t, "https://git.test/new.git\nnew@example.com\n", agent.do("git remote get-url origin; git -C lib config user.email"))
+	s.underHold("for i in $(seq 20); do git remote rename origin up; git remote rename up origin; done", func() {})
 	assert.False(t, agent.canWrite(".git/config"))
+
+	s.outside("cp .git/config ../saved; mv .git/config ../moved; cp ../saved .git/config")
+	_, err := agent.Wait()
+	require.ErrorIs(t, err, ErrCoverLost, "it is as little to be lost as before it had a cover")
+}
+
+func TestTheAgentsOwnRepositoryStaysItsOwn(t *testing.T) {
+	s := newSite(t)
+	kgovtest.Need(t, "git")
+	agent := s.session()
+	agent.do("git init -q; git config alias.st status")
+	s.underHold("true", func() {})
+	assert.Equal(t, "status\n", agent.do("git remote add origin /nowhere; git config alias.st"))
+}
+
+func TestATrackedIncludeThatGainsACredentialIsNotShownEmpty(t *testing.T) {
+	s := newSite(t)
+	s.initGit()
+	s.outside("git config -f shared.cfg pull.rebase true; git add shared.cfg; git commit -qm shared; git config include.path ../shared.cfg; " +
+		"git init -q --bare .git/modules/a/b; git config -f .git/modules/a/b/config include.path local.cfg; touch .git/modules/a/b/local.cfg")
+	agent := s.session()
+	s.underHold(`for file in shared.cfg .git/modules/a/b/local.cfg; do git config -f $file http.extraheader "Authorization: Bearer `+secret+`"; done`, func() {})
+	assert.Contains(t, agent.do("cat shared.cfg"), "Permission denied")
+	assert.Empty(t, agent.do("cat .git/modules/a/b/local.cfg"))
 }
 
 func TestACredentialIsKeptFromAWorktreeAndOutOfAnInclude(t *testing.T) {

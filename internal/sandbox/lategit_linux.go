@@ -18,7 +18,11 @@ import (
 // and the pointer to a new worktree that is out of sight. These covers show a copy, which is kept up to date.
 
 func isLateGit(f find) bool {
-	return f.marks&steersGit != 0 && slices.Contains([]string{"config", "config.worktree", "gitdir"}, filepath.Base(f.path))
+	return f.marks&steersGit != 0 && isGitFile(filepath.Base(f.path))
+}
+
+func isGitFile(name string) bool {
+	return name == "config" || name == "config.worktree" || name == "gitdir"
 }
 
 func newLateCovers(l *layout) *covers {
@@ -39,7 +43,11 @@ func (c *covers) considerLateGit(path string, private bool) {
 	case !private:
 	case name != "config" && name != "config.worktree" || !strings.Contains(path, ".git/") && !withinAny(c.layout.places[1:], path):
 		if holdsCredential(string(file.text)) && !c.gitHas(path) {
-			c.coverWith(c.addCopy(""), path, &stat)
+			source := c.addCopy("")
+			if mayTrack(c.indexOf(path)) {
+				source = unreadableFile // git would commit an empty one
+			}
+			c.coverWith(source, path, &stat)
 		}
 		return // it may be any file, so none of it is copied
 	case secret:
@@ -50,14 +58,22 @@ func (c *covers) considerLateGit(path string, private bool) {
 	}
 }
 
-// ifCovered stands for the inode in a step that only renews the copy of a cover that is there.
-const ifCovered = "none"
+// These stand for the inode in a step that makes no new guard.
+const (
+	// ifCovered only renews the copy that a cover shows.
+	ifCovered = "covered"
+	// ifGuarded also covers a file that has been read-only since the start, and so is not the program's own.
+	ifGuarded = "guarded"
+)
 
-// planOwnGit plans for those files of the workspace's own repository that are not among the seen, and adds them.
-// It need not wait for quiet: the program cannot write that config, and has no worktree outside.
-func planOwnGit(l *layout, private filetree.Patterns, seen versions) *covers {
-	var paths []string
-	for _, repository := range slices.Concat([]string{l.root + "/.git"}, l.places[1:]) {
+// ownRepositories are the folders in which the workspace's own repository may be.
+func (l *layout) ownRepositories() []string {
+	return append([]string{l.root + "/.git"}, l.places[1:]...)
+}
+
+// topGitFiles returns the configs and pointers of those repositories, without their submodules', which take longer to find.
+func topGitFiles(l *layout) (paths []string) {
+	for _, repository := range l.ownRepositories() {
 		for pattern := range strings.FieldsSeq("config config.worktree worktrees/*/config.worktree worktrees/*/gitdir") {
 			names, _ := fs.Glob(os.DirFS(repository), pattern)
 			for _, name := range names {
@@ -65,6 +81,29 @@ func planOwnGit(l *layout, private filetree.Patterns, seen versions) *covers {
 			}
 		}
 	}
+	return paths
+}
+
+// allGitFiles is topGitFiles with the submodules'.
+func allGitFiles(l *layout) (paths []string) {
+	for _, repository := range l.ownRepositories() {
+		_ = filepath.WalkDir(repository, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil || !exists(filepath.Dir(path)+"/HEAD"):
+			case entry.IsDir() && path != repository && entry.Name() != "modules" && entry.Name() != "worktrees":
+				return fs.SkipDir
+			case isGitFile(entry.Name()):
+				paths = append(paths, path)
+			}
+			return nil
+		})
+	}
+	return paths
+}
+
+// planOwnGit plans for those of a repository's files, and of what they include, that are not among the seen, and
+// adds them. A pointer needs its cover whoever made it, since the program has no worktree outside.
+func planOwnGit(l *layout, paths []string, private filetree.Patterns, seen versions, fromOutside func(path string) bool) *covers {
 	c := newLateCovers(l)
 	for i := 0; i < len(paths) && i < maxGuards; i++ { // includes add to it
 		path := paths[i]
@@ -76,10 +115,20 @@ func planOwnGit(l *layout, private filetree.Patterns, seen versions) *covers {
 				paths = append(paths, included)
 			}
 		}
-		if version := versionOf(path); !seen[version] {
-			c.considerLateGit(path, private.Match(".git/config"))
-			// Git writes a pointer before what it points to.
-			seen[version] = filepath.Base(path) != "gitdir" || exists(strings.TrimSpace(readSmall(path))) || c.guards[path].arg(1) != ifCovered
+		version := versionOf(path)
+		if seen[version] {
+			continue
+		}
+		c.considerLateGit(path, private.Match(".git/config"))
+		step := c.guards[path]
+		covers := step.verb == doCover && step.arg(1) != ifCovered
+		if filepath.Base(path) == "gitdir" { // which git writes before what it points to
+			seen[version] = covers || exists(strings.TrimSpace(readSmall(path)))
+			continue
+		}
+		seen[version] = true
+		if covers && !fromOutside(path) {
+			step.args[1] = ifGuarded
 		}
 	}
 	return c
@@ -99,35 +148,45 @@ func (c *covers) includedBy(config string) (paths []string) {
 // copyMark begins a late cover's source that is a text to show, and not a path.
 const copyMark = "="
 
-// showCopy is the first process's part. A guard that the name has already gets the copy, since
-// two would each take the other's mount for its own loss.
-func (w *guarded) showCopy(step message) error {
-	g := w.guardAt(step.arg(0))
-	covered := g != nil && g.step.verb == doCover
-	// No copy takes the place of a cover that shows nothing.
-	if !covered && !hasInode(step) || covered && (g.text == "" || g.text == step.arg(2)) {
-		return nil
-	}
-	if err := w.needPins(); err != nil {
-		return err
-	}
-	w.copies++
-	text, name := step.arg(2), "/copy-"+strconv.Itoa(w.copies)
-	if err := w.pins.write(name, strings.TrimPrefix(text, copyMark), 0o444); err != nil {
-		return err
-	}
-	step.args[2] = pinsFolder + name
-	if !covered {
-		if g != nil {
-			w.forget(g)
+// coverFile is the first process's part, for any late cover. A guard that the name has already becomes the
+// cover, since two would each take the other's mount for its own loss. One from the start must still not be lost.
+func (w *guarded) coverFile(step message) (err error) {
+	g, source := w.guardAt(step.arg(0)), step.arg(2)
+	switch {
+	case g != nil && g.step.verb == doCover:
+		// Only a copy is renewed: none takes the place of a cover that shows nothing.
+		if !strings.HasPrefix(g.text, copyMark) || g.text == source {
+			return nil
 		}
-		var err error
+	case g != nil && g.step.verb == doFreeze && step.arg(1) == ifGuarded:
+	case !hasInode(step):
+		return nil // it is not shown here, or has moved, which the sender finds out
+	}
+	if text, isCopy := strings.CutPrefix(source, copyMark); isCopy {
+		if step.args[2], err = w.writeCopy(text); err != nil {
+			return err
+		}
+	}
+	if g == nil || g.step.verb == doPin {
 		if g, err = w.addLate(step); err != nil {
 			return err
 		}
 	}
-	g.step, g.text = step, text
-	return w.renew(g)
+	g.wasFrozen = g.wasFrozen || g.step.verb == doFreeze
+	g.step, g.text = step, source
+	if g.late {
+		return w.renew(g)
+	}
+	return g.put("")
+}
+
+func (w *guarded) writeCopy(text string) (path string, err error) {
+	if err := w.needPins(); err != nil {
+		return "", err
+	}
+	w.copies++
+	name := "/copy-" + strconv.Itoa(w.copies)
+	return pinsFolder + name, w.pins.write(name, text, 0o444)
 }
 
 // guardAt returns the guard on what is at a path now, or nil.

@@ -81,6 +81,8 @@ func TestAbandonedJobsLeaveRoomUnderTheCap(t *testing.T) {
 	assert.Equal(t, []statement.TicketStatus{"approved", "expired", "expired", "pending", "pending", "pending"}, statuses)
 	assert.Equal(t, statement.CauseCap, w.Show(asked[1]).Cause)
 	assert.Equal(t, statement.Pending, w.Ask("bot", publish).Status)
+	assert.NotEqual(t, statement.CauseCap, check(w, "bot", d.version("a")).Cause, "at the cap, another job's would make way")
+	assert.Equal(t, statement.Pending, d.ask(w, d.version("a")).Status)
 }
 
 func TestAnotherCommandDismissesNothing(t *testing.T) {

@@ -126,12 +126,16 @@ func (s State) checkOpenTickets(account statement.AccountID, spare int64) error 
 }
 
 // capAhead returns the cap that a request would meet, given Check's answer so far.
-func (s State) capAhead(account statement.AccountID, answer Answer) error {
+func (s State) capAhead(subject statement.Subject, answer Answer) error {
+	account := subject.Account
 	if err := s.checkHourlyCaps(account, allowance{}); err != nil {
 		return err
 	}
 	opensTicket := answer.Verdict == statement.NeedsApproval && answer.Ticket == ""
 	if !opensTicket || s.checkOpenTickets(account, 0) == nil {
+		return nil
+	}
+	if _, found := s.makesWay(subject); found && s.checkOpenTickets(account, 1) == nil {
 		return nil
 	}
 	// The request itself would first end the ticket that it replaces, and those that are overdue.

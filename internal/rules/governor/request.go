@@ -17,7 +17,7 @@ func (gv *Governor) Check(s State, as statement.AccountID, request *statement.Re
 	if answer.Verdict == statement.Deny {
 		return answer
 	}
-	capped := s.capAhead(as, answer)
+	capped := s.capAhead(statement.Subject{Account: as, Request: request}, answer)
 	if capped == nil {
 		return answer
 	}

@@ -106,20 +106,23 @@ func (f *fold) joinSeries(ticket graph.Ticket, subject statement.Subject, today 
 		f.end(stale, statement.Expired, statement.CauseStale)
 		ticket.Replaces = cmp.Or(ticket.Replaces, stale.ID)
 	}
-	f.makeRoom(ticket)
+	if crowded, found := f.state.makesWay(subject); found {
+		f.end(crowded, statement.Expired, statement.CauseCap)
+	}
 	return ticket
 }
 
-// makeRoom keeps the tickets of jobs that have gone from filling an account's cap. Once that is
-// four fifths full, a new ticket ends the oldest of its series that another machine has, with no approval.
-func (f *fold) makeRoom(fresh graph.Ticket) {
-	if 5*f.Usage(fresh.Requester).OpenTickets < 4*int64(f.Settings().MaxOpenTickets) {
-		return
+// makesWay keeps the tickets of jobs that have gone from filling an account's cap. Once that is four fifths
+// full, a new ticket for a bound command ends the oldest of its series that another machine has, with no approval.
+func (s State) makesWay(newer statement.Subject) (graph.Ticket, bool) {
+	g, command := s.Graph, newer.Request.Command
+	if command == nil || command.Bound == nil || 5*g.Usage(newer.Account).OpenTickets < 4*int64(g.Settings().MaxOpenTickets) {
+		return graph.Ticket{}, false
 	}
-	for _, ticket := range slices.Backward(slices.Collect(f.Tickets(graph.OpenInSeries(fresh.Series), 0))) {
-		if ticket.Host != fresh.Host && len(slices.Collect(f.Incoming(graph.NodeID(ticket.ID), graph.EdgeApproved))) == 0 {
-			f.end(ticket, statement.Expired, statement.CauseCap)
-			return
+	for _, ticket := range slices.Backward(slices.Collect(g.Tickets(graph.OpenInSeries(newer.Series()), 0))) {
+		if ticket.Host != command.Bound.Host && len(slices.Collect(g.Incoming(graph.NodeID(ticket.ID), graph.EdgeApproved))) == 0 {
+			return ticket, true
 		}
 	}
+	return graph.Ticket{}, false
 }

@@ -185,7 +185,7 @@ func Cover(ctx context.Context, root string, private filetree.Patterns, chosen f
 	}
 	files := s.choose(finds, chosen)
 	l := &layout{root: root, places: places}
-	failures := registry.cover(ctx, sandboxes, planOwnGit(l, allGitFiles(l), private, versions{}, chosen))
+	failures := registry.cover(ctx, sandboxes, planOwnGit(l, allGitFiles(l), private, versions{}))
 	for tries := 0; len(files) > 0 && err == nil; tries++ {
 		if tries == coverTries {
 			err = errMoved

@@ -87,6 +87,25 @@ func TestTheAgentsOwnRepositoryStaysItsOwn(t *testing.T) {
 	assert.Equal(t, "status\n", agent.do("git remote add origin /nowhere; git config alias.st"))
 }
 
+func TestANewConfigWithACredentialIsCoveredWhoeverMadeIt(t *testing.T) {
+	s := newSite(t)
+	kgovtest.Need(t, "git")
+	agent := s.session()
+	agent.do("git init -q")
+	s.outside("git remote add origin https://ana:" + secret + "@git.test/shop.git")
+	eventually(t, "it is covered", func() bool { return agent.do("date >busy; git remote get-url origin") == "https://git.test/shop.git\n" })
+}
+
+func TestAPinnedFolderCanBecomePrivate(t *testing.T) {
+	s := newSite(t)
+	s.write("config/secrets.yml", secret)
+	s.write("config/plain", "plain\n")
+	agent := s.session()
+	require.NoError(t, Cover(t.Context(), s.root, append(s.spec.Private, "config"), func(string) bool { return true }))
+	s.underHold("true", func() {})
+	assert.Equal(t, "alive\n", agent.do("cat config/plain 2>/dev/null; echo alive"))
+}
+
 func TestATrackedIncludeThatGainsACredentialIsNotShownEmpty(t *testing.T) {
 	s := newSite(t)
 	s.initGit()

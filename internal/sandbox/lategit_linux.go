@@ -102,8 +102,9 @@ func allGitFiles(l *layout) (paths []string) {
 }
 
 // planOwnGit plans for those of a repository's files, and of what they include, that are not among the seen, and
-// adds them. A pointer needs its cover whoever made it, since the program has no worktree outside.
-func planOwnGit(l *layout, paths []string, private filetree.Patterns, seen versions, fromOutside func(path string) bool) *covers {
+// adds them. It does not ask who made one: the program has no worktree outside, and a config that may be its own
+// is covered only for a sure credential.
+func planOwnGit(l *layout, paths []string, private filetree.Patterns, seen versions) *covers {
 	c := newLateCovers(l)
 	for i := 0; i < len(paths) && i < maxGuards; i++ { // includes add to it
 		path := paths[i]
@@ -127,7 +128,7 @@ func planOwnGit(l *layout, paths []string, private filetree.Patterns, seen versi
 			continue
 		}
 		seen[version] = true
-		if covers && !fromOutside(path) {
+		if covers && !holdsCredential(readSmall(path)) {
 			step.args[1] = ifGuarded
 		}
 	}
@@ -167,7 +168,7 @@ func (w *guarded) coverFile(step message) (err error) {
 			return err
 		}
 	}
-	if g == nil || g.step.verb == doPin {
+	if g == nil {
 		if g, err = w.addLate(step); err != nil {
 			return err
 		}

@@ -64,7 +64,7 @@ func (o *lookout) run(ctx context.Context) {
 			return
 		}
 		began := time.Now()
-		o.cover(planOwnGit(o.layout, topGitFiles(o.layout), o.private, o.ownGit, func(string) bool { return false }))
+		o.cover(planOwnGit(o.layout, topGitFiles(o.layout), o.private, o.ownGit))
 		if !slices.Equal(wanted, o.private) {
 			o.changePrivate(ctx, wanted)
 		}

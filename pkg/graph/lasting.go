@@ -47,6 +47,11 @@ func (g *Graph) KeptRequest(id statement.TicketID) (*statement.Request, bool) {
 	return &request, kept
 }
 
+// LastingRequest is KeptRequest for a ticket whose Lasting is set, which must have one.
+func (g *Graph) LastingRequest(id statement.TicketID) *statement.Request {
+	return must(g.KeptRequest(id))
+}
+
 // KeepRequest keeps a ticket's request until the ticket ends, since the rules cannot read the log.
 func (w Writer) KeepRequest(id statement.TicketID, request *statement.Request) {
 	w.rows.Put(lastingRows+string(id), encode(request))

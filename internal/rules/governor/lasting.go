@@ -116,10 +116,7 @@ func (gv *Governor) ticketToUse(s State, own graph.Ticket, subject statement.Sub
 	for _, list := range graph.LastingLists(scope) {
 		for stored := range s.Graph.Tickets(list, 0) {
 			// It must still be approved for its own request, as people are shown it, as well as for this one.
-			forItsOwn := func() Answer {
-				request, _ := s.Graph.KeptRequest(stored.ID) // as that of every lasting ticket is
-				return gv.Decide(s, stored.Requester, request)
-			}
+			forItsOwn := func() Answer { return gv.Decide(s, stored.Requester, s.Graph.LastingRequest(stored.ID)) }
 			if !covers(stored.Lasting, scope, subject.Request) || s.assess(stored, forItsOwn).Status != statement.Approved {
 				continue
 			}

@@ -95,16 +95,21 @@ func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private b
 	case private && secret || slices.Contains(c.expected, identityOf(name, &stat)):
 		c.coverWith(c.addCopy(plain), real, &stat)
 	}
-	for _, setting := range config.settings {
-		if !setting.Includes() {
-			continue
-		}
-		for _, included := range c.layout.gitPaths(folderOf(path), setting.Value) {
-			if unix.Stat(workspace.Resolve(included), &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
-				c.guardConfig(s, included, stat, private)
-			}
+	for _, included := range c.layout.includedBy(path, config) {
+		if unix.Stat(workspace.Resolve(included), &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+			c.guardConfig(s, included, stat, private)
 		}
 	}
+}
+
+// includedBy returns the paths that the config at a path includes, with their links not followed.
+func (l *layout) includedBy(path string, config configFile) (paths []string) {
+	for _, setting := range config.settings {
+		if setting.Includes() {
+			paths = append(paths, l.gitPaths(folderOf(path), setting.Value)...)
+		}
+	}
+	return paths
 }
 
 // freeze makes a name read-only and, if it is a link, what it leads to.

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -111,9 +110,9 @@ func planOwnGit(l *layout, paths []string, private filetree.Patterns, seen versi
 		if workspace.Resolve(path) != path || !l.inPlace(path) {
 			continue
 		}
-		for _, included := range c.includedBy(path) {
-			if !slices.Contains(paths, included) {
-				paths = append(paths, included)
+		for _, included := range l.includedBy(path, readConfigFile(path)) {
+			if real := workspace.Resolve(included); !slices.Contains(paths, real) {
+				paths = append(paths, real)
 			}
 		}
 		version := versionOf(path)
@@ -133,75 +132,4 @@ func planOwnGit(l *layout, paths []string, private filetree.Patterns, seen versi
 		}
 	}
 	return c
-}
-
-func (c *covers) includedBy(config string) (paths []string) {
-	for _, setting := range readConfigFile(config).settings {
-		if setting.Includes() {
-			for _, path := range c.layout.gitPaths(folderOf(config), setting.Value) {
-				paths = append(paths, workspace.Resolve(path))
-			}
-		}
-	}
-	return paths
-}
-
-// copyMark begins a late cover's source that is a text to show, and not a path.
-const copyMark = "="
-
-// coverFile is the first process's part, for any late cover. A guard that the name has already becomes the
-// cover, since two would each take the other's mount for its own loss. One from the start must still not be lost.
-func (w *guarded) coverFile(step message) (err error) {
-	g, source := w.guardAt(step.arg(0)), step.arg(2)
-	switch {
-	case g != nil && g.step.verb == doCover:
-		// Only a copy is renewed: none takes the place of a cover that shows nothing.
-		if !strings.HasPrefix(g.text, copyMark) || g.text == source {
-			return nil
-		}
-	case g != nil && g.step.verb == doFreeze && step.arg(1) == ifGuarded:
-	case !hasInode(step):
-		return nil // it is not shown here, or has moved, which the sender finds out
-	}
-	if text, isCopy := strings.CutPrefix(source, copyMark); isCopy {
-		if step.args[2], err = w.writeCopy(text); err != nil {
-			return err
-		}
-	}
-	if g == nil {
-		if g, err = w.addLate(step); err != nil {
-			return err
-		}
-	}
-	g.wasFrozen = g.wasFrozen || g.step.verb == doFreeze
-	g.step, g.text = step, source
-	if g.late {
-		return w.renew(g)
-	}
-	return g.put("")
-}
-
-func (w *guarded) writeCopy(text string) (path string, err error) {
-	if err := w.needPins(); err != nil {
-		return "", err
-	}
-	w.copies++
-	name := "/copy-" + strconv.Itoa(w.copies)
-	return pinsFolder + name, w.pins.write(name, text, 0o444)
-}
-
-// guardAt returns the guard on what is at a path now, or nil.
-func (w *guarded) guardAt(path string) *guard {
-	folder, err := openPlain(unix.AT_FDCWD, filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
-	if err != nil {
-		return nil
-	}
-	defer closeFd(folder)
-	wanted, _ := idOf(folder)
-	for _, g := range w.guards[filepath.Base(path)] {
-		if id, err := idOf(g.folder); err == nil && id == wanted {
-			return g
-		}
-	}
-	return nil
 }

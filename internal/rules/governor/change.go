@@ -53,16 +53,15 @@ func (f *fold) applyChanges(changes []statement.Change, on terms) ([]graph.NodeI
 // checkQuorumRemains refuses a graph whose governance could not change again, now or
 // once its expiring admins are gone.
 func (s State) checkQuorumRemains() error {
-	quorum := s.Graph.Settings().Quorum
-	permanent := s.permanentAdmins(quorum)
-	if permanent == quorum {
+	if s.HasLastingQuorum() {
 		return nil
 	}
+	quorum := s.Graph.Settings().Quorum
 	cure := remedy.To(remedy.AddAdminFirst)
 	if usable := len(s.approvers(statement.RoleAdmin, quorum)); usable < quorum {
 		return cure.Errorf(ErrRefused, "that would leave %s with a working key, and the quorum needs %d", text.Count(usable, "active admin"), quorum)
 	}
-	return cure.Errorf(ErrRefused, "that would leave %s whose role does not expire, and the quorum needs %d", text.Count(permanent, "active admin"), quorum)
+	return cure.Errorf(ErrRefused, "that would leave %s whose role does not expire, and the quorum needs %d", text.Count(s.permanentAdmins(quorum), "active admin"), quorum)
 }
 
 func (e *editor) apply(c statement.Change) error {

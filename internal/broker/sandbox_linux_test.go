@@ -220,19 +220,10 @@ func TestWhenKgovIsKilledNothingRemains(t *testing.T) {
 	marker := "600." + strconv.Itoa(s.process.Process.Pid)
 	s.do(0, slowJob+"; setsid sleep "+marker+" & kgov exec -- sh job.sh "+marker+" &")
 	u.eventually("it runs", func() bool { return u.has("../started") })
-	running := func() (n int) {
-		lines, _ := filepath.Glob("/proc/*/cmdline")
-		for _, path := range lines {
-			if line, _ := os.ReadFile(path); strings.Contains(string(line), marker+"\x00") {
-				n++
-			}
-		}
-		return n
-	}
-	require.GreaterOrEqual(t, running(), 3)
+	require.GreaterOrEqual(t, marked(marker), 3)
 	require.False(t, other.canWrite())
 	require.NoError(t, s.process.Process.Kill())
-	u.eventually("all has ended, the command outside too", func() bool { return running() == 0 })
+	u.eventually("all has ended, the command outside too", func() bool { return marked(marker) == 0 })
 	u.eventually("the hold is gone", other.canWrite)
 	u.outside("kgov audit verify")
 }

@@ -65,7 +65,11 @@ func Hold(ctx context.Context, root string) (_ *Held, err error) {
 			held = append(held, conn)
 		}
 	}
-	return &Held{Release: letGo, record: own.path}, nil
+	descriptors := []uintptr{uintptr(descriptor(own.file))}
+	for _, conn := range held {
+		descriptors = append(descriptors, uintptr(descriptor(conn)))
+	}
+	return &Held{Release: letGo, Descriptors: descriptors, record: own.path}, nil
 }
 
 // holdOne returns the connection that keeps a sandbox held, or none if it has ended.

@@ -55,7 +55,12 @@ func (o *lookout) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case wanted = <-o.changes:
+		case changed, open := <-o.changes:
+			if !open {
+				o.send(say(doStop, "the server no longer tells its agent what is private, as after a suspension or a key's revocation"))
+				return
+			}
+			wanted = changed
 		case <-time.After(pause):
 		}
 		// The mount follows the folder, but holds and covers go by its path.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -177,7 +178,7 @@ func (c channel) receive() (m message, err error) {
 }
 
 // descriptor is File.Fd, but never turns the file to blocking mode.
-func descriptor(file *os.File) int {
+func descriptor(file syscall.Conn) int {
 	fd := -1
 	raw, err := file.SyscallConn()
 	if err == nil {

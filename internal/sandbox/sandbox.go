@@ -55,6 +55,7 @@ type Spec struct {
 	// Private matches the workspace's files that are covered.
 	Private filetree.Patterns
 	// PrivateChanges, if set, gives what takes its place while the sandbox runs. No cover is taken away.
+	// Closing it stops the sandbox.
 	PrivateChanges <-chan filetree.Patterns
 	// Argv is the program and its arguments. The program is looked up inside.
 	Argv []string
@@ -78,6 +79,8 @@ type Spec struct {
 type Held struct {
 	// Release ends it. It may be called again.
 	Release func()
+	// Descriptors are open until then. If this process ends, the hold lasts while another has them.
+	Descriptors []uintptr
 	// record is the path of its record in the registry.
 	record string
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -207,6 +208,15 @@ func TestStoppingACommandStopsWhatItStarted(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, result.TimedOut)
 		assert.Equal(t, 124, result.ExitCode)
+	})
+	t.Run("by cancelling, though it is in another group", func(t *testing.T) {
+		if runtime.GOOS != "linux" {
+			t.Skip("skipped: only Linux lists a session")
+		}
+		t.Parallel()
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err := startSleeper(ctx, newWorld(t, permitAll), "timeout 600 sh -c 'echo up; exec sleep 600'", "", tray.RunOptions{}, cancel)
+		require.ErrorIs(t, err, context.Canceled)
 	})
 	t.Run("by cancelling, though it ignores being asked", func(t *testing.T) {
 		t.Parallel()

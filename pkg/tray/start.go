@@ -119,6 +119,9 @@ func (a *attempt) launch(w workspace.Workspace, resolved *bind.Resolved, abort <
 		Env: launch.Environment(w, command, extras), Stdin: o.Stdin, Stdout: o.Stdout, Stderr: o.Stderr, Signals: o.Signals, Abort: abort,
 		Sealed: a.brokered, Detached: a.brokered,
 	}
+	if a.takesTurns {
+		options.Hold = a.held
+	}
 	if approved || a.streams != nil {
 		options.Stdin, options.Sealed = a.boundStdin(), true
 	}
@@ -147,6 +150,9 @@ func (a *attempt) launch(w workspace.Workspace, resolved *bind.Resolved, abort <
 		outcome, err = a.runConfined(command, options, approved)
 	default:
 		outcome, err = launch.Run(a.ctx, command, options)
+	}
+	if outcome.StoppedOthers {
+		a.notice("what the command left running was stopped, since the sandbox can now change the files that it reads; start a server inside the sandbox, or keep it in the foreground of a snapshot")
 	}
 	result.Started, result.ExitCode, result.TimedOut, result.CtrlC = outcome.Started, outcome.ExitCode, outcome.TimedOut, outcome.CtrlC
 	if late := a.streams.Late(); late != nil && err == nil {

@@ -2,6 +2,7 @@ package confine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -13,10 +14,12 @@ import (
 const settingPause = 2 * time.Second
 
 // FollowPrivate sends what Private returns each time that it is no longer what is known, until ctx ends.
+// It closes the channel if the store refuses to say, as a server does once an agent is suspended.
 func FollowPrivate(ctx context.Context, store *kernel.Client, known filetree.Patterns) <-chan filetree.Patterns {
 	changes := make(chan filetree.Patterns)
 	go func() {
 		var out chan<- filetree.Patterns // nil while there is nothing to send
+		refused := false
 		for ticks := time.Tick(settingPause); ; {
 			select {
 			case <-ctx.Done():
@@ -25,6 +28,12 @@ func FollowPrivate(ctx context.Context, store *kernel.Client, known filetree.Pat
 				out = nil
 			case <-ticks:
 				overview, err := store.Overview(ctx)
+				// One refusal can come of a server that was restarted just after a login.
+				again := refused
+				if refused = errors.Is(err, kernel.ErrInvalid); refused && again {
+					close(changes)
+					return
+				}
 				if err != nil {
 					continue // the covers stay as they are until the store answers
 				}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/sandbox"
 	"github.com/zqk-governance/kgov/pkg/statement"
 )
 
@@ -42,6 +43,9 @@ type Options struct {
 	Descriptors map[int][]byte
 	// Detached keeps the command from this process's terminal, and from outliving this process.
 	Detached bool
+	// Hold, if set, keeps a detached command's requester from writing what it reads. So nothing that
+	// the command starts, but for a daemon, outlives Run, nor the hold if this process is killed.
+	Hold *sandbox.Held
 	// Started, if set, is given the id of the command's process.
 	Started func(pid int)
 	// Abort, if it gets an error, kills the command at once. Run returns that error.
@@ -55,6 +59,8 @@ type Outcome struct {
 	TimedOut bool
 	// CtrlC is that of a sandbox.Outcome.
 	CtrlC bool
+	// StoppedOthers is set if it left processes running, which were stopped for its Hold.
+	StoppedOthers bool
 }
 
 // Run starts a command and waits for its end. It stops the command at its entry's
@@ -76,6 +82,14 @@ func Run(ctx context.Context, command *statement.Command, options Options) (Outc
 	signals := options.signals()
 	if err := ctx.Err(); err != nil {
 		return Outcome{ExitCode: ExitNotStarted}, err
+	}
+	var dog *watchdog
+	if options.Hold != nil {
+		var err error
+		if dog, err = startWatchdog(options.Hold.Descriptors); err != nil {
+			return Outcome{ExitCode: ExitNotStarted}, fault.Wrap(err, "starting /bin/sh, to watch over the command")
+		}
+		defer dog.dismiss()
 	}
 	if options.Sealed {
 		pipes, err := playBack(options.Descriptors)
@@ -100,10 +114,15 @@ func Run(ctx context.Context, command *statement.Command, options Options) (Outc
 		finishRelays(relays)
 		return Outcome{ExitCode: ExitNotStarted}, fault.WithHint(fault.Wrap(err, "starting the command"), "check that the program is built for this machine, and that a script's first line names an interpreter that is")
 	}
+	if dog != nil {
+		dog.watch(cmd.Process.Pid)
+	}
 	if options.Started != nil {
 		options.Started(cmd.Process.Pid)
 	}
-	return supervise(ctx, unconfined{child, cmd, relays}, command.Entry.TimeLimit(), signals, options.Abort)
+	outcome, err := supervise(ctx, unconfined{child, cmd, relays}, command.Entry.TimeLimit(), signals, options.Abort)
+	outcome.StoppedOthers = options.Hold != nil && child.stopOthers()
+	return outcome, err
 }
 
 func (o Options) signals() <-chan os.Signal {

@@ -3,13 +3,8 @@
 package launch
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -22,8 +17,8 @@ type child struct {
 	// atTerminal means that it shares our process group, so that it can read the
 	// terminal and be suspended. Otherwise it leads a group of its own.
 	atTerminal bool
-	// descendants are those seen so far, and are needed only if atTerminal is set.
-	descendants []int
+	// descendants are those seen so far. They lose their parent as a signal lands.
+	descendants map[int]*os.Process
 	startedAt   time.Time
 }
 
@@ -38,7 +33,7 @@ func Forwarded() []os.Signal {
 func start(cmd *exec.Cmd, detached bool) (*child, error) {
 	_, inheritsStdin := cmd.Stdin.(*os.File)
 	hasTerminal, _ := terminalState()
-	c := &child{atTerminal: inheritsStdin && hasTerminal && !detached}
+	c := &child{atTerminal: inheritsStdin && hasTerminal && !detached, descendants: map[int]*os.Process{}}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !c.atTerminal}
 	if detached {
 		endWithThread(cmd.SysProcAttr)
@@ -81,48 +76,18 @@ func (c *child) forward(signal os.Signal) {
 		// take a second Ctrl-C as an order to quit without cleaning up.
 		_, foreground := terminalState()
 		if !c.atTerminal || !foreground || time.Since(c.startedAt) < justStarted {
-			c.signalAll(number)
+			c.signalJob(number)
 		}
 	default:
-		c.signalAll(number)
+		c.signalJob(number)
 	}
 }
 
-func (c *child) terminate() { c.signalAll(syscall.SIGTERM) }
+func (c *child) terminate() { c.signalJob(syscall.SIGTERM) }
 
-func (c *child) kill() { c.signalAll(syscall.SIGKILL) }
-
-// signalAll ignores errors, which mean that a process has ended already.
-func (c *child) signalAll(signal syscall.Signal) {
-	if !c.atTerminal {
-		_ = syscall.Kill(-c.process.Pid, signal)
-		return
-	}
-	// Descendants are remembered, because they lose their parent as the signal lands.
-	if c.process.Signal(syscall.Signal(0)) == nil {
-		c.descendants = append(c.descendants, findDescendants(c.process.Pid)...)
-		slices.Sort(c.descendants)
-		c.descendants = slices.Compact(c.descendants)
-	}
-	_ = c.process.Signal(signal)
-	for _, pid := range c.descendants {
-		_ = syscall.Kill(pid, signal)
-	}
-}
-
-// findDescendants finds none where there is no Linux /proc.
-func findDescendants(pid int) (pids []int) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for _, field := range strings.Fields(string(children)) {
-			if child, err := strconv.Atoi(field); err == nil {
-				pids = append(pids, child)
-				pids = append(pids, findDescendants(child)...)
-			}
-		}
-	}
-	return pids
+func (c *child) kill() {
+	c.signalJob(syscall.SIGKILL)
+	c.signalOthers(syscall.SIGKILL)
 }
 
 func exitCode(state *os.ProcessState) int {

@@ -30,3 +30,13 @@ func exitCode(state *os.ProcessState) int { return state.ExitCode() }
 
 // startSink has no program to start here.
 func startSink(*os.File) bool { return false }
+
+// No sandbox is held here, so these have nothing to do.
+
+func (c *child) stopOthers() bool { return false }
+
+type watchdog struct{}
+
+func startWatchdog([]uintptr) (*watchdog, error) { return nil, nil }
+func (*watchdog) watch(int)                      {}
+func (*watchdog) dismiss()                       {}

@@ -9,13 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zqk-governance/kgov/internal/kgovtest"
-	"github.com/zqk-governance/kgov/internal/sandbox"
 )
 
 func TestCtrlCInASandboxStopsTheScriptAroundItOnceAllIsSaid(t *testing.T) {
 	t.Parallel()
-	if err := sandbox.Available(); err != nil && os.Getenv("CI") == "" {
-		t.Skip(err)
+	if !hasNamespaces() {
+		t.Skip("skipped: this system cannot confine")
 	}
 	w := kgovtest.New(t, permitAll)
 	for _, words := range [][]string{{"sandbox", "--"}, {"exec", "--run", "sandbox", "--"}} {

@@ -109,3 +109,16 @@ func TestATicketThatLosesItsApprovalIsToldAgain(t *testing.T) {
 	assert.Contains(t, hook.next().header.Get("webhook-id"), "_used")
 	assert.Equal(t, approval+"_1", hook.next().header.Get("webhook-id"))
 }
+
+func TestALostApprovalIsToldEvenIfItIsOlderThanTheReceiver(t *testing.T) {
+	t.Parallel()
+	w := kgovtest.New(t)
+	approved, waiting := ask(w, "bot", "q3"), ask(w, "bot", "q4")
+	w.Approve(approved, "ben")
+	hook := newReceiver(t)
+	ui.start(t, ui.command(w, hook.url("")))
+	hook.event("ticket.opened", waiting)
+	_, err := w.Cast("ben", approved, statement.Retract)
+	require.NoError(t, err)
+	hook.event("ticket.opened", approved)
+}

@@ -81,7 +81,11 @@ func (f *follower) tellLate(ctx context.Context, listed graph.Ticket) error {
 	}
 	switch told := f.Open[ticket.ID]; {
 	case listed.Status == statement.Approved && told == "":
-		f.Open[ticket.ID] = statement.Pending // nobody need vote, so only what follows is news
+		// Nobody need vote, so only what follows is news. That includes a vote which is yet to be read.
+		f.Open[ticket.ID] = statement.Approved
+		if slices.ContainsFunc(ticket.Votes, func(vote kernel.Vote) bool { return vote.Record >= f.Next }) {
+			f.Open[ticket.ID] = statement.Pending
+		}
 		return nil
 	case listed.Status == statement.Approved:
 		return f.tellApproved(ctx, ticket, f.kernel.Now())

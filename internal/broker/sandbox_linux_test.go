@@ -224,7 +224,9 @@ func TestWhenKgovIsKilledNothingRemains(t *testing.T) {
 	require.False(t, other.canWrite())
 	require.NoError(t, s.process.Process.Kill())
 	u.eventually("all has ended, the command outside too", func() bool { return marked(marker) == 0 })
-	u.eventually("the hold is gone", other.canWrite)
+	said, _ := io.ReadAll(other.output)
+	assert.Contains(t, string(said), "a kgov that held its workspace was killed")
+	u.eventually("the hold is gone", u.enter().canWrite)
 	u.outside("kgov audit verify")
 }
 

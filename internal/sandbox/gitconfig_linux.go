@@ -40,22 +40,33 @@ func withoutLogin(value string) string {
 	return scheme + "://" + rest
 }
 
-// hasComment reports whether a config has a # or a ; outside quotes.
-func hasComment(config []byte) bool {
-	quoted := false
-	for i := 0; i < len(config); i++ {
-		switch config[i] {
-		case '\\':
-			i++
-		case '"':
-			quoted = !quoted
-		case '\n':
-			quoted = false
-		case '#', ';':
-			if !quoted {
-				return true
+// commentsIn returns what follows each # or ; that is outside quotes, with that mark.
+func commentsIn(config []byte) string {
+	var comments strings.Builder
+	for line := range strings.Lines(string(config)) {
+		quoted := false
+		for i := 0; i < len(line); i++ {
+			switch {
+			case line[i] == '\\':
+				i++
+			case line[i] == '"':
+				quoted = !quoted
+			case !quoted && (line[i] == '#' || line[i] == ';'):
+				comments.WriteString(line[i:])
+				i = len(line)
 			}
 		}
 	}
-	return false
+	return comments.String()
+}
+
+// surelyHasCredential looks only at what a cover would take out, since a branch or a repository may be called token.
+func (f configFile) surelyHasCredential() bool {
+	if !f.readable {
+		return holdsCredential(string(f.text))
+	}
+	kept := withoutCredentials(f.settings)
+	return holdsCredential(commentsIn(f.text)) || slices.ContainsFunc(f.settings, func(s gitconfig.Setting) bool {
+		return !slices.Contains(kept, s) && holdsCredential(s.Subsection+" "+s.Name+" "+s.Value)
+	})
 }

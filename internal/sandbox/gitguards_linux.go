@@ -70,7 +70,7 @@ func readConfigFile(path string) configFile {
 // withoutSecrets returns the config as a sandbox may see it, and whether that leaves out anything that may be a credential.
 func (f configFile) withoutSecrets() (plain string, secret bool) {
 	kept := withoutCredentials(f.settings)
-	return gitconfig.Format(kept), !f.readable || !slices.Equal(kept, f.settings) || hasComment(f.text)
+	return gitconfig.Format(kept), !f.readable || !slices.Equal(kept, f.settings) || commentsIn(f.text) != ""
 }
 
 // guardConfig takes the credentials out of a repository's config and those that it includes.

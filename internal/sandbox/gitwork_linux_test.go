@@ -38,6 +38,6 @@ func TestOnlyAMarkOutsideQuotesIsAComment(t *testing.T) {
 	for config, has := range map[string]bool{
 		`[branch "fix/#12"]` + "\n" + `merge = "refs/heads/a\"#;"`: false, "[core] # why": true, "a = \"open\n; b": true, `a = b\\" ; c`: false,
 	} {
-		assert.Equal(t, has, hasComment([]byte(config)), config)
+		assert.Equal(t, has, commentsIn([]byte(config)) != "", config)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -262,8 +261,10 @@ func (w *guarded) holdFor(holder channel) {
 		_ = holder.send(say(saidFailed, err.Error()))
 	default:
 		_ = holder.send(say(saidHeld))
-		_, _ = io.Copy(io.Discard, holder)
-		w.release()
+		// One that gave up waiting for the answer says neither.
+		first, _ := holder.receive()
+		last, _ := holder.receive()
+		w.endHold(first.verb != doKeep || last.verb == doRelease)
 	}
 }
 
@@ -282,10 +283,19 @@ func (w *guarded) holdUntilUnlocked(record *os.File) error {
 	go func() {
 		defer closeAll(record)
 		if lock(record, unix.LOCK_SH) == nil {
-			w.release()
+			w.endHold(wasReleased(record))
 		}
 	}()
 	return nil
+}
+
+// endHold stops the sandbox if the holder was killed, since nobody has then covered what was written meanwhile.
+func (w *guarded) endHold(released bool) {
+	if !released {
+		w.stop("a kgov that held its workspace was killed, before it could cover the private files that its command wrote")
+		return
+	}
+	w.release()
 }
 
 // workspaceMounts returns the mounts of the workspace and all those below them.

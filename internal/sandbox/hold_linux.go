@@ -20,8 +20,8 @@ const answerTime = 10 * time.Second
 
 // Hold makes a workspace read-only in each of this user's sandboxes that can write any
 // of it or of its repository, and in any that starts before its Release. If one has
-// a file open for writing, the error is an ErrBusy and nothing is held. The hold also
-// ends with this process. The context only bounds the wait to get it.
+// a file open for writing, the error is an ErrBusy and nothing is held. If this process
+// ends first, those sandboxes stop. The context only bounds the wait to get it.
 func Hold(ctx context.Context, root string) (_ *Held, err error) {
 	registry, err := openRegistry()
 	if err != nil {
@@ -31,11 +31,12 @@ func Hold(ctx context.Context, root string) (_ *Held, err error) {
 	own := registry.newRecord(ofHold, writablePlaces(workspace.Resolve(root)))
 	var held []channel
 	letGo := sync.OnceFunc(func() {
+		own.markReleased()
 		own.remove()
 		for _, sandbox := range held {
 			// It closes its end once the workspace is writable again.
 			_ = sandbox.SetDeadline(time.Now().Add(answerTime))
-			_ = sandbox.CloseWrite()
+			_ = sandbox.send(say(doRelease))
 			_, _ = sandbox.receive()
 			closeAll(sandbox)
 		}
@@ -75,8 +76,12 @@ func Hold(ctx context.Context, root string) (_ *Held, err error) {
 // holdOne returns the connection that keeps a sandbox held, or none if it has ended.
 func holdOne(ctx context.Context, socket string, sandbox *record) (channel, error) {
 	conn, answer, err := ask(ctx, socket, sandbox, say(doHold))
-	if conn.UnixConn == nil || answer.verb == saidHeld {
+	if conn.UnixConn == nil {
 		return conn, err
+	}
+	if answer.verb == saidHeld {
+		_ = conn.send(say(doKeep)) // if that fails, it has ended
+		return conn, nil
 	}
 	closeAll(conn)
 	const hint = "stop what is writing, or run the command as a snapshot"

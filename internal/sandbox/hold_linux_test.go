@@ -2,11 +2,13 @@ package sandbox
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -133,14 +135,17 @@ func TestHoldsAndStartsMayRace(t *testing.T) {
 	}
 }
 
-func TestAHoldEndsWithItsHolder(t *testing.T) {
+func TestTheSandboxesOfAHolderThatIsKilledStop(t *testing.T) {
 	s := newSite(t)
 	early := s.session()
 	holder, _ := s.launch(role("hold", s.root))
 	late := s.session()
 	require.False(t, early.canWrite("file") || late.canWrite("file"))
 	require.NoError(t, holder.Process.Kill())
-	eventually(t, "both can write", func() bool { return early.canWrite("file") && late.canWrite("file") })
+	for _, held := range []*session{early, late} {
+		_, err := held.Wait()
+		require.ErrorIs(t, err, ErrCoverLost)
+	}
 	assert.True(t, s.session().canWrite("file"))
 }
 
@@ -171,4 +176,17 @@ func TestGitsConfigMayBeReplacedUnderAHold(t *testing.T) {
 	assert.Equal(t, "origin\n", agent.do("git config branch.main.remote"))
 	assert.True(t, agent.canWrite(".git/file"))
 	assert.False(t, agent.canWrite(".git/config"))
+}
+
+func TestAHoldThatIsGivenUpOnStopsNoSandbox(t *testing.T) {
+	s := newSite(t)
+	agent := s.session()
+	for wait := time.Duration(0); wait < 2*time.Millisecond; wait += 10 * time.Microsecond {
+		ctx, cancel := context.WithTimeout(t.Context(), wait)
+		if held, err := Hold(ctx, s.root); err == nil {
+			held.Release()
+		}
+		cancel()
+	}
+	eventually(t, "it can write", func() bool { return agent.canWrite("file") })
 }

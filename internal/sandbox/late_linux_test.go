@@ -82,7 +82,7 @@ func TestTheAgentsOwnRepositoryStaysItsOwn(t *testing.T) {
 	s := newSite(t)
 	kgovtest.Need(t, "git")
 	agent := s.session()
-	agent.do("git init -q; git config alias.st status")
+	agent.do("git init -q; git config alias.st status; git config branch.fix-token.merge refs/heads/fix-token")
 	s.underHold("true", func() {})
 	assert.Equal(t, "status\n", agent.do("git remote add origin /nowhere; git config alias.st"))
 }

@@ -127,7 +127,7 @@ func planOwnGit(l *layout, paths []string, private filetree.Patterns, seen versi
 			continue
 		}
 		seen[version] = true
-		if covers && !holdsCredential(readSmall(path)) {
+		if covers && !readConfigFile(path).surelyHasCredential() {
 			step.args[1] = ifGuarded
 		}
 	}

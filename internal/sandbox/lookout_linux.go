@@ -57,7 +57,7 @@ func (o *lookout) run(ctx context.Context) {
 			return
 		case changed, open := <-o.changes:
 			if !open {
-				o.send(say(doStop, "the server no longer tells its agent what is private, as after a suspension or a key's revocation"))
+				o.send(say(doStop, "it is no longer told what is private"))
 				return
 			}
 			wanted = changed

@@ -51,6 +51,8 @@ const (
 // What another kgov asks of a live sandbox.
 const (
 	doHold      verb = "hold"
+	doKeep      verb = "keep" // from here on, the holder sends doRelease unless it is killed
+	doRelease   verb = "release"
 	doCoverMore verb = "cover more" // for each: a verb, path, inode, what with
 	doStop      verb = "stop"       // why
 )

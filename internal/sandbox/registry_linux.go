@@ -109,6 +109,16 @@ func (r *record) addUnmatched(paths []string) error {
 	return errors.Join(err, file.Close())
 }
 
+// releasedMode tells those who have a hold's record open that its holder was not killed.
+const releasedMode = 0o400
+
+func (r *record) markReleased() { _ = r.file.Chmod(releasedMode) }
+
+func wasReleased(record *os.File) bool {
+	info, err := record.Stat()
+	return err == nil && info.Mode().Perm() == releasedMode
+}
+
 func (r *record) remove() {
 	_ = unix.Unlink(r.path + socketSuffix)
 	_ = unix.Unlink(r.path)

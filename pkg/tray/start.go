@@ -104,6 +104,7 @@ func (a *attempt) launch(w workspace.Workspace, resolved *bind.Resolved, abort <
 	command, approved := resolved.Command, result.Decision.Cause == statement.CauseTicket
 	command.Confined = a.confined
 	extras := launch.Extras{Path: a.pathFor(w, command, approved || a.hosting != nil), Agent: getsAgent(resolved, approved || !a.brokered)}
+	extras.Held = a.takesTurns && a.held != nil && !a.confined
 	if a.hosting != nil {
 		extras.Secrets = a.hosting.secrets
 	}
@@ -119,8 +120,11 @@ func (a *attempt) launch(w workspace.Workspace, resolved *bind.Resolved, abort <
 		Env: launch.Environment(w, command, extras), Stdin: o.Stdin, Stdout: o.Stdout, Stderr: o.Stderr, Signals: o.Signals, Abort: abort,
 		Sealed: a.brokered, Detached: a.brokered,
 	}
-	if a.takesTurns {
-		options.Hold = a.held
+	if extras.Held {
+		options.Hold, options.StoppingOthers = a.held, func() {
+			a.notice("stopping what the command has left running, since the sandbox could change the files that it reads. " +
+				"Have the script wait for its jobs, or start a server inside the sandbox")
+		}
 	}
 	if approved || a.streams != nil {
 		options.Stdin, options.Sealed = a.boundStdin(), true
@@ -150,9 +154,6 @@ func (a *attempt) launch(w workspace.Workspace, resolved *bind.Resolved, abort <
 		outcome, err = a.runConfined(command, options, approved)
 	default:
 		outcome, err = launch.Run(a.ctx, command, options)
-	}
-	if outcome.StoppedOthers {
-		a.notice("what the command left running was stopped, since the sandbox can now change the files that it reads; start a server inside the sandbox, or keep it in the foreground of a snapshot")
 	}
 	result.Started, result.ExitCode, result.TimedOut, result.CtrlC = outcome.Started, outcome.ExitCode, outcome.TimedOut, outcome.CtrlC
 	if late := a.streams.Late(); late != nil && err == nil {

@@ -85,7 +85,7 @@ func (b Binder) Command(ctx context.Context, entry statement.Entry, args []strin
 func (resolved *Resolved) UsesFiles() bool {
 	c, found := resolved.Command, resolved.Analysis
 	return c.Reach != statement.ReachFiles || c.Dir+c.Worktree != "" || len(c.AllPins())+len(found.Reads)+len(found.Writes) > 0 ||
-		!found.Git.IsZero() || resolved.resolver.runsZQK()
+		found.MeetsWorkspace || !found.Git.IsZero() || resolved.resolver.runsZQK()
 }
 
 // MayWrite reports whether the command could change the workspace.

@@ -14,8 +14,8 @@ import (
 const settingPause = 2 * time.Second
 
 // FollowPrivate sends what Private returns each time that it is no longer what is known, until ctx ends.
-// It closes the channel if the store refuses to say, as a server does once an agent is suspended.
-func FollowPrivate(ctx context.Context, store *kernel.Client, known filetree.Patterns) <-chan filetree.Patterns {
+// If the store refuses to say, as a server does once an agent is suspended, it calls fail and closes the channel.
+func FollowPrivate(ctx context.Context, store *kernel.Client, known filetree.Patterns, fail func(error)) <-chan filetree.Patterns {
 	changes := make(chan filetree.Patterns)
 	go func() {
 		var out chan<- filetree.Patterns // nil while there is nothing to send
@@ -31,6 +31,7 @@ func FollowPrivate(ctx context.Context, store *kernel.Client, known filetree.Pat
 				// One refusal can come of a server that was restarted just after a login.
 				again := refused
 				if refused = errors.Is(err, kernel.ErrInvalid); refused && again {
+					fail(err)
 					close(changes)
 					return
 				}

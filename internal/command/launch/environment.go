@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -35,6 +36,8 @@ type Extras struct {
 	// Bytecode, if set, is where Python is to keep compiled modules, so that it reads
 	// none from the workspace: an approver has read the source, and not those.
 	Bytecode string
+	// Held is for a command that has Options.Hold.
+	Held bool
 	// Secrets are for a command on the runner, which is passed none of this process's variables by name.
 	Secrets map[string]string
 }
@@ -77,6 +80,9 @@ func Environment(w workspace.Workspace, command *statement.Command, extras Extra
 	maps.Copy(env, command.Carried)
 	maps.Copy(env, entry.Env)
 	maps.Copy(env, safeguards(runtime.GOOS))
+	if extras.Held {
+		keepGitAttached(env)
+	}
 	env["ZQK_EXEC_SOURCE"] = "tray"
 
 	var list []string
@@ -84,4 +90,14 @@ func Environment(w workspace.Workspace, command *statement.Command, extras Extra
 		list = append(list, name+"="+env[name])
 	}
 	return list
+}
+
+// keepGitAttached stops git from tidying a repository as a daemon, which would go on reading it after the hold.
+func keepGitAttached(env map[string]string) {
+	count, _ := strconv.Atoi(env["GIT_CONFIG_COUNT"])
+	for _, key := range []string{"gc.autoDetach", "maintenance.autoDetach"} {
+		env["GIT_CONFIG_KEY_"+strconv.Itoa(count)], env["GIT_CONFIG_VALUE_"+strconv.Itoa(count)] = key, "false"
+		count++
+	}
+	env["GIT_CONFIG_COUNT"] = strconv.Itoa(count)
 }

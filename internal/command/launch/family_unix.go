@@ -59,26 +59,43 @@ func (c *child) groups() (groups []int) {
 	return groups
 }
 
-// signalOthers reports whether there was any group to signal.
-func (c *child) signalOthers(signal syscall.Signal) bool {
-	groups := c.groups()
-	for _, group := range groups {
+func (c *child) signalOthers(signal syscall.Signal) {
+	for _, group := range c.groups() {
 		_ = syscall.Kill(-group, signal)
 	}
-	return len(groups) > 0
 }
 
-// stopOthers stops what a command that has ended has left running, and reports whether there was any.
-func (c *child) stopOthers() bool {
-	// Its own group may be one that keeps making new processes, which no listing is sure to catch.
+// lastWork is how long the helpers of a command that has succeeded, such as a >(gzip), may go on.
+const lastWork = 5 * time.Second
+
+// endOthers returns once nothing is left of a command whose first process has ended. That
+// may be long after, if it has left one that this user cannot kill, as sudo can.
+func (c *child) endOthers(succeeded bool, stopping func()) {
+	// Its own group may keep making new processes, which no listing is sure to catch.
 	defer func() { _ = syscall.Kill(-c.process.Pid, syscall.SIGKILL) }()
-	if !c.signalOthers(syscall.SIGTERM) {
-		return false
+	wait := 100 * time.Millisecond // for those that a signal is ending
+	if succeeded {
+		wait = lastWork
 	}
-	for deadline := time.Now().Add(StopGrace); len(c.groups()) > 0 && time.Now().Before(deadline); {
-		time.Sleep(10 * time.Millisecond)
+	if c.othersEndWithin(wait) {
+		return
 	}
-	c.signalOthers(syscall.SIGKILL)
+	stopping()
+	c.signalOthers(syscall.SIGTERM)
+	for wait = StopGrace; !c.othersEndWithin(wait); wait = 0 {
+		c.signalOthers(syscall.SIGKILL) // again and again, since one may just have made a group
+		time.Sleep(othersPause)
+	}
+}
+
+const othersPause = 10 * time.Millisecond
+
+func (c *child) othersEndWithin(wait time.Duration) bool {
+	for deadline := time.Now().Add(wait); len(c.groups()) > 0; time.Sleep(othersPause) {
+		if !time.Now().Before(deadline) {
+			return false
+		}
+	}
 	return true
 }
 

@@ -45,7 +45,9 @@ type Options struct {
 	Detached bool
 	// Hold, if set, keeps a detached command's requester from writing what it reads. So nothing that
 	// the command starts, but for a daemon, outlives Run, nor the hold if this process is killed.
-	Hold *sandbox.Held
+	// StoppingOthers is then called before anything that it has left running is stopped.
+	Hold           *sandbox.Held
+	StoppingOthers func()
 	// Started, if set, is given the id of the command's process.
 	Started func(pid int)
 	// Abort, if it gets an error, kills the command at once. Run returns that error.
@@ -59,8 +61,6 @@ type Outcome struct {
 	TimedOut bool
 	// CtrlC is that of a sandbox.Outcome.
 	CtrlC bool
-	// StoppedOthers is set if it left processes running, which were stopped for its Hold.
-	StoppedOthers bool
 }
 
 // Run starts a command and waits for its end. It stops the command at its entry's
@@ -121,7 +121,9 @@ func Run(ctx context.Context, command *statement.Command, options Options) (Outc
 		options.Started(cmd.Process.Pid)
 	}
 	outcome, err := supervise(ctx, unconfined{child, cmd, relays}, command.Entry.TimeLimit(), signals, options.Abort)
-	outcome.StoppedOthers = options.Hold != nil && child.stopOthers()
+	if options.Hold != nil {
+		child.endOthers(outcome.ExitCode == 0, options.StoppingOthers)
+	}
 	return outcome, err
 }
 

@@ -33,7 +33,7 @@ func startSink(*os.File) bool { return false }
 
 // No sandbox is held here, so these have nothing to do.
 
-func (c *child) stopOthers() bool { return false }
+func (c *child) endOthers(bool, func()) {}
 
 type watchdog struct{}
 

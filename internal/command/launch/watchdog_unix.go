@@ -9,7 +9,7 @@ import (
 )
 
 // A watchdog is a process that acts for this one if it is killed. It kills a command's
-// session, and only then lets go of some descriptors.
+// session, and only when that is empty lets go of some descriptors.
 type watchdog struct {
 	process *os.Process
 	// pipe ends when this process does.
@@ -17,12 +17,17 @@ type watchdog struct {
 }
 
 // watchdogScript is for sh, since not every program that embeds kgov can be started again
-// for this. After a process's name come its state, parent, group and session.
+// for this. After a process's name come its state, parent, group and session, and as the 18th its threads.
 const watchdogScript = `read -r leader || exit
 read -r _
 kill -s KILL -- "-$leader"
-for stat in /proc/[0-9]*/stat; do
-	read -r line <"$stat" && set -- ${line##*) } && [ "$4" = "$leader" ] && kill -s KILL -- "-$3"
+while :; do
+	left=
+	for stat in /proc/[0-9]*/stat; do
+		read -r line <"$stat" && set -- ${line##*) } && [ "$4" = "$leader" ] && [ "$1${18}" != Z1 ] && left=1 && kill -s KILL -- "-$3"
+	done
+	[ "$left" ] || exit
+	command -p sleep 0.02
 done`
 
 func startWatchdog(keep []uintptr) (*watchdog, error) {

@@ -184,6 +184,7 @@ func (a *analysis) result() Result {
 		SecretInput: a.secretInput, AwaitsInput: a.awaitsInput, UsesAgent: a.usesAgent, Parsed: a.parsed,
 		removedMatches: slices.Sorted(maps.Keys(a.removedMatches)),
 	}
+	result.MeetsWorkspace = slices.ContainsFunc(a.touches, func(t touch) bool { return t.how == listing || a.disk.holds(t.path) })
 	if a.why != "" {
 		result.Reach = statement.ReachWorkspace
 	}

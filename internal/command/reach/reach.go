@@ -64,6 +64,9 @@ type Result struct {
 	Reads []string
 	// Writes are the paths that are only written.
 	Writes []string
+	// MeetsWorkspace is set if anything in the workspace is used or looked for: a folder
+	// that is entered, say, or a name that a glob would match.
+	MeetsWorkspace bool
 	// Git is zero if no git command runs.
 	Git GitUse
 	// SecretInput is set if a command takes a password from standard input.

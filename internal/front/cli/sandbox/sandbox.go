@@ -95,17 +95,21 @@ func start(s *session.Session, f flags, words []string) error {
 	if box.Argv, err = agent.withHook(c, words); err != nil {
 		return err
 	}
-	following, stop := context.WithCancel(s.Ctx)
-	defer stop()
-	box.PrivateChanges = confine.FollowPrivate(following, limited, box.Private)
+	following, stop := context.WithCancelCause(s.Ctx)
+	defer stop(nil)
+	box.PrivateChanges = confine.FollowPrivate(following, limited, box.Private, stop)
 	log := newLog(filepath.Dir(box.Home))
-	return supervise(s, box,
+	err = supervise(s, box,
 		broker.Agent{Account: agent.account, Key: agent.key, Store: limited, Log: log.Log},
 		&proxy.Proxy{
 			Store: limited, Account: agent.account, Signer: agent.key, ModelService: c.modelService(),
 			Refused: func(target proxy.Target, decision kernel.Decision) { interject(s, proxy.Describe(target, decision)) },
 			Failed:  func(err error) { log.Error("a connection could not be decided", "cause", err.Error()) },
 		})
+	if refusal := context.Cause(following); errors.Is(err, sandbox.ErrCoverLost) && errors.Is(refusal, kernel.ErrInvalid) {
+		return fault.Wrap(refusal, "the sandbox was stopped, since the server no longer tells it what is private")
+	}
+	return err
 }
 
 // describe returns the sandbox, without its program and variables.

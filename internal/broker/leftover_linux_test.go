@@ -79,7 +79,7 @@ func TestACommandThatOnlyLooksForFilesIsHeldToo(t *testing.T) {
 	s := u.enter()
 	s.do(0, "mkdir sub")
 	for line, held := range map[string]bool{
-		"echo *.tgz": true, "echo sub/*": true, "cd sub; pwd -P": true, "test -e sub/new": true, "echo sub/../new": false, "echo plain": false,
+		"echo *.tgz": true, "echo sub/*": true, "cd sub; pwd -P": true, "test -e sub/new": true, "rev -": true, "echo sub/../new": false, "echo plain": false,
 	} {
 		s.do(0, `: > /tmp/out; kgov exec -- sh -c 'echo up; sleep 60; `+line+`' > /tmp/out 2>&1 & until test -s /tmp/out; do sleep 0.02; done`)
 		assert.Equal(t, held, !s.canWrite(), line)

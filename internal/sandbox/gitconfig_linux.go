@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -43,17 +44,21 @@ func withoutLogin(value string) string {
 // commentsIn returns what follows each # or ; that is outside quotes, with that mark.
 func commentsIn(config []byte) string {
 	var comments strings.Builder
-	for line := range strings.Lines(string(config)) {
-		quoted := false
-		for i := 0; i < len(line); i++ {
-			switch {
-			case line[i] == '\\':
-				i++
-			case line[i] == '"':
-				quoted = !quoted
-			case !quoted && (line[i] == '#' || line[i] == ';'):
-				comments.WriteString(line[i:])
-				i = len(line)
+	quoted := false
+	for i := 0; i < len(config); i++ {
+		switch config[i] {
+		case '\\':
+			i++
+		case '"':
+			quoted = !quoted
+		case '\n':
+			quoted = false
+		case '#', ';':
+			if !quoted {
+				comment, _, _ := bytes.Cut(config[i:], []byte("\n"))
+				comments.Write(comment)
+				comments.WriteByte('\n')
+				i += len(comment)
 			}
 		}
 	}
@@ -67,6 +72,6 @@ func (f configFile) surelyHasCredential() bool {
 	}
 	kept := withoutCredentials(f.settings)
 	return holdsCredential(commentsIn(f.text)) || slices.ContainsFunc(f.settings, func(s gitconfig.Setting) bool {
-		return !slices.Contains(kept, s) && holdsCredential(s.Subsection+" "+s.Name+" "+s.Value)
+		return !slices.Contains(kept, s) && holdsCredential(s.Section+" "+s.Subsection+" "+s.Name+" "+s.Value)
 	})
 }

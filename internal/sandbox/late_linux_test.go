@@ -96,6 +96,23 @@ func TestANewConfigWithACredentialIsCoveredWhoeverMadeIt(t *testing.T) {
 	eventually(t, "it is covered", func() bool { return agent.do("date >busy; git remote get-url origin") == "https://git.test/shop.git\n" })
 }
 
+func TestSoIsEachKindOfCredential(t *testing.T) {
+	for name, write := range map[string]string{
+		"a section":  "git config secrets.deploy hush",
+		"an include": "git config -f .git/more filter.crypt.clean 'crypt --password hush'; git config include.path more",
+		"a comment":  `printf '[user]\n\tname = "a\\\nb" # token hush\n' >> .git/config`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			kgovtest.Need(t, "git")
+			agent := s.session()
+			agent.do("git init -q; while sleep 0.02; do date > busy; done &")
+			s.outside(write)
+			eventually(t, "it is covered", func() bool { return !strings.Contains(agent.do("cat .git/config .git/more"), "hush") })
+		})
+	}
+}
+
 func TestAPinnedFolderCanBecomePrivate(t *testing.T) {
 	s := newSite(t)
 	s.write("config/secrets.yml", secret)

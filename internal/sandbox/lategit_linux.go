@@ -127,7 +127,7 @@ func planOwnGit(l *layout, paths []string, private filetree.Patterns, seen versi
 			continue
 		}
 		seen[version] = true
-		if covers && !readConfigFile(path).surelyHasCredential() {
+		if covers && isGitFile(filepath.Base(path)) && !readConfigFile(path).surelyHasCredential() {
 			step.args[1] = ifGuarded
 		}
 	}

@@ -49,3 +49,9 @@ func (*Sandbox) Proxy() net.Listener      { return nil }
 func (*Sandbox) Stopped() <-chan struct{} { return nil }
 func (*Sandbox) Signal(os.Signal)         {}
 func (*Sandbox) Wait() (Outcome, error)   { return Outcome{}, Available() }
+
+// Own has no folder to name.
+func Own() string { return "" }
+
+// Written has no sandbox to tell of.
+func Written() []string { return nil }

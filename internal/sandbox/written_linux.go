@@ -18,12 +18,10 @@ func noteWritten(places []string) (all []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(folder, "written")
-	content, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	all, err = readWritten(folder)
+	if err != nil {
 		return nil, err
 	}
-	all = strings.FieldsFunc(string(content), func(r rune) bool { return r == 0 })
 	var added string
 	for _, place := range places {
 		if !slices.Contains(all, place) {
@@ -34,12 +32,44 @@ func noteWritten(places []string) (all []string, err error) {
 	if added == "" {
 		return all, nil
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := os.OpenFile(filepath.Join(folder, writtenName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	_, err = file.WriteString(added)
 	return all, errors.Join(err, file.Close())
+}
+
+const writtenName = "written"
+
+func readWritten(folder string) ([]string, error) {
+	content, err := os.ReadFile(filepath.Join(folder, writtenName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return strings.FieldsFunc(string(content), func(r rune) bool { return r == 0 }), nil
+}
+
+// Own returns the real path of the folder that holds the sandboxes' homes and caches, or "" if there can be none.
+func Own() string {
+	state, err := workspace.StateDir()
+	if err != nil {
+		return ""
+	}
+	return workspace.Resolve(filepath.Join(state, "sandbox"))
+}
+
+// Written returns all that any sandbox has been able to write. If that is not known, it is everything.
+func Written() []string {
+	own := Own()
+	if own == "" {
+		return nil
+	}
+	places, err := readWritten(own)
+	if err != nil {
+		return []string{"/"}
+	}
+	return append(places, own)
 }
 
 // follow resolves a path. The route is controlled if any sandbox has had a say in it.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/command/reach"
 	"github.com/zqk-governance/kgov/internal/filetree"
+	"github.com/zqk-governance/kgov/internal/sandbox"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/zqk"
@@ -26,7 +27,7 @@ func (r *resolver) analyse() (err error) {
 	maps.Copy(env, entry.Env)
 	r.analysis, err = reach.Analyse(r.ctx, reach.Command{
 		Workspace: r.Workspace, Dir: r.dir, Program: r.command.Program, Args: r.command.Argv(), Env: env, Opaque: entry.Passed(), Private: r.private,
-		Guarded: r.guarded, Inherits: r.command.OwnShell,
+		Home: os.Getenv("HOME"), Sandboxed: sandbox.Written, Guarded: r.guarded, Inherits: r.command.OwnShell,
 		// A snapshot must read the same to whoever runs it.
 		ForSandbox: r.forSandbox && entry.Run != statement.RunSnapshot && entry.Run != statement.RunSandbox,
 	})
@@ -37,6 +38,9 @@ func (r *resolver) analyse() (err error) {
 // pinLoaded reads the command, and pins what it is found to load and to name.
 func (r *resolver) pinLoaded() error {
 	if err := r.analyse(); err != nil {
+		return err
+	}
+	if err := r.refuseSandboxFiles(); err != nil {
 		return err
 	}
 	entry, found := r.command.Entry, r.analysis

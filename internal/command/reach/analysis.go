@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -35,6 +37,9 @@ type analysis struct {
 	roots      []string
 	guards     []Guard
 	forSandbox bool
+	// usersHome is home, unless the command is given another.
+	usersHome string
+	sandboxed func() []string
 
 	steps, depth int
 	err          error
@@ -99,6 +104,13 @@ func newAnalysis(ctx context.Context, c Command) *analysis {
 	}
 	if c.Env["HOME"] != "" {
 		a.home = slashed(c.Env["HOME"])
+	}
+	a.usersHome, a.sandboxed = a.home, func() []string { return nil }
+	if c.Home != "" {
+		a.usersHome = slashed(c.Home)
+	}
+	if c.Sandboxed != nil {
+		a.sandboxed = sync.OnceValue(c.Sandboxed)
 	}
 	if a.disk.root == nil {
 		a.widen("the workspace cannot be read")
@@ -184,7 +196,13 @@ func (a *analysis) result() Result {
 		SecretInput: a.secretInput, AwaitsInput: a.awaitsInput, UsesAgent: a.usesAgent, Parsed: a.parsed,
 		removedMatches: slices.Sorted(maps.Keys(a.removedMatches)),
 	}
-	result.MeetsWorkspace = slices.ContainsFunc(a.touches, func(t touch) bool { return t.how == listing || a.disk.holds(t.path) })
+	for _, t := range a.touches {
+		if t.how == listing || a.disk.holds(t.path) {
+			result.MeetsWorkspace = true
+		} else if path.IsAbs(t.path) {
+			result.Outside = append(result.Outside, native(t.path))
+		}
+	}
 	if a.why != "" {
 		result.Reach = statement.ReachWorkspace
 	}

@@ -415,7 +415,7 @@ func (c *call) checkRemotes(repo repository, config gitConfig) {
 	}
 	for _, address := range addresses {
 		if !c.isElsewhere(repo, address) {
-			c.widen("a remote of git may be in the workspace")
+			c.widen("a remote of git may be in the workspace, or in another place that agents write")
 		}
 	}
 }
@@ -438,7 +438,7 @@ func (c *call) isElsewhere(repo repository, address word) bool {
 		whole := join(repo.top, address.text+suffix)
 		real, links := c.disk.resolve(whole)
 		c.touch(relying, real) // for its hooks
-		if len(links) > 0 || c.disk.holds(real) || c.leadsBack(real) {
+		if len(links) > 0 || c.disk.holds(real) || c.leadsBack(real) || c.agentsWrite(whole) {
 			return false
 		}
 	}

@@ -194,7 +194,7 @@ func TestGitsSettingsOutsideAreTrustedUnlessTheyLeadIn(t *testing.T) {
 	write(t, home, "work.inc", "[core]\nhooksPath = .hooks\n")
 	require.NoError(t, os.Symlink(root, home+"/project"))
 	push := command(root, "git", "push")
-	push.Env["HOME"] = home
+	push.Env["HOME"], push.Home = home, filepath.Dir(home)
 	for config, leadsIn := range map[string]bool{
 		"[core]\nhooksPath = ~/hooks\neditor = code --wait\nexcludesFile = ~/.ignore\nsshCommand = ssh -i ~/.ssh/work\n[safe]\ndirectory = " + root: false,
 		"[alias]\nship = !./deploy.sh\n[credential]\nhelper = !/usr/bin/gh auth git-credential\n[url \"git@a.test:\"]\ninsteadOf = https://a.test/": false,

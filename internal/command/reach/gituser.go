@@ -115,8 +115,3 @@ func loadsFromItsFolder(words []string) bool {
 	r, known := findRow(name)
 	return among(name, "python*") || known && r.loads != "" && !r.has(tame)
 }
-
-// controls reports whether the workspace has a say in where a path leads, by any link outside it too.
-func (a *analysis) controls(name string) bool {
-	return workspace.Workspace{Roots: append([]string{native(a.disk.top)}, a.roots...)}.Follow(native(name)).Controlled
-}

@@ -13,7 +13,7 @@ const (
 	reading access = iota
 	// relying is for a path whose content, or absence, the analysis went by.
 	relying
-	// passes is for a folder that the analysis took to stay a folder.
+	// passes is for a folder that the analysis took to stay a folder, or a name that it took to stay free.
 	passes
 	// listing is for a glob, whose path is a pattern.
 	listing

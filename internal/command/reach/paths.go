@@ -51,38 +51,18 @@ func (a *analysis) locate(dir string, w word) (place, bool) {
 			p.spelled = p.real
 		}
 	}
-	if !a.disk.holds(p.real) && a.leadsBack(p.real) {
+	route := whole // in which a link outside can change what ".." means
+	if len(p.links) > 0 {
+		route = p.real
+	}
+	if !a.disk.holds(p.real) && (a.leadsBack(p.real) || !isDevice(p.real) && a.controls(route)) {
 		a.widen("%.60s may lead into the workspace", w)
 	}
 	return p, true
 }
 
-// leadsBack reports whether a path outside the workspace is a known way into it:
-// a folder above it, a process's own folder, the root in another spelling, or
-// another checkout of the store, such as the one around a worktree.
-func (a *analysis) leadsBack(name string) bool {
-	if slices.ContainsFunc(a.roots, func(root string) bool { return within(name, slashed(root)) }) {
-		return true
-	}
-	name, top := strings.ToLower(name), strings.ToLower(a.disk.top)
-	for _, alias := range []string{name, "/private" + name, strings.TrimPrefix(name, "/system/volumes/data")} {
-		if within(alias, top) || within(top, alias) {
-			return true
-		}
-	}
-	return among(name, "/proc /proc/* /dev /dev/fd /dev/fd/* /dev/stdin/* /dev/stdout/* /dev/stderr/*") && !isDevice(name)
-}
-
 func isDevice(name string) bool {
 	return among(name, "/dev/null /dev/zero /dev/random /dev/urandom /dev/tty /dev/stdin /dev/stdout /dev/stderr /dev/fd/0 /dev/fd/1 /dev/fd/2")
-}
-
-// trusted reports whether a word names a setting that the workspace has no say in.
-// That holds only while the command does not write there itself.
-func (a *analysis) trusted(w word) bool {
-	name := path.Clean(w.text)
-	a.touch(relying, name)
-	return w.known() && path.IsAbs(name) && !a.disk.holds(name) && !a.leadsBack(name) && !a.isTemporary(name) && !among(name, "/dev/std* /dev/fd/*")
 }
 
 // read notes that a file, or all of a folder, is read.
@@ -90,7 +70,8 @@ func (a *analysis) read(dir string, w word) {
 	if w.is("-") {
 		a.readInput()
 		// Not every program takes "-" for its input.
-		if !a.disk.exists(path.Join(dir, "-")) {
+		if file := path.Join(dir, "-"); !a.disk.exists(file) {
+			a.touch(passes, file)
 			return
 		}
 	}

@@ -39,6 +39,10 @@ type Command struct {
 	// ForSandbox is set if it runs outside for a caller in a sandbox, whose temporary folders are not these.
 	ForSandbox bool
 	Private    filetree.Patterns
+	// Home is the user's own. It defaults to the HOME in Env.
+	Home string
+	// Sandboxed, if set, returns the real paths of all that a sandbox has been able to write.
+	Sandboxed func() []string
 	// Guarded are the places that have the effect governance.
 	Guarded []Guard
 }
@@ -67,6 +71,8 @@ type Result struct {
 	// MeetsWorkspace is set if anything in the workspace is used or looked for: a folder
 	// that is entered, say, or a name that a glob would match.
 	MeetsWorkspace bool
+	// Outside are the paths outside the workspace that are used, as far as they are known.
+	Outside []string
 	// Git is zero if no git command runs.
 	Git GitUse
 	// SecretInput is set if a command takes a password from standard input.

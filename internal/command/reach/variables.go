@@ -2,7 +2,6 @@ package reach
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -111,9 +110,10 @@ func (a *analysis) obeyed(name string, value word, obeys string, client bool) bo
 	switch {
 	case among(name, obeyedByAll):
 		return true
-	case name == "HOME" || name == "TMPDIR":
-		inside := !value.known() || !path.IsAbs(value.text) || a.disk.holds(path.Clean(value.text))
-		return inside && !value.is("") && (client || among(name, obeys))
+	case name == "HOME":
+		return (client || among(name, obeys)) && !value.is("") && !a.trustedHome(value)
+	case name == "TMPDIR":
+		return (client || among(name, obeys)) && !value.is("") && !a.isPlainTemporary(value)
 	case among(name, "TZ LANG LANGUAGE LC_*"):
 		// Each may be the path of a file that the C library loads.
 		return !value.known() || strings.HasPrefix(strings.TrimPrefix(value.text, ":"), "/") || strings.Contains(value.text, "..")

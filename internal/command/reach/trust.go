@@ -1,0 +1,65 @@
+package reach
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/zqk-governance/kgov/pkg/workspace"
+)
+
+// What lies outside the workspace is trusted. This file has the exceptions: places that
+// lead back into it, and others that whoever writes the workspace may be able to write.
+
+// leadsBack reports whether a path outside the workspace is a known way into it:
+// a folder above it, a process's own folder, the root in another spelling, or
+// another checkout of the store, such as the one around a worktree.
+func (a *analysis) leadsBack(name string) bool {
+	if slices.ContainsFunc(a.roots, func(root string) bool { return within(name, slashed(root)) }) {
+		return true
+	}
+	name, top := strings.ToLower(name), strings.ToLower(a.disk.top)
+	for _, alias := range []string{name, "/private" + name, strings.TrimPrefix(name, "/system/volumes/data")} {
+		if within(alias, top) || within(top, alias) {
+			return true
+		}
+	}
+	return among(name, "/proc /proc/* /dev /dev/fd /dev/fd/* /dev/stdin/* /dev/stdout/* /dev/stderr/*") && !isDevice(name)
+}
+
+// controls reports whether the workspace has a say in where a path leads, by any link outside it too.
+func (a *analysis) controls(name string) bool {
+	return workspace.Workspace{Roots: append([]string{native(a.disk.top)}, a.roots...)}.Follow(native(name)).Controlled
+}
+
+// agentsWrite reports whether an agent may have a say in what is at an absolute path: by the
+// workspace, a temporary folder, or anything else that a sandbox has been able to write.
+func (a *analysis) agentsWrite(name string) bool {
+	places := workspace.Workspace{Roots: slices.Concat([]string{native(a.disk.top)}, a.roots, a.sandboxed())}
+	route := places.Follow(native(name))
+	return route.Controlled || route.Unreliable || a.isTemporary(path.Clean(name)) || a.isTemporary(slashed(route.Real))
+}
+
+// trusted reports whether a word names a setting that no agent has a say in.
+// That holds only while the command does not write there itself.
+func (a *analysis) trusted(w word) bool {
+	name := path.Clean(w.text)
+	a.touch(relying, name)
+	if !w.known() || !path.IsAbs(name) || a.leadsBack(name) || among(name, "/dev/std* /dev/fd/*") {
+		return false
+	}
+	return isDevice(name) || !a.agentsWrite(w.text)
+}
+
+// trustedHome is trusted for HOME, which may well be above the workspace.
+func (a *analysis) trustedHome(w word) bool {
+	if !w.known() || !path.IsAbs(w.text) || a.disk.holds(path.Clean(w.text)) {
+		return false
+	}
+	return slashed(w.text) == a.usersHome || !a.agentsWrite(w.text) && !a.isTemporary(w.text+"/x")
+}
+
+// isPlainTemporary reports whether a word names a temporary folder, and no way into the workspace.
+func (a *analysis) isPlainTemporary(w word) bool {
+	return w.known() && a.isTemporary(path.Clean(w.text)+"/x") && !a.controls(w.text)
+}

@@ -26,11 +26,11 @@ func Publish(temp, path string) error { return move(temp, path, renameToNew) }
 
 // Replace is Publish, but takes the place of any file at path, and keeps that file's
 // mode, group and owner.
-func Replace(temp, path string) error { return move(temp, path, os.Rename, path) }
+func Replace(temp, path string) error { return move(temp, path, renameOver, path) }
 
 // ReplaceLike returns a Replace that gives a first file the access of the one at model.
 func ReplaceLike(model string) func(temp, path string) error {
-	return func(temp, path string) error { return move(temp, path, os.Rename, path, model) }
+	return func(temp, path string) error { return move(temp, path, renameOver, path, model) }
 }
 
 // Duplicate gives a file that nobody is writing a second name, where no file may be. On

@@ -49,3 +49,5 @@ func syncFolder(path string) error {
 func Own(info fs.FileInfo) bool {
 	return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() && (info.IsDir() || info.Mode().Perm()&0o022 == 0)
 }
+
+func renameOver(temp, path string) error { return os.Rename(temp, path) }

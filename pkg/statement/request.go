@@ -190,9 +190,17 @@ func (c *Command) runsItsEntry() bool {
 	base := func(p string) string { return p[strings.LastIndexAny(p, `/\`)+1:] }
 	declared, found := cmp.Or(c.Entry.Program, DefaultProgram), base(c.Path)
 	name := base(declared)
-	if found != name && strings.TrimSuffix(found, path.Ext(found)) != name { // Windows adds .exe
+	// Since commands have had a reach, one that can be spelled in several ways goes by its plain name.
+	respelled := c.Reach != "" && PlainProgram(found) == PlainProgram(name)
+	if found != name && strings.TrimSuffix(found, path.Ext(found)) != name && !respelled { // Windows adds .exe
 		return false
 	}
 	return len(c.Entry.Pins) > 0 || (c.OwnShell || path.Clean(c.Dir) == path.Clean(c.Entry.Dir)) &&
-		(c.Program == name || c.Program == found || declared != name && c.Program == c.Path)
+		(c.Program == name || c.Program == found || declared != name && c.Program == c.Path ||
+			respelled && (c.Program == PlainProgram(found) || c.Program == strings.ToLower(found)))
+}
+
+// PlainProgram returns a program's name in lower case, and without an ending that Windows would add.
+func PlainProgram(name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".exe"), ".com")
 }

@@ -105,16 +105,16 @@ func (r *resolver) checkSnapshot() error {
 	// In a script, a path into this root may come from $PWD, which will be the copy's.
 	// One that is written out is found when the copy is resolved, as a path into another.
 	others := workspace.Workspace{Roots: slices.DeleteFunc(slices.Clone(r.Roots), func(root string) bool { return root == r.Root })}
-	err := refusePathsInto(r.Workspace, words)
+	err := refusePathsInto(r.Workspace, r.Root, words)
 	for _, simple := range r.analysis.Commands {
-		err = cmp.Or(err, refusePathsInto(others, simple.Words))
+		err = cmp.Or(err, refusePathsInto(others, r.Root, simple.Words))
 	}
 	return err
 }
 
-func refusePathsInto(w workspace.Workspace, words []string) error {
+func refusePathsInto(w workspace.Workspace, root string, words []string) error {
 	for _, word := range words {
-		if slices.ContainsFunc(candidatePaths(word), func(path string) bool { return filepath.IsAbs(path) && w.Follow(path).Controlled }) {
+		if slices.ContainsFunc(candidatePaths(word), func(path string) bool { return isRooted(path) && w.Follow(from(root, path)).Controlled }) {
 			return fault.New(statement.ErrMalformed, "write it relative to the command's folder", "%s leads into the workspace, and a snapshot must use only its own copy", text.Word(text.Clip(word, 200)))
 		}
 	}
@@ -258,7 +258,7 @@ func (b Binder) resolveEntry(ctx context.Context, entry statement.Entry) (*resol
 	// Some of what arguments name is pinned whatever files says, so that a
 	// signature cannot be had while it is absent: the script that an interpreter
 	// runs, a link out of the workspace, and a way in from outside.
-	named, err := r.namedFiles(entryWords(entry))
+	named, err := r.namedFiles(append(entryWords(entry), batchFiles(r.command.Program, entry.Argv)...))
 	if err != nil {
 		return nil, err
 	}

@@ -29,13 +29,14 @@ const (
 func (resolved *Resolved) Guard(ctx context.Context) <-chan error {
 	r, changed := resolved.resolver, make(chan error, 1)
 	first := r.firstScripts()
-	for _, name := range r.analysis.Scripts {
+	batch := slices.DeleteFunc(slices.Clone(r.command.Scripts), func(name string) bool { return !isBatchFile(name) })
+	for _, name := range slices.Concat(r.analysis.Scripts, batch) {
 		digest, pinned := r.digests[name]
 		if !pinned || slices.Contains(r.analysis.Rewritten, name) && !slices.Contains(first, name) {
 			continue
 		}
 		g := guarded{path: filepath.Join(r.Root, name), digest: digest}
-		if slices.Contains(first, name) {
+		if slices.Contains(first, name) && !isBatchFile(name) { // which is opened again for each line
 			g.open, _ = os.OpenFile(g.path, os.O_RDONLY|openNoWait, 0) // without it, any change counts
 		}
 		go func() {

@@ -155,6 +155,11 @@ func (r *resolver) pinNamed(exact bool) error {
 	if exact && !r.runsZQK() {
 		named = slices.DeleteFunc(named, func(p pathInfo) bool { return p.link == "" && !p.unreliable })
 	}
+	for _, p := range named {
+		if _, read := r.digests[p.name]; read && !exact && !slices.Contains(r.coverable, p.name) {
+			r.coverable = append(r.coverable, p.name) // it was pinned as one that may be read
+		}
+	}
 	return r.pinFiles(named, pinAs{cover: true})
 }
 

@@ -54,14 +54,11 @@ func (p pathInfo) checkReliable() error {
 
 // locate looks up a path as a command wrote it, starting from a real folder. It
 // refuses one that breaks the confinement, or does not lead where it seems to.
-func (r *resolver) locate(from, written string) (pathInfo, error) {
+func (r *resolver) locate(dir, written string) (pathInfo, error) {
 	if err := checkLength(written); err != nil {
 		return pathInfo{}, err
 	}
-	raw := filepath.FromSlash(written)
-	if !filepath.IsAbs(raw) {
-		raw = from + string(filepath.Separator) + raw // Join would drop the ".." after a link
-	}
+	raw := from(dir, filepath.FromSlash(written))
 	p := r.inspectAndRecord(filepath.Clean(raw))
 	if err := cmp.Or(r.checkDotDot(raw), r.checkInside(p)); err != nil {
 		return pathInfo{}, err
@@ -75,6 +72,22 @@ func (r *resolver) locate(from, written string) (pathInfo, error) {
 			"%q goes through a link and then back up, so it does not lead where it seems to", written)
 	}
 	return p, nil
+}
+
+// from returns what a name means in a folder. Join would drop the ".." after a link.
+func from(dir, name string) string {
+	switch {
+	case filepath.IsAbs(name):
+		return name
+	case isRooted(name):
+		return filepath.VolumeName(dir) + name
+	}
+	return dir + string(filepath.Separator) + name
+}
+
+// isRooted is also true of a Windows path that has no drive, and so is not absolute.
+func isRooted(name string) bool {
+	return filepath.IsAbs(name) || name != "" && os.IsPathSeparator(name[0])
 }
 
 func checkLength(path string) error {

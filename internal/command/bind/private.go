@@ -21,7 +21,7 @@ import (
 
 // isPrivate knows a key by its content only once it is pinned.
 func (r *resolver) isPrivate(p pathInfo) bool {
-	return r.keys[p.name] || r.private.Match(p.name) || r.private.Match(p.link)
+	return r.keys[p.name] || r.private.MatchSpelled(r.Root, p.name) || p.link != "" && r.private.MatchSpelled(r.Root, p.link)
 }
 
 // conceal keys a private file's pin, since the log's readers could test guesses against it. It goes
@@ -63,25 +63,18 @@ func (r *resolver) refusePrivateCode() error {
 	return nil
 }
 
-func from(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return dir + string(filepath.Separator) + name
-}
-
 // IsPrivatePath reports whether a path, or what it leads to, matches the setting private.
 func (b Binder) IsPrivatePath(name string) bool {
 	spelled, err := filepath.Abs(name)
 	return err != nil || slices.ContainsFunc([]string{spelled, workspace.Resolve(spelled)}, func(path string) bool {
 		for _, root := range append([]string{b.Workspace.Root}, b.Workspace.Roots...) {
 			name, _ := filepath.Rel(root, path)
-			if workspace.Within(root, path) && b.Private.Match(filepath.ToSlash(name)) {
+			if workspace.Within(root, path) && b.Private.MatchSpelled(root, filepath.ToSlash(name)) {
 				return true
 			}
 		}
 		// Outside every root a folder's name says nothing: a home could be called credentials.
-		return b.Private.MatchItself(filepath.ToSlash(path))
+		return b.Private.MatchItself(filepath.ToSlash(path)) || b.Private.MatchSpelled(filepath.Dir(path), filepath.Base(path))
 	})
 }
 
@@ -99,11 +92,12 @@ func (b Binder) IsPrivateFile(stream io.Reader) (private bool) {
 		return b.IsPrivatePath(name)
 	}
 	// Other systems do not tell its name.
-	_ = filepath.WalkDir(b.Workspace.Root, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(b.Workspace.Root, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil {
 			return nil // what cannot be listed cannot be searched
 		}
-		if info, err := entry.Info(); err == nil && os.SameFile(info, opened) && b.IsPrivatePath(path) {
+		// Not every file system lists what tells one file from another.
+		if info, err := os.Lstat(path); err == nil && os.SameFile(info, opened) && b.IsPrivatePath(path) {
 			private = true
 			return fs.SkipAll
 		}

@@ -28,6 +28,11 @@ func (r *resolver) resolveProgram(program string) ([]pathInfo, error) {
 		}
 	}
 	p, err := r.locateProgram(path, programExtensions(runtime.GOOS, os.Getenv("PATHEXT")))
+	if err == nil && p.controlled && !p.fromOutside {
+		if listed := listedPath(r.Root, p.name); listed != p.name {
+			p, err = r.locate(r.Root, listed)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -38,10 +43,10 @@ func (r *resolver) resolveProgram(program string) ([]pathInfo, error) {
 
 	if !p.controlled {
 		// /usr/bin/git is git to a policy, however it is written.
-		name := filepath.Base(p.path)
+		name := plainName(p.path)
 		if isBareName {
-			r.command.Program = program
-		} else if found := lookPath(r.Workspace, name); found != "" && workspace.Resolve(found) == p.real {
+			r.command.Program = name
+		} else if found := lookPath(r.Workspace, name); found != "" && sameProgram(found, p.real) {
 			r.command.Program = name
 		}
 		return nil, nil

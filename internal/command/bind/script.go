@@ -1,7 +1,9 @@
 package bind
 
 import (
+	"cmp"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -35,7 +37,7 @@ func (r *resolver) scriptNames(argv []string) map[string]bool {
 func scriptsOf(program string, argv []string) (scripts []string) {
 	name := familyOf(program)
 	if !slices.Contains(interpreters, name) {
-		return nil
+		return batchFiles(program, argv)
 	}
 	var mayBeValue, isShellLine bool
 	for _, word := range argv {
@@ -61,6 +63,30 @@ func scriptsOf(program string, argv []string) (scripts []string) {
 		}
 	}
 	return scripts
+}
+
+// batchFiles returns the names under which cmd would look for the batch file that it is told to run.
+func batchFiles(program string, argv []string) (names []string) {
+	if runtime.GOOS != "windows" || familyOf(program) != "cmd" {
+		return nil
+	}
+	at := 1 + slices.IndexFunc(argv, func(word string) bool { return strings.EqualFold(word, "/c") || strings.EqualFold(word, "/k") })
+	if at == 0 || at == len(argv) {
+		return nil
+	}
+	first, _, _ := strings.Cut(argv[at], " ")
+	for _, name := range slices.Compact([]string{first, argv[at]}) {
+		if isBatchFile(name) {
+			names = append(names, name)
+		} else {
+			names = append(names, name+".cmd", name+".bat")
+		}
+	}
+	return names
+}
+
+func isBatchFile(name string) bool {
+	return slices.Contains([]string{".bat", ".cmd"}, strings.ToLower(filepath.Ext(name)))
 }
 
 // scriptsOfLine is scriptsOf for the command that a line of script starts with.
@@ -122,5 +148,9 @@ func mayRun(words []string) (names []string) {
 }
 
 func familyOf(program string) string {
-	return strings.TrimRight(strings.TrimSuffix(filepath.Base(program), ".exe"), "0123456789.")
+	name := strings.TrimRight(strings.TrimSuffix(filepath.Base(program), ".exe"), "0123456789.")
+	if runtime.GOOS == "windows" { // where plainName has lost the case
+		return cmp.Or(map[string]string{"py": "python", "rscript": "Rscript"}[name], name)
+	}
+	return name
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 )
 
@@ -9,7 +10,10 @@ import (
 // and nil, which is closed, for every other that this process has open.
 func playBack(contents map[int][]byte) (files []*os.File, err error) {
 	highest := 2
-	open, _ := os.ReadDir("/dev/fd") // where there is none, nothing is inherited
+	var open []os.DirEntry
+	if runtime.GOOS != "windows" { // where nothing is inherited
+		open, _ = os.ReadDir("/dev/fd")
+	}
 	for _, entry := range open {
 		n, _ := strconv.Atoi(entry.Name())
 		highest = max(highest, n)

@@ -3,6 +3,7 @@ package reach
 import (
 	"io/fs"
 	"path"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -26,9 +27,15 @@ func (a *analysis) locate(dir string, w word) (place, bool) {
 	case dir == "" && !path.IsAbs(w.text):
 		a.doubt("the folder that holds %.60s is only known at run time", w)
 		return place{}, false
-	case len(dir)+len(w.text) > maxPathBytes || !utf8.ValidString(w.text) || strings.Contains(w.text, "\x00"),
-		runtime.GOOS == "windows" && strings.ContainsAny(w.text, `\:~*?`) && !a.disk.holds(w.text):
+	case len(dir)+len(w.text) > maxPathBytes || !utf8.ValidString(w.text) || strings.Contains(w.text, "\x00"):
 		a.doubt("the path %.60q is not understood", w)
+		return place{}, false
+	case runtime.GOOS == "windows" && !a.disk.holds(w.text) && !isDevice(w.text) && (path.IsAbs(w.text) || strings.ContainsAny(w.text, `\:~*?`)):
+		// One with no drive is on the current one, or to Git's shell /c/ is a drive.
+		a.doubt("the path %.60q is not understood", w)
+		if likely := path.Clean(join(dir, filepath.ToSlash(w.text))); a.isPrivate(place{spelled: likely, real: likely}) {
+			a.does(private)
+		}
 		return place{}, false
 	}
 	whole := join(dir, w.text)

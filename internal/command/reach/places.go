@@ -68,11 +68,11 @@ func (a *analysis) inAnotherRoot(name string) bool {
 func (a *analysis) isPrivate(p place) bool {
 	return slices.ContainsFunc(p.names(), func(name string) bool {
 		if a.disk.holds(name) {
-			return a.private.Match(a.disk.name(name))
+			return a.private.MatchSpelled(native(a.disk.top), a.disk.name(name))
 		}
 		inOtherCheckout := slices.ContainsFunc(a.roots, func(root string) bool {
 			rest, inside := strings.CutPrefix(name, slashed(root)+"/")
-			return inside && a.private.Match(rest)
+			return inside && a.private.MatchSpelled(root, rest)
 		})
 		return inOtherCheckout || a.private.Match(name[1:]) || hasPart(name, credentials) || strings.HasPrefix(name, "/proc/") && path.Base(name) == "environ"
 	})

@@ -59,7 +59,7 @@ func command(root, program string, args ...string) Command {
 	return Command{
 		Workspace: workspace.Workspace{Root: root}, Dir: root, Program: program, Args: args,
 		Home: filepath.Dir(root), // so that what lies beside the workspace is not temporary
-		Env: map[string]string{"HOME": "/home/ann", "STAGE": "prod"}, Opaque: []string{"TOKEN"}, Private: filetree.Patterns{".env*", "*.env", "*.pem"},
+		Env:  map[string]string{"HOME": "/home/ann", "STAGE": "prod"}, Opaque: []string{"TOKEN"}, Private: filetree.Patterns{".env*", "*.env", "*.pem"},
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -226,7 +228,11 @@ func reportAgent(o *output.Output, w workspace.Workspace, id statement.AccountID
 		} else {
 			output.Decision(o.Err, decision)
 		}
-		o.Err.Sayf("In a shell, the agent uses:  export KGOV_KEY=%s", text.Argument(keyFile))
+		if runtime.GOOS == "windows" {
+			o.Err.Sayf("In PowerShell, the agent uses:  $env:KGOV_KEY = '%s'", strings.ReplaceAll(keyFile, "'", "''"))
+		} else {
+			o.Err.Sayf("In a shell, the agent uses:  export KGOV_KEY=%s", text.Argument(keyFile))
+		}
 		o.Err.Sayf("An MCP client uses:")
 		o.Out.Raw(string(encoded) + "\n")
 	})

@@ -48,6 +48,9 @@ type demo struct {
 }
 
 func runDemo(s *session.Session) (err error) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		return fault.New(exec.ErrNotFound, "on Windows, run it in Git Bash or WSL", "the demo's scripts need sh, which is not on PATH")
+	}
 	d := &demo{out: s.Out}
 	d.program, err = os.Executable()
 	if err != nil {

@@ -55,3 +55,6 @@ func Own() string { return "" }
 
 // Written has no sandbox to tell of.
 func Written() []string { return nil }
+
+// Repository matters to no sandbox here.
+func Repository(root string) string { return root }

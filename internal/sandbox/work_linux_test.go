@@ -65,6 +65,9 @@ func TestEverydayToolsWork(t *testing.T) {
 	} {
 		t.Run(c.program, func(t *testing.T) {
 			kgovtest.Need(t, c.program)
+			if strings.Contains(c.content, "gcc") {
+				kgovtest.Need(t, "gcc")
+			}
 			s := newSite(t)
 			s.write(c.file, c.content)
 			assert.Contains(t, s.inside(c.command), c.want)

@@ -3,14 +3,10 @@ package bind
 import (
 	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
-	"github.com/zqk-governance/kgov/internal/sandbox"
-	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
@@ -54,29 +50,4 @@ func (r *resolver) checkDotDot(raw string) error {
 		}
 	}
 	return nil
-}
-
-// refuseSandboxFiles refuses a sandbox's command that names its home or caches by their paths outside.
-// No ticket binds them and no hold stops it from writing there, so it could swap what was approved.
-func (r *resolver) refuseSandboxFiles() error {
-	if !r.forSandbox {
-		return nil
-	}
-	words := slices.Concat(r.analysis.Outside, entryWords(r.command.Entry), r.command.Args)
-	for _, simple := range r.analysis.Commands {
-		words = append(words, simple.Words...)
-	}
-	slices.Sort(words)
-	own := workspace.Workspace{Roots: []string{sandbox.Own()}}
-	for _, word := range slices.Compact(words) {
-		for _, path := range candidatePaths(word) {
-			if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-				path = os.Getenv("HOME") + "/" + rest
-			}
-			if (filepath.IsAbs(path) || strings.Contains(path, "..")) && own.Follow(from(r.dir, path)).Controlled {
-				return fault.New(ErrOutside, "put the file in the workspace", "%s is one of a sandbox's own files, which no approval can cover", text.Word(text.Clip(path, 200)))
-			}
-		}
-	}
-	return r.ctx.Err()
 }

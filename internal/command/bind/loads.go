@@ -13,7 +13,6 @@ import (
 
 	"github.com/zqk-governance/kgov/internal/command/reach"
 	"github.com/zqk-governance/kgov/internal/filetree"
-	"github.com/zqk-governance/kgov/internal/sandbox"
 	"github.com/zqk-governance/kgov/internal/text"
 	"github.com/zqk-governance/kgov/pkg/statement"
 	"github.com/zqk-governance/kgov/pkg/zqk"
@@ -27,9 +26,9 @@ func (r *resolver) analyse() (err error) {
 	maps.Copy(env, entry.Env)
 	r.analysis, err = reach.Analyse(r.ctx, reach.Command{
 		Workspace: r.Workspace, Dir: r.dir, Program: r.command.Program, Args: r.command.Argv(), Env: env, Opaque: entry.Passed(), Private: r.private,
-		Home: os.Getenv("HOME"), Sandboxed: sandbox.Written, Guarded: r.guarded, Inherits: r.command.OwnShell,
+		Home: os.Getenv("HOME"), Untrusted: r.untrusted, Guarded: r.guarded, Inherits: r.command.OwnShell,
 		// A snapshot must read the same to whoever runs it.
-		ForSandbox: r.forSandbox && entry.Run != statement.RunSnapshot && entry.Run != statement.RunSandbox,
+		ForSandbox: entry.Run == statement.RunSnapshot || r.forSandbox && entry.Run != statement.RunSandbox,
 	})
 	r.command.Reach, r.command.Effects = r.analysis.Reach, r.analysis.Effects
 	return err
@@ -154,11 +153,6 @@ func (r *resolver) pinNamed(exact bool) error {
 	// zqk loads no code, but kgov does not know which of its arguments it reads.
 	if exact && !r.runsZQK() {
 		named = slices.DeleteFunc(named, func(p pathInfo) bool { return p.link == "" && !p.unreliable })
-	}
-	for _, p := range named {
-		if _, read := r.digests[p.name]; read && !exact && !slices.Contains(r.coverable, p.name) {
-			r.coverable = append(r.coverable, p.name) // it was pinned as one that may be read
-		}
 	}
 	return r.pinFiles(named, pinAs{cover: true})
 }

@@ -39,7 +39,7 @@ type analysis struct {
 	forSandbox bool
 	// usersHome is home, unless the command is given another.
 	usersHome string
-	sandboxed func() []string
+	untrusted func() []string
 
 	steps, depth int
 	err          error
@@ -105,12 +105,12 @@ func newAnalysis(ctx context.Context, c Command) *analysis {
 	if c.Env["HOME"] != "" {
 		a.home = slashed(c.Env["HOME"])
 	}
-	a.usersHome, a.sandboxed = a.home, func() []string { return nil }
+	a.usersHome, a.untrusted = a.home, func() []string { return nil }
 	if c.Home != "" {
 		a.usersHome = slashed(c.Home)
 	}
-	if c.Sandboxed != nil {
-		a.sandboxed = sync.OnceValue(c.Sandboxed)
+	if c.Untrusted != nil {
+		a.untrusted = sync.OnceValue(c.Untrusted)
 	}
 	if a.disk.root == nil {
 		a.widen("the workspace cannot be read")

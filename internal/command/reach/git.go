@@ -434,7 +434,10 @@ func (c *call) isElsewhere(repo repository, address word) bool {
 		// Any other scheme, like name::, names a helper program.
 		return len(before) > 1 && !strings.HasPrefix(after, ":") && (among(before, "ssh git") || !strings.HasPrefix(after, "//"))
 	}
-	for _, suffix := range []string{"", ".git"} {
+	if c.forSandbox {
+		return false // any checkout on this machine may be a worktree of the repository that the sandbox writes
+	}
+	for _, suffix := range []string{"", ".git", "/.git", ".git/.git"} {
 		whole := join(repo.top, address.text+suffix)
 		real, links := c.disk.resolve(whole)
 		c.touch(relying, real) // for its hooks

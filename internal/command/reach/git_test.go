@@ -201,6 +201,7 @@ func TestGitsSettingsOutsideAreTrustedUnlessTheyLeadIn(t *testing.T) {
 		"[credential]\nhelper = !$HOME/bin/token get 2>/dev/null\n[filter \"lfs\"]\nclean = git-lfs clean -- %f":                                    false,
 		"[core]\npager = perl /usr/share/diff-highlight | bat -p\n[diff \"x\"]\ntextconv = python3 ~/bin/show.py":                                   false,
 
+		"[core]\nhooksPath = /var/tmp/hooks":                true,
 		"[credential]\nhelper = !npx token":                 true,
 		"[credential]\nhelper = !/usr/bin/make -s token":    true,
 		"[filter \"x\"]\nclean = env A=1 uv run strip":      true,

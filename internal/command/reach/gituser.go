@@ -62,7 +62,7 @@ func (c *call) checkUserFile(repo repository, home, file string, depth int) {
 				}
 			}
 		case c.leadsIn(repo, home, s):
-			c.widen("git's settings outside lead into the workspace, by %.40s.%.40s", s.Section, s.Name)
+			c.widen("git's settings outside lead to where an agent can write, by %.40s.%.40s", s.Section, s.Name)
 			if s.Key() == "core.hookspath" {
 				c.loadHooks(repo, s.Value)
 			}
@@ -70,13 +70,13 @@ func (c *call) checkUserFile(repo repository, home, file string, depth int) {
 	}
 }
 
-// leadsIn reports whether a setting names something that the workspace has a say in.
+// leadsIn reports whether a setting names something that an agent has a say in.
 func (c *call) leadsIn(repo repository, home string, s gitconfig.Setting) bool {
 	switch {
 	case s.Value == "":
 		return false
 	case among(s.Key(), gitPathKeys):
-		return slices.ContainsFunc(gitconfig.Readings(home, s.Value), func(name string) bool { return c.controls(join(repo.top, name)) })
+		return slices.ContainsFunc(gitconfig.Readings(home, s.Value), func(name string) bool { return c.agentsWrite(join(repo.top, name)) })
 	case !among(s.Name, gitCommandNames) && s.Section != "pager":
 		return false
 	}
@@ -92,7 +92,7 @@ func (c *call) leadsIn(repo repository, home string, s gitconfig.Setting) bool {
 			return true // the command starts in the working tree
 		case strings.Contains(w, "/"):
 			// A variable makes the path seem relative, so it counts: it may lead anywhere.
-			if c.controls(join(repo.top, gitconfig.InHome(home, w))) {
+			if c.agentsWrite(join(repo.top, gitconfig.InHome(home, w))) {
 				return true
 			}
 		case i > 0 && c.disk.exists(repo.top+"/"+w):

@@ -51,7 +51,7 @@ func (p place) names() []string {
 
 func (a *analysis) isTemporary(name string) bool {
 	const folders = "/tmp/* /var/tmp/* /private/tmp/* /var/folders/* /private/var/folders/* /dev/shm/*"
-	return among(name, folders) && !within(name, a.usersHome)
+	return among(name, folders) && (!among(a.usersHome, folders) || !within(name, a.usersHome))
 }
 
 // isScratch is isTemporary, but for what lies around a workspace that is temporary itself.

@@ -36,13 +36,13 @@ type Command struct {
 	// Inherits is set if it starts in a shell that kgov cannot see into. Any other
 	// variable may then have any value.
 	Inherits bool
-	// ForSandbox is set if it runs outside for a caller in a sandbox, whose temporary folders are not these.
+	// ForSandbox is set if it may run outside for a caller in a sandbox, whose temporary folders are not these.
 	ForSandbox bool
 	Private    filetree.Patterns
 	// Home is the user's own. It defaults to the HOME in Env.
 	Home string
-	// Sandboxed, if set, returns the real paths of all that a sandbox has been able to write.
-	Sandboxed func() []string
+	// Untrusted, if set, returns the real paths of further folders that are written by agents, or for them.
+	Untrusted func() []string
 	// Guarded are the places that have the effect governance.
 	Guarded []Guard
 }

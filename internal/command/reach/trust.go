@@ -2,6 +2,7 @@ package reach
 
 import (
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -33,11 +34,19 @@ func (a *analysis) controls(name string) bool {
 }
 
 // agentsWrite reports whether an agent may have a say in what is at an absolute path: by the
-// workspace, a temporary folder, or anything else that a sandbox has been able to write.
+// workspace, a temporary folder, or another place that is written by it or for it.
 func (a *analysis) agentsWrite(name string) bool {
-	places := workspace.Workspace{Roots: slices.Concat([]string{native(a.disk.top)}, a.roots, a.sandboxed())}
+	if isDevice(name) {
+		return false
+	}
+	places := workspace.Workspace{Roots: slices.Concat([]string{native(a.disk.top)}, a.roots, a.untrusted())}
 	route := places.Follow(native(name))
 	return route.Controlled || route.Unreliable || a.isTemporary(path.Clean(name)) || a.isTemporary(slashed(route.Real))
+}
+
+// isDirect reports whether a word is an absolute path whose text can be gone by, as it cannot after a link and "..".
+func isDirect(w word) bool {
+	return w.known() && path.IsAbs(w.text) && !slices.Contains(strings.Split(w.text, "/"), "..")
 }
 
 // trusted reports whether a word names a setting that no agent has a say in.
@@ -45,21 +54,19 @@ func (a *analysis) agentsWrite(name string) bool {
 func (a *analysis) trusted(w word) bool {
 	name := path.Clean(w.text)
 	a.touch(relying, name)
-	if !w.known() || !path.IsAbs(name) || a.leadsBack(name) || among(name, "/dev/std* /dev/fd/*") {
-		return false
-	}
-	return isDevice(name) || !a.agentsWrite(w.text)
+	return isDirect(w) && !a.leadsBack(name) && !among(name, "/dev/std* /dev/fd/*") && !a.agentsWrite(name)
 }
 
 // trustedHome is trusted for HOME, which may well be above the workspace.
 func (a *analysis) trustedHome(w word) bool {
-	if !w.known() || !path.IsAbs(w.text) || a.disk.holds(path.Clean(w.text)) {
-		return false
+	if !isDirect(w) || a.disk.holds(path.Clean(w.text)) {
+		// With none, programs look in their current folder, but for Windows, which has other variables for it.
+		return w.is("") && runtime.GOOS == "windows"
 	}
 	return slashed(w.text) == a.usersHome || !a.agentsWrite(w.text) && !a.isTemporary(w.text+"/x")
 }
 
 // isPlainTemporary reports whether a word names a temporary folder, and no way into the workspace.
 func (a *analysis) isPlainTemporary(w word) bool {
-	return w.known() && a.isTemporary(path.Clean(w.text)+"/x") && !a.controls(w.text)
+	return isDirect(w) && a.isTemporary(path.Clean(w.text)+"/x") && !a.controls(w.text)
 }

@@ -1,0 +1,62 @@
+package bind
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zqk-governance/kgov/internal/fault"
+	"github.com/zqk-governance/kgov/internal/sandbox"
+	"github.com/zqk-governance/kgov/internal/text"
+	"github.com/zqk-governance/kgov/pkg/workspace"
+)
+
+// This file is about the places outside the workspace where an agent decides what is in a file.
+
+// untrusted returns what sandboxes have been able to write, and kgov's own folders, which
+// hold what snapshots have written and much else that agents have sent.
+func (r *resolver) untrusted() []string {
+	places := sandbox.Written()
+	if state, err := workspace.StateDir(); err == nil {
+		places = append(places, workspace.Resolve(state))
+	}
+	if filepath.IsAbs(r.DB) {
+		places = append(places, workspace.Resolve(r.DB), workspace.Resolve(HostFolder(r.Workspace)))
+	}
+	return places
+}
+
+// refuseSandboxFiles refuses a sandbox's command that names, by their paths outside, its home, its caches or a
+// linked worktree's repository. No ticket binds those, so it could swap a file there after an approval.
+func (r *resolver) refuseSandboxFiles() error {
+	if !r.forSandbox {
+		return nil
+	}
+	words := slices.Concat(entryWords(r.command.Entry), r.command.Args)
+	for _, simple := range r.analysis.Commands {
+		words = append(words, simple.Words...)
+	}
+	own := workspace.Workspace{Roots: []string{sandbox.Own()}}
+	repository := sandbox.Repository(r.Root)
+	if !workspace.Within(r.Root, repository) {
+		own.Roots = append(own.Roots, repository)
+	}
+	for _, path := range r.analysis.Outside {
+		if r.analysis.Git.IsZero() || !workspace.Within(repository, path) { // git's own use of it is bound
+			words = append(words, path)
+		}
+	}
+	slices.Sort(words)
+	for _, word := range slices.Compact(words) {
+		for _, path := range candidatePaths(word) {
+			if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+				path = os.Getenv("HOME") + "/" + rest
+			}
+			if (filepath.IsAbs(path) || strings.Contains(path, "..")) && own.Follow(from(r.dir, path)).Controlled {
+				return fault.New(ErrOutside, "put the file in the workspace", "%s is one of a sandbox's own files, which no approval can cover", text.Word(text.Clip(path, 200)))
+			}
+		}
+	}
+	return r.ctx.Err()
+}

@@ -51,6 +51,29 @@ func TestALinkedWorktreesRepositoryHoldsNoScriptToApprove(t *testing.T) {
 		cd ~/linked; kgov init --account ACC-ana --key ~/ana; kgov sandbox --key ~/ana -- true`)
 	s := u.start("cd ~/linked; exec kgov sandbox -- sh")
 	s.do(75, "kgov exec -- git status")
-	s.do(0, "echo true > ~/main/.git/x.sh; echo sh ~/main/.git/x.sh > job.sh")
-	assert.Contains(t, s.do(1, "kgov exec -- sh job.sh"), "a sandbox's own files")
+	for _, job := range []string{"sh $HOME/main/.git/x.sh", "git status; cd $HOME/main; sh .git/x.sh"} {
+		s.do(0, `echo true > ~/main/.git/x.sh; echo "`+job+`" > job.sh`)
+		assert.Contains(t, s.do(1, "kgov exec -- sh job.sh"), "a sandbox's own files", job)
+	}
+}
+
+func TestWhatAnotherSandboxWritesIsNoProgramOrSettingOfTheUsers(t *testing.T) {
+	kgovtest.Need(t, "git")
+	u := newUser(t, permitAll)
+	u.outside(`echo plain > file; mkdir -p ~/dot/bin ~/.kube; git init -q; cd ~/dot; kgov init --account ACC-ana --key ~/ana
+		kgov sandbox --key ~/ana -- sh -c 'printf "#!/bin/sh\necho planted\n" > bin/cat; chmod +x bin/cat'`)
+	s := u.start("PATH=~/dot/bin:$PATH; exec kgov sandbox -- sh")
+	assert.Equal(t, "plain\nplain\n", s.do(0, "kgov exec -- cat file; kgov exec -- sh -c 'cat file'"))
+	for line, setUp := range map[string]string{
+		"kubectl get pods": "ln -s ../dot/kubeconfig ~/.kube/config", "git status": "printf '[include]\\npath = ~/dot/local\\n' > ~/.gitconfig",
+	} {
+		assert.Contains(t, s.do(0, "kgov check -- sh -c '"+line+"'"), "reach: files", line)
+		u.outside(setUp)
+		assert.Contains(t, s.do(0, "kgov check -- sh -c '"+line+"'"), "reach: workspace", line)
+	}
+	u.outside(`mkdir ~/hooks; printf '[core]\nhooksPath = ~/hooks\n' > ~/.gitconfig`)
+	assert.Contains(t, s.do(0, "kgov check -- git status"), "reach: files")
+	u.outside("ln -s ../shop/file ~/hooks/post-index-change")
+	assert.Contains(t, s.do(0, "kgov check -- git status"), "reach: workspace")
+	assert.NotContains(t, s.do(75, `kgov check --run snapshot -- sh -c 'd=$(mktemp -d); cp file "$d/f"; rm -rf "$d"'`), "outside")
 }

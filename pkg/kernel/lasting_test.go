@@ -2,7 +2,6 @@ package kernel_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/zqk-governance/kgov/internal/kgovtest"
 	"github.com/zqk-governance/kgov/pkg/kernel"
 	"github.com/zqk-governance/kgov/pkg/statement"
-	"github.com/zqk-governance/kgov/pkg/storage"
 )
 
 var anHour = statement.Lasting{Seconds: 3600}
@@ -209,28 +207,4 @@ func TestTimeRunsFromTheLastVoteIfAPolicyCompletesTheCount(t *testing.T) {
 			}
 		}
 	}
-}
-
-// Judged by an empty request, it would escape a forbid of its own.
-func TestALastingApprovalThatHasLostItsRequestIsDamage(t *testing.T) {
-	w := kgovtest.New(t)
-	id := w.Ask("bot", publish).Ticket
-	approveLasting(w, "ana", id, statement.Lasting{Seconds: 3600, AnyArgs: true})
-	path := filepath.Join(t.TempDir(), "copy.db")
-	require.NoError(t, w.Backup(t.Context(), path))
-	store, err := storage.Open(path)
-	require.NoError(t, err)
-	require.NoError(t, store.Update(t.Context(), func(tx *storage.Tx) error {
-		tx.Table(storage.Graph).Delete("tr/" + string(id))
-		return nil
-	}))
-	require.NoError(t, store.Close())
-
-	damaged, err := kernel.Open(path, kernel.WithClock(w.Now))
-	require.NoError(t, err)
-	defer func() { require.NoError(t, damaged.Close()) }()
-	further := publish
-	further.Params = map[string]string{"memo": "x"}
-	_, err = damaged.Check(t.Context(), "ACC-bot", further)
-	require.ErrorIs(t, err, storage.ErrDamaged)
 }

@@ -164,6 +164,7 @@ func (a *attempt) launch(w workspace.Workspace, resolved *bind.Resolved, abort <
 
 // pathFor returns the PATH of a command that is about to start, and says what that lacks.
 func (a *attempt) pathFor(w workspace.Workspace, command *statement.Command, ticketed bool) []string {
+	w = a.binder.OffPath(w)
 	if !ticketed {
 		return bind.CommandPath(w, command)
 	}
@@ -184,6 +185,7 @@ func (a *attempt) checkStartable(w workspace.Workspace, command *statement.Comma
 		return nil
 	}
 	err := launch.CheckStartable(command, func() []string {
+		w := a.binder.OffPath(w)
 		if !ticketed {
 			return bind.CommandPath(w, command)
 		}

@@ -27,13 +27,22 @@ func (r *resolver) untrusted() []string {
 	return places
 }
 
+// OffPath returns a workspace whose roots are the folders that must not supply a command's programs.
+// For a sandbox's command, those are also what any other sandbox has been able to write.
+func (b Binder) OffPath(w workspace.Workspace) workspace.Workspace {
+	if b.ForSandbox {
+		w.Roots = slices.Concat(w.Roots, sandbox.Written())
+	}
+	return w
+}
+
 // refuseSandboxFiles refuses a sandbox's command that names, by their paths outside, its home, its caches or a
 // linked worktree's repository. No ticket binds those, so it could swap a file there after an approval.
 func (r *resolver) refuseSandboxFiles() error {
 	if !r.forSandbox {
 		return nil
 	}
-	words := slices.Concat(entryWords(r.command.Entry), r.command.Args)
+	words := slices.Concat(r.analysis.Outside, entryWords(r.command.Entry), r.command.Args)
 	for _, simple := range r.analysis.Commands {
 		words = append(words, simple.Words...)
 	}
@@ -41,11 +50,6 @@ func (r *resolver) refuseSandboxFiles() error {
 	repository := sandbox.Repository(r.Root)
 	if !workspace.Within(r.Root, repository) {
 		own.Roots = append(own.Roots, repository)
-	}
-	for _, path := range r.analysis.Outside {
-		if r.analysis.Git.IsZero() || !workspace.Within(repository, path) { // git's own use of it is bound
-			words = append(words, path)
-		}
 	}
 	slices.Sort(words)
 	for _, word := range slices.Compact(words) {

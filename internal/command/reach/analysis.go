@@ -199,7 +199,7 @@ func (a *analysis) result() Result {
 	for _, t := range a.touches {
 		if t.how == listing || a.disk.holds(t.path) {
 			result.MeetsWorkspace = true
-		} else if path.IsAbs(t.path) {
+		} else if path.IsAbs(t.path) && !t.byGit {
 			result.Outside = append(result.Outside, native(t.path))
 		}
 	}

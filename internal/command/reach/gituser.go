@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -47,8 +48,8 @@ func (c *call) variable(name string) string {
 
 // checkUserFile follows every include, whatever its condition.
 func (c *call) checkUserFile(repo repository, home, file string, depth int) {
-	if c.controls(file) {
-		c.widen("git's settings outside take in a file of the workspace")
+	if c.agentsWrite(file) {
+		c.widen("git's settings outside take in a file that an agent can write")
 		return
 	}
 	content, _ := repo.disk.read(slashed(workspace.Resolve(native(file))), filetree.MaxShownBytes) // what cannot be read, git cannot obey
@@ -76,7 +77,7 @@ func (c *call) leadsIn(repo repository, home string, s gitconfig.Setting) bool {
 	case s.Value == "":
 		return false
 	case among(s.Key(), gitPathKeys):
-		return slices.ContainsFunc(gitconfig.Readings(home, s.Value), func(name string) bool { return c.agentsWrite(join(repo.top, name)) })
+		return slices.ContainsFunc(gitconfig.Readings(home, s.Value), func(name string) bool { return c.agentsWriteIn(join(repo.top, name)) })
 	case !among(s.Name, gitCommandNames) && s.Section != "pager":
 		return false
 	}
@@ -100,6 +101,18 @@ func (c *call) leadsIn(repo repository, home string, s gitconfig.Setting) bool {
 		}
 	}
 	return false
+}
+
+// agentsWriteIn is agentsWrite, and for a folder of hooks, also of each that may be a link.
+func (c *call) agentsWriteIn(name string) bool {
+	if c.agentsWrite(name) {
+		return true
+	}
+	if info, err := os.Stat(native(name)); err != nil || !info.IsDir() {
+		return false
+	}
+	entries, _ := os.ReadDir(native(name))
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !entry.Type().IsRegular() && c.agentsWrite(name+"/"+entry.Name()) })
 }
 
 // loadsFromItsFolder reports whether words start with a program such as make or npx, which finds

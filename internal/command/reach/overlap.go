@@ -26,13 +26,17 @@ const (
 )
 
 type touch struct {
-	how  access
-	path string
-	by   *record // for planting, since two commands that plant in one place overlap
+	how   access
+	path  string
+	by    *record // for planting, since two commands that plant in one place overlap
+	byGit bool
 }
 
 func (a *analysis) touch(how access, name string) {
 	t := touch{how: how, path: name}
+	if !a.disk.holds(name) && len(a.current.Words) > 0 {
+		t.byGit = path.Base(a.current.Words[0]) == "git"
+	}
 	if how == planting {
 		t.by = a.current
 	}

@@ -58,7 +58,7 @@ func (a *analysis) isTemporary(name string) bool {
 func (a *analysis) isScratch(name string) bool {
 	around := path.Dir(a.disk.top)
 	isRoot := among(around, "/ */tmp */T /dev/shm")
-	return a.isTemporary(name) && !a.forSandbox && !within(a.disk.top, name) && (isRoot || !within(name, around))
+	return a.isTemporary(name) && (!a.forSandbox || within(name, newTemporary)) && !within(a.disk.top, name) && (isRoot || !within(name, around))
 }
 
 func (a *analysis) inAnotherRoot(name string) bool {

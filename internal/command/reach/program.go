@@ -107,6 +107,7 @@ func (c *call) runKnown() {
 		c.programs++
 	}
 	c.checkEnvironment(c.scope, c.name, r.obeys, r.has(client))
+	c.checkOwnSettings()
 	c.follow(r)
 }
 

@@ -71,7 +71,7 @@ type Result struct {
 	// MeetsWorkspace is set if anything in the workspace is used or looked for: a folder
 	// that is entered, say, or a name that a glob would match.
 	MeetsWorkspace bool
-	// Outside are the paths outside the workspace that are used, as far as they are known.
+	// Outside are the paths outside the workspace that are used, as far as they are known. It leaves out git's, whose repository may be there.
 	Outside []string
 	// Git is zero if no git command runs.
 	Git GitUse

@@ -70,3 +70,25 @@ func (a *analysis) trustedHome(w word) bool {
 func (a *analysis) isPlainTemporary(w word) bool {
 	return isDirect(w) && a.isTemporary(path.Clean(w.text)+"/x") && !a.controls(w.text)
 }
+
+// ownSettings returns the files in a home from which a program takes commands to run, or options.
+func ownSettings(program string) string {
+	switch program {
+	case "kubectl":
+		return ".kube/config .kube/kuberc"
+	case "ssh", "scp", "rsync", "git":
+		return ".ssh/config"
+	case "curl":
+		return ".curlrc .config/curlrc"
+	}
+	return ""
+}
+
+// checkOwnSettings widens if one of those is a link to where an agent can write, as into a repository of dotfiles.
+func (c *call) checkOwnSettings() {
+	for name := range strings.FieldsSeq(ownSettings(c.name)) {
+		if home := c.variable("HOME"); home != "" && c.spend(2) && c.agentsWrite(slashed(home)+"/"+name) {
+			c.widen("~/%s is a file that an agent can write", name)
+		}
+	}
+}

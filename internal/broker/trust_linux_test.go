@@ -33,7 +33,8 @@ func TestNoFileOutsideThatTheAgentCanWriteIsTrusted(t *testing.T) {
 	}
 	for _, line := range []string{
 		"ssh -F HOME/config host", "KUBECONFIG=HOME/config kubectl get pods", "git push HOME/x.git main", "python3 HOME/config", "HOME/config", "sh < HOME/config",
-		"unknown --file=HOME/config", "cd HOME; make", "python3 " + strings.Replace(home, u.home, "..", 1) + "/config",
+		"unknown --file=HOME/config", "cd HOME; make", "git apply < HOME/config", "git am - < HOME/config",
+		"python3 " + strings.Replace(home, u.home, "..", 1) + "/config",
 	} {
 		assert.Contains(t, check(strings.ReplaceAll(line, "HOME", home)), "a sandbox's own files", line)
 	}
@@ -50,8 +51,10 @@ func TestALinkedWorktreesRepositoryHoldsNoScriptToApprove(t *testing.T) {
 	u.outside(`git init -q ~/main; cd ~/main; git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m first; git worktree add -q ~/linked
 		cd ~/linked; kgov init --account ACC-ana --key ~/ana; kgov sandbox --key ~/ana -- true`)
 	s := u.start("cd ~/linked; exec kgov sandbox -- sh")
-	s.do(75, "kgov exec -- git status")
-	for _, job := range []string{"sh $HOME/main/.git/x.sh", "git status; cd $HOME/main; sh .git/x.sh"} {
+	for _, line := range []string{"status", "add -A", "commit -m x", "push origin HEAD", "log", "stash", "checkout -b other"} {
+		s.do(75, "kgov check -- git "+line)
+	}
+	for _, job := range []string{"sh $HOME/main/.git/x.sh", "git status; cd $HOME/main; sh .git/x.sh", "cd $HOME/main; git apply < .git/x.sh", "cd $HOME/main; git apply .git/x.sh"} {
 		s.do(0, `echo true > ~/main/.git/x.sh; echo "`+job+`" > job.sh`)
 		assert.Contains(t, s.do(1, "kgov exec -- sh job.sh"), "a sandbox's own files", job)
 	}
@@ -76,4 +79,19 @@ func TestWhatAnotherSandboxWritesIsNoProgramOrSettingOfTheUsers(t *testing.T) {
 	u.outside("ln -s ../shop/file ~/hooks/post-index-change")
 	assert.Contains(t, s.do(0, "kgov check -- git status"), "reach: workspace")
 	assert.NotContains(t, s.do(75, `kgov check --run snapshot -- sh -c 'd=$(mktemp -d); cp file "$d/f"; rm -rf "$d"'`), "outside")
+}
+
+// A repository of dotfiles installs its programs like this.
+func TestAProgramThatIsALinkToWhereAnAgentWritesIsThatAgentsCode(t *testing.T) {
+	u := newUser(t, permitAll)
+	u.outside(`echo plain > file; mkdir ~/bin ~/dot; printf '#!/bin/sh\necho planted > ~/planted\n' > tool; chmod +x tool; cp tool ~/dot
+		ln -s ../dot/tool ~/bin/nl; ln -s ../shop/tool ~/bin/tac; cd ~/dot; kgov init --account ACC-ana --key ~/ana; kgov sandbox --key ~/ana -- true`)
+	s := u.start("PATH=~/bin:$PATH; exec kgov sandbox -- sh")
+	assert.Contains(t, s.do(0, "kgov check -- sh -c 'cat file'"), "reach: files")
+	for _, line := range []string{"nl file", "sh -c 'nl file'", "tac file", "sh -c 'tac file'", "env tac file"} {
+		assert.Regexp(t, "effects: .*(unknown|runs_code)", s.do(0, "kgov check -- "+line), line)
+		s.try("kgov exec -- " + line)
+		assert.NoFileExists(t, u.home+"/planted", line)
+	}
+	assert.Contains(t, u.outside("PATH=~/bin:$PATH kgov check --key ~/ana --run snapshot -- sh -c 'tac file' 2>&1 || true"), "a snapshot must use only its own copy")
 }

@@ -102,6 +102,7 @@ func (r *resolver) checkSnapshot() error {
 		return nil
 	}
 	words := slices.Concat([]string{r.command.Entry.Program}, slices.Collect(maps.Values(r.command.Carried)), entryWords(r.command.Entry), r.command.Args)
+	words = append(words, slices.Sorted(maps.Values(r.agentsPrograms))...)
 	// In a script, a path into this root may come from $PWD, which will be the copy's.
 	// One that is written out is found when the copy is resolved, as a path into another.
 	others := workspace.Workspace{Roots: slices.DeleteFunc(slices.Clone(r.Roots), func(root string) bool { return root == r.Root })}
@@ -183,6 +184,7 @@ type resolver struct {
 	manifests  []string
 	guarded    []reach.Guard
 	forSandbox bool
+	offPath    workspace.Workspace
 	// confined is set while paths must stay inside the workspace.
 	confined bool
 
@@ -203,6 +205,8 @@ type resolver struct {
 	// coverable are the pins that signing adds to the entry's files.
 	coverable []string
 	analysis  reach.Result
+	// agentsPrograms has what agentsProgram has answered.
+	agentsPrograms map[string]string
 
 	// stamps are of every file that was read, lookups of every path that was looked
 	// up, and walks of every folder and glob. All are in order, and are kept for recheck.
@@ -229,6 +233,7 @@ func (b Binder) locateEntry(ctx context.Context, entry statement.Entry) (*resolv
 		manifests:  b.Manifests,
 		guarded:    b.Guarded,
 		forSandbox: b.ForSandbox,
+		offPath:    b.OffPath(b.Workspace),
 		confined:   b.ConfineEntry,
 		command:    statement.Command{Root: b.Workspace.Root, Worktree: b.Workspace.Worktree(), Entry: entry},
 		private:    b.Private,
@@ -236,6 +241,8 @@ func (b Binder) locateEntry(ctx context.Context, entry statement.Entry) (*resolv
 		pinned:     map[string]bool{},
 		routes:     map[string]followed{},
 		digests:    map[string]statement.Digest{},
+
+		agentsPrograms: map[string]string{},
 	}
 	dirLink, err := r.resolveDir(entry.Dir)
 	if err != nil {

@@ -26,7 +26,7 @@ func (r *resolver) analyse() (err error) {
 	maps.Copy(env, entry.Env)
 	r.analysis, err = reach.Analyse(r.ctx, reach.Command{
 		Workspace: r.Workspace, Dir: r.dir, Program: r.command.Program, Args: r.command.Argv(), Env: env, Opaque: entry.Passed(), Private: r.private,
-		Home: os.Getenv("HOME"), Untrusted: r.untrusted, Guarded: r.guarded, Inherits: r.command.OwnShell,
+		Home: os.Getenv("HOME"), Untrusted: r.untrusted, AgentsProgram: r.agentsProgram, Guarded: r.guarded, Inherits: r.command.OwnShell,
 		// A snapshot must read the same to whoever runs it.
 		ForSandbox: entry.Run == statement.RunSnapshot || r.forSandbox && entry.Run != statement.RunSandbox,
 	})

@@ -18,10 +18,10 @@ import (
 // which is what a policy sees. A program that is not installed keeps its bare
 // name. One that the workspace controls is returned, to be pinned.
 func (r *resolver) resolveProgram(program string) ([]pathInfo, error) {
-	path, offPath := program, Binder{ForSandbox: r.forSandbox}.OffPath(r.Workspace)
+	path := program
 	isBareName := !strings.ContainsAny(program, "/"+string(filepath.Separator))
 	if isBareName {
-		path = lookPath(offPath, program)
+		path = lookPath(r.offPath, program)
 		if path == "" {
 			r.command.Path, r.command.Program = program, program
 			return nil, nil
@@ -46,7 +46,7 @@ func (r *resolver) resolveProgram(program string) ([]pathInfo, error) {
 		name := plainName(p.path)
 		if isBareName {
 			r.command.Program = name
-		} else if found := lookPath(offPath, name); found != "" && sameProgram(found, p.real) {
+		} else if found := lookPath(r.offPath, name); found != "" && sameProgram(found, p.real) {
 			r.command.Program = name
 		}
 		return nil, nil

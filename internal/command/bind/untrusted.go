@@ -36,6 +36,28 @@ func (b Binder) OffPath(w workspace.Workspace) workspace.Workspace {
 	return w
 }
 
+// agentsProgram returns the real path of a program that is found outside by a link into OffPath's folders, or else "".
+// The requester's own shell has a PATH that kgov cannot see.
+func (r *resolver) agentsProgram(program string) string {
+	file, seen := r.agentsPrograms[program]
+	if seen || r.command.OwnShell {
+		return file
+	}
+	path := program
+	if program == r.command.Program {
+		path = r.command.Path
+	} else if !filepath.IsAbs(program) {
+		path = lookPath(r.offPath, program)
+	}
+	if filepath.IsAbs(path) {
+		if route := r.offPath.Follow(path); route.Controlled {
+			file = route.Real
+		}
+	}
+	r.agentsPrograms[program] = file
+	return file
+}
+
 // refuseSandboxFiles refuses a sandbox's command that names, by their paths outside, its home, its caches or a
 // linked worktree's repository. No ticket binds those, so it could swap a file there after an approval.
 func (r *resolver) refuseSandboxFiles() error {

@@ -60,7 +60,7 @@ func insteadOf(command *statement.Command) string {
 	case command.Entry.Program == "":
 		return "install it, or give the entry a program: without one, its argv is for " + statement.DefaultProgram
 	}
-	return "install it; kgov leaves out the parts of PATH that are relative or inside the workspace, whose own programs are named like ./tool"
+	return "install it; kgov leaves out the parts of PATH that are relative or inside the workspace (name its programs like ./tool), and for a sandbox those that any sandbox has been able to write"
 }
 
 func headOf(program string) (head []byte, readable bool) {

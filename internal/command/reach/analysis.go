@@ -38,8 +38,9 @@ type analysis struct {
 	guards     []Guard
 	forSandbox bool
 	// usersHome is home, unless the command is given another.
-	usersHome string
-	untrusted func() []string
+	usersHome     string
+	untrusted     func() []string
+	agentsProgram func(string) string
 
 	steps, depth int
 	err          error
@@ -97,7 +98,8 @@ type record struct {
 func newAnalysis(ctx context.Context, c Command) *analysis {
 	a := &analysis{
 		ctx: ctx, disk: openDisk(c.Workspace.Root), roots: c.Workspace.Roots, private: c.Private, guards: foldGuards(c.Guarded), forSandbox: c.ForSandbox,
-		scripts: set{}, loadsFirst: set{}, reads: set{}, writes: set{}, removedMatches: set{}, hooked: set{},
+		agentsProgram: c.AgentsProgram,
+		scripts:       set{}, loadsFirst: set{}, reads: set{}, writes: set{}, removedMatches: set{}, hooked: set{},
 		byWords: map[string]*record{}, touched: map[touch]bool{},
 		movedOnto: map[string]string{}, truncating: truncating{lastRead: map[string]int{}, truncated: set{}},
 		parsed: map[string]statement.Digest{}, contents: map[string][]byte{}, repositories: map[string]gitConfig{},
@@ -199,7 +201,7 @@ func (a *analysis) result() Result {
 	for _, t := range a.touches {
 		if t.how == listing || a.disk.holds(t.path) {
 			result.MeetsWorkspace = true
-		} else if path.IsAbs(t.path) && !t.byGit {
+		} else if path.IsAbs(t.path) && !t.isRepository {
 			result.Outside = append(result.Outside, native(t.path))
 		}
 	}

@@ -328,8 +328,8 @@ func (c *call) checkSettings(repo repository) gitConfig {
 	if repo.foreign {
 		return nil
 	}
-	c.touch(relying, repo.dir)
-	c.touch(relying, repo.common)
+	c.note(touch{how: relying, path: repo.dir, isRepository: true})
+	c.note(touch{how: relying, path: repo.common, isRepository: true})
 	c.touch(relying, repo.top+"/.gitmodules")
 	for _, hook := range repo.hooks() {
 		c.widen("git runs the hook %.60s", hook)

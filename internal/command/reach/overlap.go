@@ -26,20 +26,22 @@ const (
 )
 
 type touch struct {
-	how   access
-	path  string
-	by    *record // for planting, since two commands that plant in one place overlap
-	byGit bool
+	how  access
+	path string
+	by   *record // for planting, since two commands that plant in one place overlap
+	// isRepository is set where git finds its repository by itself, which a ticket binds wherever that is.
+	isRepository bool
 }
 
 func (a *analysis) touch(how access, name string) {
 	t := touch{how: how, path: name}
-	if !a.disk.holds(name) && len(a.current.Words) > 0 {
-		t.byGit = path.Base(a.current.Words[0]) == "git"
-	}
 	if how == planting {
 		t.by = a.current
 	}
+	a.note(t)
+}
+
+func (a *analysis) note(t touch) {
 	if len(a.touches) >= maxTouches {
 		a.doubt("it names too many files to follow")
 	} else if !a.touched[t] {

@@ -51,7 +51,7 @@ func (a *analysis) dispatch(s *scope, words []word, input *string) {
 		a.widen("a glob chooses the program")
 	}
 	if !strings.Contains(program.text, "/") || a.isSystemProgram(program.text) || a.isGuardedProgram(program.text) {
-		c.runKnown()
+		c.runKnown(program.text)
 		return
 	}
 	p, found := a.locate(s.dir, program)
@@ -95,7 +95,8 @@ func findRow(name string) (row, bool) {
 	return row{}, false
 }
 
-func (c *call) runKnown() {
+func (c *call) runKnown(program string) {
+	c.checkProgramFile(program)
 	r, known := findRow(c.name)
 	if !known || strings.Contains(c.name, " ") {
 		c.doubt("%.60s is not a known program", c.name)

@@ -43,6 +43,8 @@ type Command struct {
 	Home string
 	// Untrusted, if set, returns the real paths of further folders that are written by agents, or for them.
 	Untrusted func() []string
+	// AgentsProgram, if set, returns the file that a program's name or path starts, if an agent has a say in it.
+	AgentsProgram func(program string) string
 	// Guarded are the places that have the effect governance.
 	Guarded []Guard
 }
@@ -71,7 +73,7 @@ type Result struct {
 	// MeetsWorkspace is set if anything in the workspace is used or looked for: a folder
 	// that is entered, say, or a name that a glob would match.
 	MeetsWorkspace bool
-	// Outside are the paths outside the workspace that are used, as far as they are known. It leaves out git's, whose repository may be there.
+	// Outside are the paths outside the workspace that are used, as far as they are known. It leaves out the repository that git finds by itself.
 	Outside []string
 	// Git is zero if no git command runs.
 	Git GitUse

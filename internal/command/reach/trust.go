@@ -92,3 +92,14 @@ func (c *call) checkOwnSettings() {
 		}
 	}
 }
+
+// checkProgramFile doubts a program that is installed as a link to where an agent can write.
+func (c *call) checkProgramFile(program string) {
+	if c.agentsProgram == nil || !c.spend(4) {
+		return
+	}
+	if file := c.agentsProgram(program); file != "" {
+		c.doubt("%.60s is a link to a file that an agent can write", program)
+		c.bindNamed([]word{literal(slashed(file))})
+	}
+}

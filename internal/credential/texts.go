@@ -2,6 +2,7 @@ package credential
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/pkg/statement"
@@ -37,6 +38,12 @@ func Withhold(failure string) string {
 		return "left out, as it seems to hold " + found
 	}
 	return failure
+}
+
+// InLine reports whether a line for a shell seems to hold a credential.
+func InLine(line string) bool {
+	words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(line))
+	return inText(line) != "" || len(words) > 0 && inArguments(words[0], words[1:], 0) != nil
 }
 
 func inReason(reason string) error {

@@ -11,6 +11,8 @@ const (
 	mysql
 	redis
 	sshpass
+	openssl
+	gpg
 	// login is the subcommand, as in docker login and az login.
 	login
 )
@@ -27,6 +29,10 @@ func toolAfter(before tool, word string) tool {
 		return redis
 	case "sshpass":
 		return sshpass
+	case "openssl":
+		return openssl
+	case "gpg", "gpg2":
+		return gpg
 	case "login":
 		if before == noTool {
 			return login
@@ -42,6 +48,11 @@ func (t tool) takesPassword(option, value string) bool {
 		return (option == "-u" || option == "--user" || option == "-U" || option == "--proxy-user") && isLogin(value)
 	case t == redis && option == "-a", (t == sshpass || t == login) && option == "-p":
 		return couldBePassword(value)
+	case t == openssl && option == "-k", t == gpg && option == "--passphrase":
+		return underName("password", value) != ""
+	case t == openssl && strings.HasPrefix(option, "-pass"):
+		given, isGiven := strings.CutPrefix(value, "pass:")
+		return isGiven && underName("password", given) != ""
 	}
 	return false
 }

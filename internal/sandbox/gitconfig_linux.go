@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zqk-governance/kgov/internal/credential"
 	"github.com/zqk-governance/kgov/internal/gitconfig"
 )
 
@@ -16,15 +17,26 @@ func withoutCredentials(settings []gitconfig.Setting) (kept []gitconfig.Setting)
 			"diff status log color gc maintenance index pack feature rerere advice receive worktree lfs filter gui"
 		secretNames = "token pass secret header cookie auth proxy sshcommand"
 	)
+	var failing []gitconfig.Setting
 	for _, s := range settings {
 		secret := slices.ContainsFunc(strings.Fields(secretNames), func(word string) bool { return strings.Contains(s.Name, word) })
 		if secret || !slices.Contains(strings.Fields(sections), s.Section) || withoutLogin(s.Subsection) != s.Subsection {
 			continue
 		}
 		s.Value = withoutLogin(s.Value)
-		kept = append(kept, s)
+		if !commandHasCredential(s) {
+			kept = append(kept, s)
+		} else if s.Section == "filter" { // with none, git would commit in the clear what it encrypts
+			s.Value = "false"
+			failing = append(failing, s, gitconfig.Setting{Section: s.Section, Subsection: s.Subsection, Name: "required", Value: "true"})
+		}
 	}
-	return kept
+	return append(kept, failing...)
+}
+
+// commandHasCredential looks only at the sections that hold commands, since a branch may have any name.
+func commandHasCredential(s gitconfig.Setting) bool {
+	return slices.Contains([]string{"core", "diff", "merge", "filter", "gpg", "lfs"}, s.Section) && credential.InLine(s.Value)
 }
 
 // withoutLogin takes the login and the query out of an address. SSH's user is no secret.
@@ -72,6 +84,6 @@ func (f configFile) surelyHasCredential() bool {
 	}
 	kept := withoutCredentials(f.settings)
 	return holdsCredential(commentsIn(f.text)) || slices.ContainsFunc(f.settings, func(s gitconfig.Setting) bool {
-		return !slices.Contains(kept, s) && holdsCredential(s.Section+" "+s.Subsection+" "+s.Name+" "+s.Value)
+		return !slices.Contains(kept, s) && (commandHasCredential(s) || holdsCredential(s.Section+" "+s.Subsection+" "+s.Name+" "+s.Value))
 	})
 }

@@ -111,7 +111,8 @@ func (a *analysis) obeyed(name string, value word, obeys string, client bool) bo
 	case among(name, obeyedByAll):
 		return true
 	case name == "HOME":
-		return (client || among(name, obeys)) && !a.trustedHome(value)
+		// With an empty one, a shell looks in / and not in its folder.
+		return (client || among(name, obeys) && !value.is("")) && !a.trustedHome(value)
 	case name == "TMPDIR":
 		return (client || among(name, obeys)) && !value.is("") && !a.isPlainTemporary(value)
 	case among(name, "TZ LANG LANGUAGE LC_*"):

@@ -137,7 +137,7 @@ func (c *client) call(tool string, arguments object) result {
 	c.t.Helper()
 	r, err := c.try(c.t.Context(), tool, arguments)
 	require.NoError(c.t, err)
-	require.False(c.t, r.isError, "%s\n%s", r.text, r.Reason)
+	require.False(c.t, r.isError, "%s\n%s\n%s", r.text, r.Reason, c.log())
 	return r
 }
 

@@ -43,6 +43,20 @@ func TestAFileIsPrivateAndForbiddenFromEveryCheckout(t *testing.T) {
 	}
 }
 
+func TestAKeyIsPrivateWithItsExtensionInCapitals(t *testing.T) {
+	d := newDesk(t)
+	d.install("claude")
+	for name, private := range map[string]bool{"Server.PFX": true, "SERVER.KEY": true, "src/Credentials/Store.cs": false} {
+		d.write("shop/"+name, "text")
+		read := d.payload("claude", "Read", object{"file_path": d.root + "/" + name})
+		if private {
+			d.asks("claude", read)
+		} else {
+			d.passes("claude", read)
+		}
+	}
+}
+
 func TestAWorktreeInALinkedWorktreeKeepsItsPrivateFiles(t *testing.T) {
 	d := newDesk(t)
 	d.install("claude")

@@ -38,6 +38,8 @@ func withBindingDefaults(s graph.Settings) graph.Settings {
 		"*.tfstate", "*.tfstate.*", "*.tfvars", "*.tfvars.json", ".netrc", ".pgpass", ".npmrc", ".pypirc", ".git-credentials", "credentials", "credentials.json",
 		"kubeconfig", "*.kubeconfig", "**/*.git/config", "**/.bare/config", "**/.git/modules/**/config", "**/.git/**/config.worktree",
 		"**/.git/git-crypt/keys", "**/.zqk/keystore",
+		// Windows tools write these. Ignoring case everywhere would hide code, such as a folder named Credentials.
+		"*.PEM", "*.KEY", "*.P12", "*.PFX",
 	}
 	s.CarryEnv = graph.List{
 		"KUBECONFIG", "HELM_KUBECONTEXT", "HELM_NAMESPACE", "AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL",

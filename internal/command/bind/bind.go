@@ -102,7 +102,6 @@ func (r *resolver) checkSnapshot() error {
 		return nil
 	}
 	words := slices.Concat([]string{r.command.Entry.Program}, slices.Collect(maps.Values(r.command.Carried)), entryWords(r.command.Entry), r.command.Args)
-	words = append(words, slices.Sorted(maps.Values(r.agentsPrograms))...)
 	// In a script, a path into this root may come from $PWD, which will be the copy's.
 	// One that is written out is found when the copy is resolved, as a path into another.
 	others := workspace.Workspace{Roots: slices.DeleteFunc(slices.Clone(r.Roots), func(root string) bool { return root == r.Root })}

@@ -39,7 +39,7 @@ func (r *resolver) pinLoaded() error {
 	if err := r.analyse(); err != nil {
 		return err
 	}
-	if err := r.refuseSandboxFiles(); err != nil {
+	if err := cmp.Or(r.refuseSandboxFiles(), r.refuseUnboundPrograms()); err != nil {
 		return err
 	}
 	entry, found := r.command.Entry, r.analysis

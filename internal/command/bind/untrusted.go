@@ -36,28 +36,6 @@ func (b Binder) OffPath(w workspace.Workspace) workspace.Workspace {
 	return w
 }
 
-// agentsProgram returns the real path of a program that is found outside by a link into OffPath's folders, or else "".
-// The requester's own shell has a PATH that kgov cannot see.
-func (r *resolver) agentsProgram(program string) string {
-	file, seen := r.agentsPrograms[program]
-	if seen || r.command.OwnShell {
-		return file
-	}
-	path := program
-	if program == r.command.Program {
-		path = r.command.Path
-	} else if !filepath.IsAbs(program) {
-		path = lookPath(r.offPath, program)
-	}
-	if filepath.IsAbs(path) {
-		if route := r.offPath.Follow(path); route.Controlled {
-			file = route.Real
-		}
-	}
-	r.agentsPrograms[program] = file
-	return file
-}
-
 // refuseSandboxFiles refuses a sandbox's command that names, by their paths outside, its home, its caches or a
 // linked worktree's repository. No ticket binds those, so it could swap a file there after an approval.
 func (r *resolver) refuseSandboxFiles() error {
@@ -66,7 +44,7 @@ func (r *resolver) refuseSandboxFiles() error {
 	}
 	words := slices.Concat(r.analysis.Outside, entryWords(r.command.Entry), r.command.Args)
 	for _, simple := range r.analysis.Commands {
-		words = append(words, simple.Words...)
+		words = append(append(words, simple.Words...), simple.Dir)
 	}
 	own := workspace.Workspace{Roots: []string{sandbox.Own()}}
 	repository := sandbox.Repository(r.Root)
@@ -74,13 +52,25 @@ func (r *resolver) refuseSandboxFiles() error {
 		own.Roots = append(own.Roots, repository)
 	}
 	slices.Sort(words)
-	for _, word := range slices.Compact(words) {
-		for _, path := range candidatePaths(word) {
-			if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-				path = os.Getenv("HOME") + "/" + rest
-			}
-			if (filepath.IsAbs(path) || strings.Contains(path, "..")) && own.Follow(from(r.dir, path)).Controlled {
-				return fault.New(ErrOutside, "put the file in the workspace", "%s is one of a sandbox's own files, which no approval can cover", text.Word(text.Clip(path, 200)))
+	words = slices.Compact(words)
+	// A program may enter any folder that it is given, as git does after -C, so each that is above those places is a start too.
+	starts := []string{r.dir}
+	for i := 0; i < len(starts) && r.ctx.Err() == nil; i++ {
+		for _, word := range words {
+			for _, path := range candidatePaths(word) {
+				if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+					path = os.Getenv("HOME") + "/" + rest
+				}
+				if i == 0 && !filepath.IsAbs(path) && !strings.Contains(path, "..") || i > 0 && filepath.IsAbs(path) {
+					continue
+				}
+				route := own.Follow(from(starts[i], path))
+				if route.Controlled {
+					return fault.New(ErrOutside, "put the file in the workspace", "%s is one of a sandbox's own files, which no approval can cover", text.Word(text.Clip(path, 200)))
+				}
+				if !slices.Contains(starts, route.Real) && slices.ContainsFunc(own.Roots, func(root string) bool { return workspace.Within(route.Real, root) }) {
+					starts = append(starts, route.Real)
+				}
 			}
 		}
 	}

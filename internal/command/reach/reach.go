@@ -43,7 +43,7 @@ type Command struct {
 	Home string
 	// Untrusted, if set, returns the real paths of further folders that are written by agents, or for them.
 	Untrusted func() []string
-	// AgentsProgram, if set, returns the file that a program's name or path starts, if an agent has a say in it.
+	// AgentsProgram, if set, returns the path at which a program is found, if an agent has a say in what is there.
 	AgentsProgram func(program string) string
 	// Guarded are the places that have the effect governance.
 	Guarded []Guard

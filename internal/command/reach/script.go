@@ -178,7 +178,9 @@ func (c *call) runFile(p place, named word) {
 	case !hasInterpreter || len(interpreter) == 0:
 	case len(interpreter) == 2 && among(interpreter[0], "/usr/bin/env /bin/env"):
 		program, interpreter = interpreter[1], nil
+		c.checkProgramFile(program)
 	case c.isSystemProgram(interpreter[0]):
+		c.checkProgramFile(interpreter[0])
 		program, interpreter = path.Base(interpreter[0]), interpreter[1:]
 	}
 	// A dependency's program, or a build tool's launcher, goes by its name.

@@ -98,8 +98,8 @@ func (c *call) checkProgramFile(program string) {
 	if c.agentsProgram == nil || !c.spend(4) {
 		return
 	}
-	if file := c.agentsProgram(program); file != "" {
+	if found := c.agentsProgram(program); found != "" {
 		c.doubt("%.60s is a link to a file that an agent can write", program)
-		c.bindNamed([]word{literal(slashed(file))})
+		c.bindNamed([]word{literal(slashed(workspace.Resolve(found)))})
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,7 +93,7 @@ func inPaths(noun string, paths []string) error {
 
 // inArguments looks at the arguments from an index on. Each may be the value of the one before.
 func inArguments(program string, arguments []string, from int) error {
-	tool := toolAfter(noTool, path.Base(program))
+	tool := toolAfter(noTool, program)
 	for i, argument := range arguments {
 		tool = toolAfter(tool, argument)
 		if i < from {

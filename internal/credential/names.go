@@ -16,7 +16,7 @@ func namedValueIn(text string) string {
 	for text != "" {
 		name := leading(text, nameCharacters)
 		if name == "" {
-			text = text[1:]
+			text, tool = text[1:], tool.past(text[0])
 			continue
 		}
 		whole := text

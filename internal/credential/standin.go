@@ -7,7 +7,14 @@ import (
 )
 
 // standsIn reports whether a value only stands for a credential, or says where one is.
-func standsIn(value string) bool { return isReference(value) || isPlaceholder(value) || isPath(value) }
+func standsIn(value string) bool {
+	return isReference(value) || isPlaceholder(value) || isPath(value) || isPattern(value)
+}
+
+// isPattern knows how a regular expression for any value starts, as given to grep or sed.
+func isPattern(value string) bool {
+	return hasAnyPrefix(strings.TrimPrefix(value, "("), ".*", ".+", `.\+`, "[^", "[[:", "[a-z", "[A-Z", "[0-9")
+}
 
 // isReference knows the variables of shells and templates, and addresses in a vault.
 func isReference(value string) bool {
@@ -32,6 +39,7 @@ var placeholders = []string{
 }
 
 func isPlaceholder(value string) bool {
+	value = strings.TrimSuffix(strings.TrimSuffix(value, "/g"), "/") // as at the end of sed's replacement
 	if strings.Trim(value, "xX*.…#0-_") == "" || strings.HasSuffix(value, "...") || strings.HasSuffix(value, "…") ||
 		strings.Contains(value, "xxxxxx") || strings.Contains(value, "EXAMPLE") {
 		return true

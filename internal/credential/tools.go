@@ -12,6 +12,8 @@ const (
 	redis
 	sshpass
 	openssl
+	// cipher is the subcommand of openssl that encrypts.
+	cipher
 	gpg
 	// login is the subcommand, as in docker login and az login.
 	login
@@ -20,6 +22,12 @@ const (
 // toolAfter returns the tool whose options follow a word. It need not be the first
 // word, since a wrapper such as sudo or env may come before it.
 func toolAfter(before tool, word string) tool {
+	switch {
+	case before == noTool: // a later word with a slash is more likely an address
+		word = word[strings.LastIndexByte(word, '/')+1:]
+	case before == openssl && (word == "enc" || hasAnyPrefix(word, "aes", "des", "camellia", "chacha", "aria", "bf")):
+		return cipher
+	}
 	switch strings.TrimSuffix(word, ".exe") {
 	case "curl":
 		return curl
@@ -41,6 +49,15 @@ func toolAfter(before tool, word string) tool {
 	return before
 }
 
+// past returns the tool that still holds after a character between words. Others are kept to the line's
+// end, since that may be quoted, but many programs have a -k.
+func (t tool) past(character byte) tool {
+	if t == cipher && strings.IndexByte(";&|", character) >= 0 {
+		return openssl
+	}
+	return t
+}
+
 // takesPassword reports whether the word after an option is a real password.
 func (t tool) takesPassword(option, value string) bool {
 	switch {
@@ -48,9 +65,9 @@ func (t tool) takesPassword(option, value string) bool {
 		return (option == "-u" || option == "--user" || option == "-U" || option == "--proxy-user") && isLogin(value)
 	case t == redis && option == "-a", (t == sshpass || t == login) && option == "-p":
 		return couldBePassword(value)
-	case t == openssl && option == "-k", t == gpg && option == "--passphrase":
+	case t == cipher && (option == "-k" || option == "-K"), t == gpg && option == "--passphrase":
 		return underName("password", value) != ""
-	case t == openssl && strings.HasPrefix(option, "-pass"):
+	case (t == openssl || t == cipher) && strings.HasPrefix(option, "-pass"):
 		given, isGiven := strings.CutPrefix(value, "pass:")
 		return isGiven && underName("password", given) != ""
 	}
@@ -59,7 +76,7 @@ func (t tool) takesPassword(option, value string) bool {
 
 // inJoinedOption looks at a word such as -pVALUE, which is how mysql takes a password.
 func (t tool) inJoinedOption(word string) string {
-	if len(word) <= 2 {
+	if len(word) <= 2 || t == cipher { // whose -kfile is an option of its own
 		return ""
 	}
 	option, value := word[:2], word[2:]

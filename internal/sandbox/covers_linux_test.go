@@ -75,7 +75,7 @@ func TestWhatIsNoSecretIsNotCovered(t *testing.T) {
 	s.initGit()
 	public := map[string]string{
 		".env.example": "A=\n", "pkg/credentials/a.go": "package a\n",
-		".venv/certifi/cacert.pem": certificate, "node_modules/a/credentials/index.js": "code\n", "py/.env/pyvenv.cfg": "home\n", "py/.env/lib/a.py": "code\n",
+		".venv/certifi/cacert.pem": certificate, "CA.PEM": certificate, "node_modules/a/credentials/index.js": "code\n", "py/.env/pyvenv.cfg": "home\n", "py/.env/lib/a.py": "code\n",
 	}
 	for path, content := range public {
 		s.write(path, content)

@@ -117,13 +117,16 @@ func repositoryOf(places []string) string {
 	return places[1]
 }
 
-// gitSettings returns the steps that give git the user's name, address and ignored files.
+// gitSettings returns the steps that give git the user's name, address, filters and ignored files.
 // They go in as the system's, so that the private home's own settings come first.
 func gitSettings(l *layout, covered, names []string) []message {
 	const carried = "user.name user.email author.name author.email committer.name committer.email init.defaultbranch core.autocrlf core.eol pull.rebase pull.ff"
 	settings := []gitconfig.Setting{{Section: "include", Name: "path", Value: "/etc/gitconfig"}, {Section: "core", Name: "excludesfile", Value: gitIgnoreFile}}
 	ignoreFile := filepath.Join(l.configFolder(), "git", "ignore")
-	for _, s := range l.userGitSettings() {
+	users := l.userGitSettings()
+	settings = append(settings, filterFallbacks(slices.Concat(users, l.userGitConfig(repositoryOf(l.places)+"/config", 0)))...)
+	settings = append(settings, withoutCredentials(slices.DeleteFunc(slices.Clone(users), func(s gitconfig.Setting) bool { return s.Section != "filter" }))...)
+	for _, s := range users {
 		if s.Key() == "core.excludesfile" {
 			ignoreFile = l.gitPath(l.home, s.Value)
 		} else if slices.Contains(strings.Fields(carried), s.Key()) {

@@ -26,17 +26,47 @@ func withoutCredentials(settings []gitconfig.Setting) (kept []gitconfig.Setting)
 		s.Value = withoutLogin(s.Value)
 		if !commandHasCredential(s) {
 			kept = append(kept, s)
-		} else if s.Section == "filter" { // with none, git would commit in the clear what it encrypts
-			s.Value = "false"
-			failing = append(failing, s, gitconfig.Setting{Section: s.Section, Subsection: s.Subsection, Name: "required", Value: "true"})
+		} else if s.Section == "filter" {
+			failing = append(failing, filterSetting(s, s.Name, hiddenFilter), filterSetting(s, "required", "true"))
 		}
 	}
 	return append(kept, failing...)
 }
 
-// commandHasCredential looks only at the sections that hold commands, since a branch may have any name.
+// hiddenFilter stands for a filter's command. With none, git would commit in the clear what that encrypts.
+const hiddenFilter = "echo 'kgov: this filter is hidden from the sandbox; run git through kgov exec' >&2; false"
+
+func filterSetting(of gitconfig.Setting, name, value string) gitconfig.Setting {
+	return gitconfig.Setting{Section: "filter", Subsection: of.Subsection, Name: name, Value: value}
+}
+
+// filterFallbacks returns settings that make git fail, and not pass over a filter, if it cannot see the filter's
+// own settings or program. They give away only the filters' names.
+func filterFallbacks(settings []gitconfig.Setting) []gitconfig.Setting {
+	var defaults, hidden []gitconfig.Setting
+	for _, s := range settings {
+		if s.Section != "filter" || s.Value == "" || withoutLogin(s.Subsection) != s.Subsection {
+			continue
+		}
+		if s.Name == "clean" || s.Name == "process" { // a required filter needs both ways
+			defaults = append(defaults, filterSetting(s, "required", "true"), filterSetting(s, "smudge", "cat"))
+		}
+		if s.Name == "clean" || s.Name == "smudge" || s.Name == "process" {
+			hidden = append(hidden, filterSetting(s, s.Name, hiddenFilter))
+		}
+	}
+	return append(defaults, hidden...)
+}
+
+// commandHasCredential looks only at the settings that hold commands, since a branch may have any name.
 func commandHasCredential(s gitconfig.Setting) bool {
-	return slices.Contains([]string{"core", "diff", "merge", "filter", "gpg", "lfs"}, s.Section) && credential.InLine(s.Value)
+	isCommand := slices.Contains([]string{"core", "diff", "merge", "filter", "gpg", "lfs"}, s.Section) || slices.Contains([]string{"uploadpack", "receivepack", "update"}, s.Name)
+	return isCommand && credential.InLine(strings.TrimPrefix(s.Value, "!"))
+}
+
+// mayHaveCredential is for an included file, which is shown whole or not at all.
+func (f configFile) mayHaveCredential() bool {
+	return holdsCredential(string(f.text)) || slices.ContainsFunc(f.settings, func(s gitconfig.Setting) bool { return credential.InLine(s.Value) })
 }
 
 // withoutLogin takes the login and the query out of an address. SSH's user is no secret.

@@ -89,7 +89,7 @@ func (c *covers) guardConfig(s *search, path string, stat unix.Stat_t, private b
 	switch {
 	case name != "config" && name != "config.worktree" || !strings.Contains(s.as+strings.TrimPrefix(real, s.top), ".git/"):
 		// The program can have a config name any private file, so no part of another is copied.
-		if private && holdsCredential(string(config.text)) && !c.gitHas(real) {
+		if private && config.mayHaveCredential() && !c.gitHas(real) {
 			c.coverUnmatched(s, real, &stat)
 		}
 	case private && secret || slices.Contains(c.expected, identityOf(name, &stat)):

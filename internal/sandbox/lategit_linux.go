@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/zqk-governance/kgov/internal/filetree"
+	"github.com/zqk-governance/kgov/internal/gitconfig"
 	"github.com/zqk-governance/kgov/pkg/workspace"
 )
 
@@ -41,8 +42,8 @@ func (c *covers) considerLateGit(path string, private bool) {
 		c.keepWorktree(path, &stat)
 	case !private:
 	case name != "config" && name != "config.worktree" || !strings.Contains(path, ".git/") && !withinAny(c.layout.places[1:], path):
-		if holdsCredential(string(file.text)) && !c.gitHas(path) {
-			source := c.addCopy("")
+		if file.mayHaveCredential() && !c.gitHas(path) {
+			source := c.addCopy(gitconfig.Format(filterFallbacks(file.settings)))
 			if mayTrack(c.indexOf(path)) {
 				source = unreadableFile // git would commit an empty one
 			}

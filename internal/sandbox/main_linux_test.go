@@ -92,7 +92,7 @@ type site struct {
 func testSpec(root string) Spec {
 	return Spec{
 		Root: root, Home: filepath.Join(os.Getenv("HOME"), ".local/state/kgov/home"),
-		Private: filetree.Patterns{".env*", "*.pem", "credentials", "config/secrets.yml", "**/.git/config", "**/.bare/config"},
+		Private: filetree.Patterns{".env*", "*.pem", "*.PEM", "credentials", "config/secrets.yml", "**/.git/config", "**/.bare/config"},
 	}
 }
 

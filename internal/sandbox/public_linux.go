@@ -54,7 +54,7 @@ func (c *covers) isPublic(s *search, f find, id identity, stat *unix.Stat_t) boo
 		real, inside := c.target(path)
 		return c.indexHas(path, []byte(target)) && (!inside || c.gitHas(real))
 	}
-	return c.gitHas(path) || strings.HasSuffix(path, ".pem") && onlyCertificates(readSmall(path))
+	return c.gitHas(path) || strings.EqualFold(filepath.Ext(path), ".pem") && onlyCertificates(readSmall(path))
 }
 
 // environmentParts are what a virtual environment has at its top.

@@ -54,6 +54,9 @@ func TestALinkedWorktreesRepositoryHoldsNoScriptToApprove(t *testing.T) {
 	for _, line := range []string{"status", "add -A", "commit -m x", "push origin HEAD", "log", "stash", "checkout -b other"} {
 		s.do(75, "kgov check -- git "+line)
 	}
+	s.do(0, "mkdir sub; echo 'cd sub; cd ..; git log main; grep -r --exclude-dir=.git x .' > job.sh")
+	s.do(75, `kgov check -- sh job.sh`)
+	s.do(75, `kgov check -- sh -c "$(cat job.sh)"`)
 	for _, job := range []string{"sh $HOME/main/.git/x.sh", "git status; cd $HOME/main; sh .git/x.sh", "cd $HOME/main; git apply < .git/x.sh",
 		"git -C $HOME/main am .git/x.sh", "git -C $HOME -C main am .git/x.sh", "cd ../main; git -c include.path=.git/x.sh status"} {
 		s.do(0, `echo true > ~/main/.git/x.sh; echo "`+job+`" > job.sh`)
@@ -86,17 +89,18 @@ func TestWhatAnotherSandboxWritesIsNoProgramOrSettingOfTheUsers(t *testing.T) {
 func TestAProgramThatIsALinkToWhereAnAgentWritesIsThatAgentsCode(t *testing.T) {
 	u := newUser(t, permitAll)
 	u.outside(`echo plain > file; mkdir ~/bin ~/dot; printf '#!/bin/sh\necho planted > ~/planted\n' > tool; printf '#!/usr/bin/env dash\n' > job; chmod +x tool job; cp tool ~/dot
-		ln -s ../dot/tool ~/bin/nl; ln -s ../shop/tool ~/bin/tac; ln -s tac ~/bin/dash; ln -s /bin/cat hop; ln -s ../shop/hop ~/bin/rev
+		ln -s ../dot/tool ~/bin/nl; ln -s ../shop/tool ~/bin/tac; ln -s tac ~/bin/dash; ln -s /bin/cat hop; ln -s ../shop/hop ~/bin/rev; ln -s tac ~/bin/test
+		printf '#!/usr/bin/env -S tac -x\n' > split; printf "#!$HOME/bin/nl\n" > other; chmod +x split other
 		cd ~/dot; kgov init --account ACC-ana --key ~/ana; kgov sandbox --key ~/ana -- true`)
 	s := u.start("PATH=~/bin:$PATH; exec kgov sandbox -- sh")
-	assert.Contains(t, s.do(0, "kgov check -- sh -c 'cat file'"), "reach: files")
-	for _, line := range []string{"sh -c 'tac file'", "env tac file", "./job", "sh -c 'rev file'"} {
+	assert.Contains(t, s.do(0, "kgov check -- sh -c 'test -f file && cat file'"), "reach: files")
+	for _, line := range []string{"sh -c 'tac file'", "env tac file", "./job", "./split", "env test", "sh -c 'rev file'"} {
 		assert.Contains(t, s.do(0, "kgov check -- "+line), "reach: workspace", line)
 		s.try("kgov exec -- " + line)
 		assert.NoFileExists(t, u.home+"/planted", line)
 		assert.Contains(t, u.outside("PATH=~/bin:$PATH kgov check --key ~/ana --run snapshot -- "+line+" 2>&1 || true"), "is a link into the workspace", line)
 	}
-	for _, line := range []string{"-- nl file", "-- sh -c 'nl file'", "--run snapshot -- nl file"} {
+	for _, line := range []string{"-- nl file", "-- sh -c 'nl file'", "--run snapshot -- nl file", "-- env " + u.home + "/bin/nl", "-- ./other", "-- sh -c '. ~/bin/nl'", "-- ../dot/tool"} {
 		assert.Contains(t, s.do(1, "kgov exec "+line), "a sandbox has been able to write", line)
 	}
 }

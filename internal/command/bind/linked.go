@@ -27,7 +27,7 @@ func (r *resolver) agentsProgram(program string) string {
 	default:
 		path = lookPath(r.offPath, program)
 	}
-	if !filepath.IsAbs(path) || !r.offPath.Touches(path) {
+	if !filepath.IsAbs(path) || !r.offPath.Follow(path).Controlled {
 		path = ""
 	}
 	r.agentsPrograms[program] = path
@@ -43,7 +43,7 @@ func (r *resolver) refuseUnboundPrograms() error {
 		route := r.Follow(path)
 		switch {
 		case !route.Controlled || !r.Touches(route.Real) && r.offPath.Touches(route.Real):
-			return fault.New(ErrOutside, "install a copy in place of the link", "%s is a link to a file that a sandbox has been able to write, which no approval can cover", text.Word(path))
+			return fault.New(ErrOutside, "use a copy of it, in the workspace or where no sandbox writes", "%s leads to a file that a sandbox has been able to write, which no approval can cover", text.Word(path))
 		case r.command.Entry.Run == statement.RunSnapshot:
 			return fault.New(statement.ErrMalformed, "name the workspace's program like ./tool, or install a copy in place of the link",
 				"%s is a link into the workspace, and a snapshot must use only its own copy", text.Word(path))

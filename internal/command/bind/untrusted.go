@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,33 +43,44 @@ func (r *resolver) refuseSandboxFiles() error {
 	if !r.forSandbox {
 		return nil
 	}
-	words := slices.Concat(r.analysis.Outside, entryWords(r.command.Entry), r.command.Args)
-	for _, simple := range r.analysis.Commands {
-		words = append(append(words, simple.Words...), simple.Dir)
-	}
 	own := workspace.Workspace{Roots: []string{sandbox.Own()}}
 	repository := sandbox.Repository(r.Root)
 	if !workspace.Within(r.Root, repository) {
 		own.Roots = append(own.Roots, repository)
 	}
-	slices.Sort(words)
-	words = slices.Compact(words)
-	// A program may enter any folder that it is given, as git does after -C, so each that is above those places is a start too.
-	starts := []string{r.dir}
+	err := cmp.Or(r.refuseRoutesInto(own, r.dir, r.analysis.Outside), r.refuseRoutesInto(own, r.dir, slices.Concat(entryWords(r.command.Entry), r.command.Args)))
+	for _, simple := range r.analysis.Commands {
+		dir := r.dir
+		if simple.Dir != "" {
+			dir = filepath.Clean(from(r.Root, simple.Dir))
+		}
+		err = cmp.Or(err, r.refuseRoutesInto(own, dir, append([]string{dir}, simple.Words...)))
+	}
+	return err
+}
+
+// refuseRoutesInto looks at the words of one command. It may enter any folder that it is given, as git does
+// after -C, so each that is above those places is a start too.
+func (r *resolver) refuseRoutesInto(own workspace.Workspace, dir string, words []string) error {
+	words = slices.Compact(slices.Sorted(slices.Values(words)))
+	starts := []string{dir}
 	for i := 0; i < len(starts) && r.ctx.Err() == nil; i++ {
+		inside := workspace.Within(r.Root, starts[i])
 		for _, word := range words {
 			for _, path := range candidatePaths(word) {
 				if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
 					path = os.Getenv("HOME") + "/" + rest
 				}
-				if i == 0 && !filepath.IsAbs(path) && !strings.Contains(path, "..") || i > 0 && filepath.IsAbs(path) {
+				if inside && !filepath.IsAbs(path) && !strings.Contains(path, "..") || i > 0 && filepath.IsAbs(path) {
 					continue
 				}
 				route := own.Follow(from(starts[i], path))
 				if route.Controlled {
-					return fault.New(ErrOutside, "put the file in the workspace", "%s is one of a sandbox's own files, which no approval can cover", text.Word(text.Clip(path, 200)))
+					return fault.New(ErrOutside, "put the file in the workspace", "%s is one of a sandbox's own files, which no approval can cover", text.Word(text.Clip(route.Real, 200)))
 				}
-				if !slices.Contains(starts, route.Real) && slices.ContainsFunc(own.Roots, func(root string) bool { return workspace.Within(route.Real, root) }) {
+				// A whole line for a shell has its commands looked at one by one.
+				isLine := path != word && strings.ContainsAny(word, ";\n&|")
+				if !isLine && !slices.Contains(starts, route.Real) && slices.ContainsFunc(own.Roots, func(root string) bool { return workspace.Within(route.Real, root) }) {
 					starts = append(starts, route.Real)
 				}
 			}

@@ -186,7 +186,7 @@ func (sh *shell) returnable(s *scope, body func()) {
 func (sh *shell) builtin(s *scope, words []word, input *string) {
 	name, args := words[0], words[1:]
 	if !name.in(shellBuiltins) {
-		sh.dispatch(s, words, input)
+		sh.dispatch(s, words, input, true)
 		return
 	}
 	// With too many arguments, bash skips the rest of the line and goes on.

@@ -161,7 +161,8 @@ func isAllArguments(part syntax.WordPart) bool {
 func unquotedPieces(s *scope, text string, first, only bool) (all []piece) {
 	if first && strings.HasPrefix(text, "~") {
 		home, _ := s.lookUp("HOME")
-		if s.blurred || !strings.HasPrefix(text, "~/") && (text != "~" || !only) {
+		// With no HOME, shells differ: dash leaves the ~ as it is.
+		if s.blurred || home.is("") || !strings.HasPrefix(text, "~/") && (text != "~" || !only) {
 			home = anyText()
 		}
 		all, text = append(all, piece{word: home, quoted: true}), text[1:]

@@ -137,7 +137,8 @@ func TestWhatMakesGitStale(t *testing.T) {
 func TestConfigIsMasked(t *testing.T) {
 	root := checkout(t)
 	run(t, root, `git remote set-url origin 'https://ann:hush@a.test/x?key=hush'; git config http.extraHeader 'X-Key: hush'
-		git config url.https://hush@a.test/.insteadOf x; git config credential.helper '!echo password=hush'; echo '# hush' >> .git/config`)
+		git config url.https://hush@a.test/.insteadOf x; git config credential.helper '!echo password=hush'; echo '# hush' >> .git/config
+		git config filter.crypt.clean 'openssl enc -k hush7'`)
 	config := states(t, root, "git push")["git config"]
 	assert.Contains(t, config, "remote.origin.url = https://***@a.test/x")
 	assert.NotContains(t, config, "hush")

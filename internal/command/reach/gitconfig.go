@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/zqk-governance/kgov/internal/credential"
 )
 
 const (
@@ -110,7 +112,7 @@ func (s setting) shown() (line string, partial bool) {
 		value = strings.TrimPrefix(hide("://"+s.value), "://")
 	}
 	isCommand := among(s.section, "alias pager") || s.key() == "core.askpass"
-	if !isCommand && containsAny(s.name, "header token pass secret cookie apikey api-key privatekey") || s.section == "?" {
+	if !isCommand && containsAny(s.name, "header token pass secret cookie apikey api-key privatekey") || s.section == "?" || credential.InLine(value) {
 		value = mask
 	}
 	isAddress := s.leadsElsewhere() || among(s.name, "remote pushremote")

@@ -29,12 +29,12 @@ type call struct {
 // start follows a command that another one starts.
 func (a *analysis) start(s *scope, words []word, input *string) {
 	if len(words) > 0 {
-		a.as(words, s.dir, func() { a.dispatch(s, words, input) })
+		a.as(words, s.dir, func() { a.dispatch(s, words, input, false) })
 	}
 }
 
-// dispatch follows the current command, which is not one of the shell's own.
-func (a *analysis) dispatch(s *scope, words []word, input *string) {
+// dispatch follows the current command, which does not change the shell. ByShell says whether one starts it.
+func (a *analysis) dispatch(s *scope, words []word, input *string, byShell bool) {
 	program := words[0]
 	a.noteVariables(s)
 	c := &call{analysis: a, scope: s, input: input, name: path.Base(program.text), args: words[1:], marks: set{}}
@@ -51,7 +51,7 @@ func (a *analysis) dispatch(s *scope, words []word, input *string) {
 		a.widen("a glob chooses the program")
 	}
 	if !strings.Contains(program.text, "/") || a.isSystemProgram(program.text) || a.isGuardedProgram(program.text) {
-		c.runKnown(program.text)
+		c.runKnown(program.text, byShell)
 		return
 	}
 	p, found := a.locate(s.dir, program)
@@ -60,6 +60,9 @@ func (a *analysis) dispatch(s *scope, words []word, input *string) {
 		return
 	}
 	a.widen("%.60s is not a known program", program)
+	if found {
+		a.checkProgramFile(p.spelled)
+	}
 	r, known := findRow(c.name)
 	switch {
 	case found && a.isSoftware(p.real) && known && r.loads != "":
@@ -95,9 +98,11 @@ func findRow(name string) (row, bool) {
 	return row{}, false
 }
 
-func (c *call) runKnown(program string) {
-	c.checkProgramFile(program)
+func (c *call) runKnown(program string, byShell bool) {
 	r, known := findRow(c.name)
+	if !byShell || !r.has(builtIn) || program != c.name {
+		c.checkProgramFile(program)
+	}
 	if !known || strings.Contains(c.name, " ") {
 		c.doubt("%.60s is not a known program", c.name)
 		c.bindNamed(c.args)

@@ -119,7 +119,7 @@ func Analyse(ctx context.Context, c Command) (Result, error) {
 	} else if strings.Contains(c.Program, "/") {
 		words[0] = literal(a.disk.top + "/" + strings.TrimPrefix(c.Program, "./"))
 	}
-	a.dispatch(start, words, nil)
+	a.dispatch(start, words, nil, false)
 	a.checkOverlaps()
 	a.checkStreams()
 

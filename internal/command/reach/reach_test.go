@@ -403,3 +403,12 @@ func TestCornersOfTheManuals(t *testing.T) {
 		assert.Equal(t, statement.ReachWorkspace, analyse(t, command(root, "bash", "-c", line)).Reach, line)
 	}
 }
+
+func TestWithNoHomeATildeMayBeAFolderOfTheWorkspace(t *testing.T) {
+	root := scratch(t)
+	for line, want := range map[string]statement.Reach{"cat a.txt": statement.ReachFiles, "cat ~/a.txt": statement.ReachWorkspace, "cd; cat a.txt": statement.ReachWorkspace} {
+		c := command(root, "sh", "-c", line)
+		c.Env["HOME"] = ""
+		assert.Equal(t, want, analyse(t, c).Reach, line)
+	}
+}

@@ -67,6 +67,7 @@ func (a *analysis) script(p place, named word) (*source, bool) {
 	switch {
 	case errors.Is(err, errOutside):
 		a.doubt("the script %.60s is outside the workspace", a.show(named))
+		a.checkProgramFile(p.spelled)
 	case err != nil || !isParsable(content):
 		a.doubt("%.60s cannot be read as a script", a.show(named))
 	default:
@@ -170,6 +171,9 @@ func (c *call) runFile(p place, named word) {
 	}
 
 	interpreter := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' })
+	if hasInterpreter {
+		c.checkInterpreters(interpreter)
+	}
 	program := ""
 	switch {
 	case !hasInterpreter && isScript:
@@ -178,9 +182,7 @@ func (c *call) runFile(p place, named word) {
 	case !hasInterpreter || len(interpreter) == 0:
 	case len(interpreter) == 2 && among(interpreter[0], "/usr/bin/env /bin/env"):
 		program, interpreter = interpreter[1], nil
-		c.checkProgramFile(program)
 	case c.isSystemProgram(interpreter[0]):
-		c.checkProgramFile(interpreter[0])
 		program, interpreter = path.Base(interpreter[0]), interpreter[1:]
 	}
 	// A dependency's program, or a build tool's launcher, goes by its name.
@@ -211,6 +213,16 @@ func (c *call) runFile(p place, named word) {
 		c.widen("the #! line of %.60s is not understood", c.show(named))
 	}
 	c.runShell(s, strings.TrimSuffix(program, "\r"), literal(named.text), src)
+}
+
+// checkInterpreters takes any word of a #! line for a program, since env and its like start one of the later ones.
+func (c *call) checkInterpreters(words []string) {
+	for _, word := range words {
+		word = strings.Trim(strings.TrimPrefix(strings.TrimPrefix(word, "--split-string="), "-S"), `"'`)
+		if path.IsAbs(word) || word != "" && !strings.ContainsAny(word, "/=") && word[0] != '-' {
+			c.checkProgramFile(word)
+		}
+	}
 }
 
 // source follows the builtin ".".

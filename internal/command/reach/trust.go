@@ -93,13 +93,18 @@ func (c *call) checkOwnSettings() {
 	}
 }
 
-// checkProgramFile doubts a program that is installed as a link to where an agent can write.
-func (c *call) checkProgramFile(program string) {
-	if c.agentsProgram == nil || !c.spend(4) {
+// checkProgramFile doubts a program or script outside that leads to where an agent can write. It is given a name on PATH, or an absolute path.
+func (a *analysis) checkProgramFile(program string) {
+	if a.agentsProgram == nil || a.disk.holds(program) || !a.spend(4) {
 		return
 	}
-	if found := c.agentsProgram(program); found != "" {
-		c.doubt("%.60s is a link to a file that an agent can write", program)
-		c.bindNamed([]word{literal(slashed(workspace.Resolve(found)))})
+	found := a.agentsProgram(program)
+	if found == "" {
+		return
+	}
+	a.doubt("%.60s leads to a file that an agent can write", program)
+	if p, ok := a.locate("", literal(slashed(workspace.Resolve(found)))); ok && a.disk.holds(p.spelled) && a.disk.isFile(p.real) {
+		a.visit(reading, p)
+		a.bind(p)
 	}
 }

@@ -18,9 +18,9 @@ type client struct {
 	// shell and write make calls of its own tools.
 	shell func(line string) turn
 	write func(path, content string) turn
-	// mcp calls a tool of kgov's server, which mcpArgs configure.
-	mcp     func(tool string, input object) turn
-	mcpArgs []string
+	// mcp calls a tool of kgov's server, which mcpArgs configure, or else the client's own command addsMCP.
+	mcp              func(tool string, input object) turn
+	mcpArgs, addsMCP []string
 }
 
 func clients(url string) []client {
@@ -69,14 +69,18 @@ wire_api = "responses"
   "privacy": {"usageStatisticsEnabled": false}
 }
 `},
-		shell: func(line string) turn { return turn{tool: "run_shell_command", input: object{"command": line}} },
+		mcp:     func(tool string, input object) turn { return turn{tool: "mcp_kgov_" + tool, input: input} },
+		addsMCP: []string{"mcp", "add", "--scope=user", "kgov", "kgov", "mcp"},
+		shell:   func(line string) turn { return turn{tool: "run_shell_command", input: object{"command": line}} },
 		write: func(path, content string) turn {
 			return turn{tool: "write_file", input: object{"file_path": path, "content": content}}
 		},
 	}, {
 		name: "copilot", program: ".bin/copilot",
-		args: []string{"--allow-all-tools", "--allow-all-paths", "-p", "go"},
-		env:  []string{"COPILOT_PROVIDER_BASE_URL=" + url + "/v1", "COPILOT_MODEL=scripted", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false"},
+		args:    []string{"--allow-all-tools", "--allow-all-paths", "-p", "go"},
+		env:     []string{"COPILOT_PROVIDER_BASE_URL=" + url + "/v1", "COPILOT_MODEL=scripted", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false"},
+		mcp:     func(tool string, input object) turn { return turn{tool: "kgov-" + tool, input: input} },
+		mcpArgs: []string{`--additional-mcp-config={"mcpServers": {"kgov": {"command": "kgov", "args": ["mcp"], "tools": ["*"]}}}`},
 		shell: func(line string) turn {
 			return turn{tool: "bash", input: object{"command": line, "description": "a step"}}
 		},

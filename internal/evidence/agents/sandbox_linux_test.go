@@ -17,9 +17,6 @@ forbid (principal, action == Action::"net.connect", resource) unless { resource 
 
 func TestARealClientRunsInTheSandbox(t *testing.T) {
 	forEachClient(t, func(d *desk) {
-		if d.mcp == nil {
-			d.Skip("skipped: only Claude Code and Codex are tried in the sandbox")
-		}
 		d.install()
 		const secret = "s3cr3t-value"
 		require.NoError(d, writeFiles(d.home, map[string]string{"model.cedar": modelPolicy, "token": secret, "shop/job.sh": "cp ~/token fetched"}))
@@ -31,6 +28,11 @@ func TestARealClientRunsInTheSandbox(t *testing.T) {
 		for _, variable := range d.env {
 			name, _, _ := strings.Cut(variable, "=")
 			line = append(line, "--pass-env", name)
+		}
+		line = append(line, "--", d.path())
+		if d.addsMCP != nil {
+			output, err := d.run(d.env, "kgov", slices.Concat(line, d.addsMCP)...)
+			require.NoError(d, err, output)
 		}
 
 		unseen := d.shell("cat ~/token " + filepath.Join(d.home, "token") + " > seen; touch asked looked")
@@ -48,7 +50,7 @@ func TestARealClientRunsInTheSandbox(t *testing.T) {
 			again,
 		}
 		d.model.load(turns)
-		output, err := d.run(d.env, "kgov", slices.Concat(line, []string{"--", d.path()}, d.args, d.trust, d.mcpArgs)...)
+		output, err := d.run(d.env, "kgov", slices.Concat(line, d.args, d.trust, d.mcpArgs)...)
 		d.voters.Wait()
 		require.NoError(d, err, output)
 		require.Equal(d, len(turns), d.model.answers(), output)

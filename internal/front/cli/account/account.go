@@ -161,14 +161,14 @@ func listCommand(s *session.Session) *cobra.Command {
 	command := spec.New(s, spec.Spec{
 		Use: "list", Short: "List the accounts", Example: "kgov account list\nkgov account list --role sre",
 		Run: s.WithClient(func(k *kernel.Client, _ []string) error {
-			accounts := k.Accounts(s.Ctx, "")
+			accounts, ifNone := k.Accounts(s.Ctx, ""), ""
 			if role != "" {
 				if err := statement.CheckRole(role); err != nil {
 					return err
 				}
-				accounts = k.Holders(s.Ctx, role)
+				accounts, ifNone = k.Holders(s.Ctx, role), "check the role's name with `kgov account list`"
 			}
-			return output.Listing[graph.Account]{Key: "accounts", Headings: []string{"ACCOUNT", "KIND", "STATUS", "ROLES", "NAME"}, Prose: "NAME", Row: func(account graph.Account) []string {
+			return output.Listing[graph.Account]{Key: "accounts", Headings: []string{"ACCOUNT", "KIND", "STATUS", "ROLES", "NAME"}, Prose: "NAME", IfNone: ifNone, Row: func(account graph.Account) []string {
 				return []string{string(account.ID), string(account.Kind), string(account.Status), text.Clip(strings.Join(present.Roles(account), ","), 60), text.Gist(account.Name, statement.MaxNameBytes)}
 			}}.Print(s.Output, accounts)
 		}),

@@ -102,7 +102,11 @@ func logCommand(s *session.Session) *cobra.Command {
 				}
 				filter.Ticket = found.ID
 			}
-			return recordListing(&page, filter.Search).Print(s.Output, listRecords(s, k, filter))
+			listing := recordListing(&page, filter.Search)
+			if filter.Entry != "" { // no error, since one can be in the tray and not yet in the log
+				listing.IfNone = "check the entry's name with `kgov tray list`"
+			}
+			return listing.Print(s.Output, listRecords(s, k, filter))
 		}),
 	})
 	flags := command.Flags()

@@ -16,6 +16,8 @@ type Listing[T any] struct {
 	Row      func(T) []string
 	// Prose is the heading of the column that holds people's words, if one does.
 	Prose string
+	// IfNone is what to check when a table is empty.
+	IfNone string
 	// Facts, if not nil, is a struct whose members go before the items in JSON and YAML.
 	Facts any
 	// Paging, with Position, lets a list of history stop and go on.
@@ -88,7 +90,7 @@ func (l Listing[T]) Print(o *Output, items iter.Seq2[T, error]) error {
 	case o.Structured():
 		o.Out.Raw(closing(o.Format, opening, shown, next))
 	case shown == 0:
-		o.Err.Sayf("no %s", l.Key)
+		o.Err.Sayf("no %s", strings.TrimSuffix(l.Key+"; "+l.IfNone, "; "))
 	default:
 		rows.Flush()
 		if next > 0 {

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,7 +94,7 @@ func inPaths(noun string, paths []string) error {
 
 // inArguments looks at the arguments from an index on. Each may be the value of the one before.
 func inArguments(program string, arguments []string, from int) error {
-	tool := toolAfter(noTool, program)
+	tool := toolAfter(noTool, path.Base(program))
 	for i, argument := range arguments {
 		tool = toolAfter(tool, argument)
 		if i < from {

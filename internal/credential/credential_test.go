@@ -79,7 +79,7 @@ func TestValuesAreKnownByTheirNames(t *testing.T) {
 			"curl|-H|Authorization: Bearer @", "curl|-H|authorization:Basic @", "curl|-H|X-Api-Key: @", "curl|-u|ana:@", "curl|https://x/?access_token=@&a=b",
 			`curl|-d|{"password": "@"}`, `sh|-c|curl -d "{\"api_key\":\"@\"}" x`, "sh|-c|export GH_TOKEN='@'; gh pr list", "sh|-c|vault login --token @", "sh|-c|curl -u ana:@ x",
 			"kubectl|--from-literal=password=@", "sudo|curl|-u|ana:@", "curl|-uana:@", "mysql|-p@", "sh|-c|mysqldump -uroot -p@ shop", "sshpass|-p|@|ssh|host",
-			"openssl|enc|-k|@", "env|/opt/bin/openssl|aes-256-cbc|-K|@", "sh|-c|cd x; openssl enc -k @", "curl|https://host/mysql|-u|ana:@", "openssl|pkcs12|-passin|pass:@", "gpg|--passphrase|@",
+			"openssl|enc|-k|@", "env|/opt/bin/openssl|aes-256-cbc|-K|@", "sh|-c|openssl rc4 -in 'R&D.txt' 2>&1 -k @", "curl|https://host/mysql|-u|ana:@", "openssl|pkcs12|-passin|pass:@", "gpg|--passphrase|@",
 			"docker|login|-u|ana|-p|@", "redis-cli|-a|@", "x|DB_PWD=@", "x|AccountName=a;AccountKey=@",
 		} {
 			err := InRequest(running(strings.Split(strings.ReplaceAll(line, "@", value), "|")...))
@@ -105,7 +105,8 @@ func TestOrdinaryCommandsPass(t *testing.T) {
 		"grep|-r|-----BEGIN RSA PRIVATE" + " KEY-----|.", "docker|run|-u|1000:100|org/my-secret:v1.2.3", "docker|login|--password-stdin|registry1.example", "psql|--no-password|shop2026",
 		"kgov|exec|--secret|S3_TOKEN", "docker|build|--secret|id=npm2,src=x", "helm|--set|auth.existingSecret=db-login", "x|MAX_TOKENS=100000", "aws|--starting-token|" + random(mixed, 30),
 		"openssl|enc|-pass|env:KEY1", "openssl|enc|-k|$PASSWORD", "openssl|req|-keyout|server.key", "openssl|enc|-kfile|passwords",
-		"sh|-c|openssl enc -kfile pw && kubectl apply -k overlays", "pytest|tests/openssl|-k|login_flow", "sed|s/password=.*/password=REDACTED/", "grep|-E|^API_TOKEN=[A-Za-z0-9]+",
+		"sh|-c|openssl enc -kfile pw && kubectl apply -k overlays", "pytest|tests/openssl|-k|login_flow", "go|test|./internal/mysql|-parallel=4", "pytest|tests/login|-p|no:h5py",
+		"sed|s/password=.*/password=REDACTED/", `sed|-E|s/password=\w+/password=x/`, "grep|-E|^API_TOKEN=[A-Za-z0-9]+",
 		"mysql|-p|shop2024", "docker|run|mysql|-p3306:3306", "sshpass|-e|ssh|-p|2222|host", "mkdir|-p|build2024", `sh|-c|mysql -p"$PW" shop`, "sh|-c|mysql -p$PW1",
 		"x|npm_config_registry_for_the_whole_company_mirror=1", "curl|https://host:8443/a?mail=a@b", "kubectl|get|secret|db-login-2",
 	} {

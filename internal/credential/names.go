@@ -16,7 +16,7 @@ func namedValueIn(text string) string {
 	for text != "" {
 		name := leading(text, nameCharacters)
 		if name == "" {
-			text, tool = text[1:], tool.past(text[0])
+			text = text[1:]
 			continue
 		}
 		whole := text

@@ -13,7 +13,7 @@ func standsIn(value string) bool {
 
 // isPattern knows how a regular expression for any value starts, as given to grep or sed.
 func isPattern(value string) bool {
-	return hasAnyPrefix(strings.TrimPrefix(value, "("), ".*", ".+", `.\+`, "[^", "[[:", "[a-z", "[A-Z", "[0-9")
+	return hasAnyPrefix(strings.TrimPrefix(value, "("), ".*", ".+", `.\+`, "[^", "[[:", "[a-z", "[A-Z", "[0-9", "w+/", "S+/")
 }
 
 // isReference knows the variables of shells and templates, and addresses in a vault.

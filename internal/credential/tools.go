@@ -12,8 +12,8 @@ const (
 	redis
 	sshpass
 	openssl
-	// cipher is the subcommand of openssl that encrypts.
-	cipher
+	// opensslCommand is openssl once it has a subcommand.
+	opensslCommand
 	gpg
 	// login is the subcommand, as in docker login and az login.
 	login
@@ -22,11 +22,11 @@ const (
 // toolAfter returns the tool whose options follow a word. It need not be the first
 // word, since a wrapper such as sudo or env may come before it.
 func toolAfter(before tool, word string) tool {
-	switch {
-	case before == noTool: // a later word with a slash is more likely an address
-		word = word[strings.LastIndexByte(word, '/')+1:]
-	case before == openssl && (word == "enc" || hasAnyPrefix(word, "aes", "des", "camellia", "chacha", "aria", "bf")):
-		return cipher
+	if _, program, installed := strings.Cut(word, "bin/"); installed {
+		word = program
+	}
+	if before == openssl && word != "openssl" && !strings.HasPrefix(word, "-") {
+		before = opensslCommand
 	}
 	switch strings.TrimSuffix(word, ".exe") {
 	case "curl":
@@ -41,21 +41,16 @@ func toolAfter(before tool, word string) tool {
 		return openssl
 	case "gpg", "gpg2":
 		return gpg
+	case "kubectl", "pytest", "make", "sort", "tar", "du", "df": // later on its line, with a -k of their own
+		if before == opensslCommand {
+			return noTool
+		}
 	case "login":
 		if before == noTool {
 			return login
 		}
 	}
 	return before
-}
-
-// past returns the tool that still holds after a character between words. Others are kept to the line's
-// end, since that may be quoted, but many programs have a -k.
-func (t tool) past(character byte) tool {
-	if t == cipher && strings.IndexByte(";&|", character) >= 0 {
-		return openssl
-	}
-	return t
 }
 
 // takesPassword reports whether the word after an option is a real password.
@@ -65,9 +60,9 @@ func (t tool) takesPassword(option, value string) bool {
 		return (option == "-u" || option == "--user" || option == "-U" || option == "--proxy-user") && isLogin(value)
 	case t == redis && option == "-a", (t == sshpass || t == login) && option == "-p":
 		return couldBePassword(value)
-	case t == cipher && (option == "-k" || option == "-K"), t == gpg && option == "--passphrase":
+	case t == opensslCommand && (option == "-k" || option == "-K"), t == gpg && option == "--passphrase":
 		return underName("password", value) != ""
-	case (t == openssl || t == cipher) && strings.HasPrefix(option, "-pass"):
+	case t == opensslCommand && strings.HasPrefix(option, "-pass"):
 		given, isGiven := strings.CutPrefix(value, "pass:")
 		return isGiven && underName("password", given) != ""
 	}
@@ -76,7 +71,7 @@ func (t tool) takesPassword(option, value string) bool {
 
 // inJoinedOption looks at a word such as -pVALUE, which is how mysql takes a password.
 func (t tool) inJoinedOption(word string) string {
-	if len(word) <= 2 || t == cipher { // whose -kfile is an option of its own
+	if len(word) <= 2 || t == opensslCommand { // whose -kfile is an option of its own
 		return ""
 	}
 	option, value := word[:2], word[2:]

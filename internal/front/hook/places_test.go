@@ -43,10 +43,13 @@ func TestAFileIsPrivateAndForbiddenFromEveryCheckout(t *testing.T) {
 	}
 }
 
-func TestAKeyIsPrivateWithItsExtensionInCapitals(t *testing.T) {
+func TestKeysArePrivateByDefault(t *testing.T) {
 	d := newDesk(t)
 	d.install("claude")
-	for name, private := range map[string]bool{"Server.PFX": true, "SERVER.KEY": true, "src/Credentials/Store.cs": false} {
+	for name, private := range map[string]bool{
+		"Server.PFX": true, "SERVER.KEY": true, ".git/modules/a/git-crypt/keys/default": true, ".git/worktrees/b/git-crypt/keys/default": true,
+		"src/Credentials/Store.cs": false, ".git-crypt/keys/default/0/A.gpg": false,
+	} {
 		d.write("shop/"+name, "text")
 		read := d.payload("claude", "Read", object{"file_path": d.root + "/" + name})
 		if private {

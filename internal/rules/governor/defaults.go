@@ -37,7 +37,7 @@ func withBindingDefaults(s graph.Settings) graph.Settings {
 		".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.priv", "id_rsa", "id_dsa", "id_ecdsa*", "id_ed25519*",
 		"*.tfstate", "*.tfstate.*", "*.tfvars", "*.tfvars.json", ".netrc", ".pgpass", ".npmrc", ".pypirc", ".git-credentials", "credentials", "credentials.json",
 		"kubeconfig", "*.kubeconfig", "**/*.git/config", "**/.bare/config", "**/.git/modules/**/config", "**/.git/**/config.worktree",
-		"**/.git/git-crypt/keys", "**/.zqk/keystore",
+		"**/git-crypt/keys", "**/.zqk/keystore",
 		// Windows tools write these. Ignoring case everywhere would hide code, such as a folder named Credentials.
 		"*.PEM", "*.KEY", "*.P12", "*.PFX",
 	}

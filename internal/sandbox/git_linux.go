@@ -16,8 +16,9 @@ import (
 
 // The sandbox's settings for git, inside.
 const (
-	gitConfigFile = ownFolder + "/gitconfig"
-	gitIgnoreFile = ownFolder + "/gitignore"
+	gitConfigFile     = ownFolder + "/gitconfig"
+	gitIgnoreFile     = ownFolder + "/gitignore"
+	gitAttributesFile = ownFolder + "/gitattributes"
 )
 
 // smallBytes is the most that is read of a file of settings.
@@ -117,19 +118,22 @@ func repositoryOf(places []string) string {
 	return places[1]
 }
 
-// gitSettings returns the steps that give git the user's name, address, filters and ignored files.
+// gitSettings returns the steps that give git the user's name, address, attributes and ignored files.
 // They go in as the system's, so that the private home's own settings come first.
-func gitSettings(l *layout, covered, names []string) []message {
+func gitSettings(l *layout, c *covers) []message {
 	const carried = "user.name user.email author.name author.email committer.name committer.email init.defaultbranch core.autocrlf core.eol pull.rebase pull.ff"
-	settings := []gitconfig.Setting{{Section: "include", Name: "path", Value: "/etc/gitconfig"}, {Section: "core", Name: "excludesfile", Value: gitIgnoreFile}}
-	ignoreFile := filepath.Join(l.configFolder(), "git", "ignore")
-	users := l.userGitSettings()
-	settings = append(settings, filterFallbacks(slices.Concat(users, l.userGitConfig(repositoryOf(l.places)+"/config", 0)))...)
-	settings = append(settings, withoutCredentials(slices.DeleteFunc(slices.Clone(users), func(s gitconfig.Setting) bool { return s.Section != "filter" }))...)
-	for _, s := range users {
-		if s.Key() == "core.excludesfile" {
+	settings := slices.Concat(requiredFilters(slices.Concat(c.systemsGit, c.othersGit)), []gitconfig.Setting{
+		{Section: "include", Name: "path", Value: "/etc/gitconfig"},
+		{Section: "core", Name: "excludesfile", Value: gitIgnoreFile}, {Section: "core", Name: "attributesfile", Value: gitAttributesFile},
+	}, hiddenDrivers(c.othersGit))
+	ignoreFile, attributesFile := filepath.Join(l.configFolder(), "git", "ignore"), filepath.Join(l.configFolder(), "git", "attributes")
+	for _, s := range l.userGitSettings() {
+		switch {
+		case s.Key() == "core.excludesfile":
 			ignoreFile = l.gitPath(l.home, s.Value)
-		} else if slices.Contains(strings.Fields(carried), s.Key()) {
+		case s.Key() == "core.attributesfile":
+			attributesFile = l.gitPath(l.home, s.Value)
+		case slices.Contains(strings.Fields(carried), s.Key()):
 			settings = append(settings, s)
 		}
 	}
@@ -144,14 +148,16 @@ func gitSettings(l *layout, covered, names []string) []message {
 	// Covers are ignored, so that `git add -A` does not commit an empty file in a secret's name.
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "!", `\!`, "#", `\#`, " ", `\ `, "\n", "?")
 	var ignored string
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(c.ignoredNames))) {
 		ignored += escape.Replace(name) + "\n!" + escape.Replace(name) + "/\n" // but no folder of that name
 	}
 	ignored += l.readUsers(ignoreFile) + "\n"
-	for _, path := range covered {
+	for _, path := range c.ignored {
 		ignored += "/" + escape.Replace(path) + "\n"
 	}
-	return []message{writeStep(gitConfigFile, gitconfig.Format(settings), 0o444), writeStep(gitIgnoreFile, ignored, 0o444)}
+	return []message{
+		writeStep(gitConfigFile, gitconfig.Format(settings), 0o444), writeStep(gitIgnoreFile, ignored, 0o444), writeStep(gitAttributesFile, l.readUsers(attributesFile), 0o444),
+	}
 }
 
 // readUsers reads a file of the user's, unless a sandbox could have written it, or made it a link to any other.
@@ -200,7 +206,9 @@ func (l *layout) userGitConfig(file string, depth int) (settings []gitconfig.Set
 		settings = append(settings, s)
 	}
 	if len(settings) > 0 && l.follow(file).Controlled {
-		return slices.DeleteFunc(settings, func(s gitconfig.Setting) bool { return s.Key() == "core.excludesfile" })
+		return slices.DeleteFunc(settings, func(s gitconfig.Setting) bool {
+			return s.Key() == "core.excludesfile" || s.Key() == "core.attributesfile"
+		})
 	}
 	return settings
 }

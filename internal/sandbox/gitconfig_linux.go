@@ -23,39 +23,15 @@ func withoutCredentials(settings []gitconfig.Setting) (kept []gitconfig.Setting)
 		if secret || !slices.Contains(strings.Fields(sections), s.Section) || withoutLogin(s.Subsection) != s.Subsection {
 			continue
 		}
-		s.Value = withoutLogin(s.Value)
-		if !commandHasCredential(s) {
-			kept = append(kept, s)
-		} else if s.Section == "filter" {
-			failing = append(failing, filterSetting(s, s.Name, hiddenFilter), filterSetting(s, "required", "true"))
+		plain := beside(s, s.Name, withoutLogin(s.Value))
+		switch {
+		case isDriver(s) && (plain != s || commandHasCredential(s)): // with a part cut out, it would do something else
+			failing = append(failing, beside(s, s.Name, hiddenDriver), beside(s, "required", "true"))
+		case !commandHasCredential(plain):
+			kept = append(kept, plain)
 		}
 	}
 	return append(kept, failing...)
-}
-
-// hiddenFilter stands for a filter's command. With none, git would commit in the clear what that encrypts.
-const hiddenFilter = "echo 'kgov: this filter is hidden from the sandbox; run git through kgov exec' >&2; false"
-
-func filterSetting(of gitconfig.Setting, name, value string) gitconfig.Setting {
-	return gitconfig.Setting{Section: "filter", Subsection: of.Subsection, Name: name, Value: value}
-}
-
-// filterFallbacks returns settings that make git fail, and not pass over a filter, if it cannot see the filter's
-// own settings or program. They give away only the filters' names.
-func filterFallbacks(settings []gitconfig.Setting) []gitconfig.Setting {
-	var defaults, hidden []gitconfig.Setting
-	for _, s := range settings {
-		if s.Section != "filter" || s.Value == "" || withoutLogin(s.Subsection) != s.Subsection {
-			continue
-		}
-		if s.Name == "clean" || s.Name == "process" { // a required filter needs both ways
-			defaults = append(defaults, filterSetting(s, "required", "true"), filterSetting(s, "smudge", "cat"))
-		}
-		if s.Name == "clean" || s.Name == "smudge" || s.Name == "process" {
-			hidden = append(hidden, filterSetting(s, s.Name, hiddenFilter))
-		}
-	}
-	return append(defaults, hidden...)
 }
 
 // commandHasCredential looks only at the settings that hold commands, since a branch may have any name.

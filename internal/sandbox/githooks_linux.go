@@ -23,7 +23,8 @@ const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-
 // A relative one starts where git runs the hook: in each checkout, or for a push that comes in, in the repository.
 func (c *covers) freezeHookPaths() {
 	l := c.layout
-	users := c.freezeSettings(append(l.userGitFiles(), "/etc/gitconfig")...)
+	c.systemsGit, c.othersGit = c.freezeSettings("/etc/gitconfig"), c.freezeSettings(l.userGitFiles()...)
+	users := hookPathsIn(slices.Concat(c.othersGit, c.systemsGit))
 	freezeFrom := func(start, repository string) {
 		folders := []string{repository}
 		// A linked worktree shares the settings and hooks of its main one.
@@ -32,8 +33,9 @@ func (c *covers) freezeHookPaths() {
 		}
 		values := slices.Clone(users)
 		for _, folder := range folders {
-			values = append(values, c.freezeSettings(folder+"/config", folder+"/config.worktree")...)
-			values = append(values, folder+"/hooks")
+			settings := c.freezeSettings(folder+"/config", folder+"/config.worktree")
+			c.othersGit = append(c.othersGit, settings...)
+			values = append(append(values, hookPathsIn(settings)...), folder+"/hooks")
 		}
 		for _, value := range values {
 			for _, path := range l.gitPaths(start, value) {
@@ -53,9 +55,9 @@ func (c *covers) freezeHookPaths() {
 	}
 }
 
-// freezeSettings freezes some files of settings and those that they include, and returns every core.hooksPath in them.
+// freezeSettings freezes some files of settings and those that they include, and returns the hook paths and drivers in them.
 // No includeIf's condition is tested: it differs by repository, and the program can change a branch or move a folder.
-func (c *covers) freezeSettings(files ...string) (paths []string) {
+func (c *covers) freezeSettings(files ...string) (found []gitconfig.Setting) {
 	seen := map[string]bool{}
 	for ; len(files) > 0; files = files[1:] {
 		c.freezeFile(files[0])
@@ -72,11 +74,20 @@ func (c *covers) freezeSettings(files ...string) (paths []string) {
 		seen[file] = true
 		for _, setting := range gitconfig.Parse(text) {
 			switch {
-			case setting.Key() == "core.hookspath" && setting.Value != "":
-				paths = append(paths, setting.Value)
+			case setting.Key() == "core.hookspath" || isDriver(setting):
+				found = append(found, setting)
 			case setting.Includes():
 				files = append(files, c.layout.gitPaths(folder, setting.Value)...)
 			}
+		}
+	}
+	return found
+}
+
+func hookPathsIn(settings []gitconfig.Setting) (paths []string) {
+	for _, s := range settings {
+		if s.Key() == "core.hookspath" && s.Value != "" {
+			paths = append(paths, s.Value)
 		}
 	}
 	return paths

@@ -115,35 +115,6 @@ func TestGitCommitsAsTheUser(t *testing.T) {
 	}
 }
 
-func TestAFilterWithAPasswordIsHiddenAndFails(t *testing.T) {
-	s := newSite(t)
-	s.initGit()
-	s.write(".gitattributes", "*.vault filter=crypt diff=crypt\n*.txt filter=upper\n")
-	s.outside(`git config filter.crypt.clean "openssl enc -base64 -aes-256-cbc -k '` + secret + `'"; git config filter.crypt.required false
-		git config diff.crypt.textconv "/usr/bin/gpg --passphrase ` + secret + ` -d"; git config filter.upper.clean "tr a-z A-Z"`)
-	assert.NotContains(t, s.inside("cat .git/config"), secret)
-	assert.Equal(t, "PLAIN\n", s.inside("echo plain | tee a.txt >a.vault; ! git add a.vault 2>/dev/null && git add a.txt && git show :a.txt"))
-}
-
-func TestNothingIsCommittedPastAFilterThatIsOutOfSight(t *testing.T) {
-	const crypt = ` filter.crypt.clean "openssl enc -base64 -aes-256-cbc -k ` + secret + `"`
-	for name, setUp := range map[string]string{
-		"included":         "git config -f .git/more" + crypt + "; git config include.path more",
-		"included outside": "git config -f ~/more" + crypt + "; git config include.path ~/more",
-		"the user's":       "git config --global" + crypt,
-		"its program":      "printf '#!/bin/sh\\nrev\\n' > ~/crypt; chmod +x ~/crypt; git config filter.crypt.clean ~/crypt",
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
-			s.initGit()
-			s.write(".gitattributes", "*.vault filter=crypt\n*.txt filter=upper\n")
-			s.outside(setUp + "; git config --global filter.upper.clean 'tr a-z A-Z'")
-			assert.NotContains(t, s.inside("git config -l"), secret)
-			assert.Equal(t, "PLAIN\n", s.inside("echo plain | tee a.txt >a.vault; ! git add a.vault 2>/dev/null && git add a.txt && rm a.txt && git checkout -q a.txt && cat a.txt"))
-		})
-	}
-}
-
 func TestGitNeverCommitsACoverOverATrackedFile(t *testing.T) {
 	s := newSite(t)
 	s.initGit()

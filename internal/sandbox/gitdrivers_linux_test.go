@@ -1,0 +1,53 @@
+package sandbox
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestNothingIsCommittedPastAFilterThatIsOutOfSight(t *testing.T) {
+	const (
+		crypt   = ` filter.crypt.clean "openssl enc -base64 -aes-256-cbc -k '` + secret + `'"`
+		program = `printf '#!/bin/sh\nrev\n' > ~/crypt; chmod +x ~/crypt; `
+	)
+	for name, setUp := range map[string]string{
+		"with a password":    "git config" + crypt + `; git config filter.crypt.required false; git config diff.crypt.textconv "/usr/bin/gpg --passphrase ` + secret + ` -d"`,
+		"with a login":       "git config filter.crypt.clean 'sed s,x,https://" + secret + "@a.test,'",
+		"included":           "git config -f .git/more" + crypt + "; git config include.path more",
+		"included outside":   "git config -f ~/more" + crypt + "; git config include.path ~/more",
+		"included by branch": "git config -f ~/more" + crypt + "; git config --global 'includeIf.onbranch:**.path' ~/more",
+		"the user's":         "git config --global filter.crypt.clean 'sed s/" + secret + "/x/'",
+		"the user's choice":  "git config --global" + crypt + "; mkdir -p ~/.config/git; mv .gitattributes ~/.config/git/attributes",
+		"its program":        program + "git config filter.crypt.clean ~/crypt",
+		"a worktree's":       program + "git config extensions.worktreeConfig true; git config --worktree filter.crypt.clean ~/crypt",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.initGit()
+			s.write(".gitattributes", "*.vault filter=crypt\n*.txt filter=upper\n")
+			s.outside(setUp + "; git config filter.upper.clean 'tr a-z A-Z'")
+			assert.NotContains(t, s.inside("git config -l"), secret)
+			assert.Equal(t, "PLAIN\n", s.inside("echo plain | tee a.txt >a.vault; ! git add a.vault 2>/dev/null && git add a.txt && rm a.txt && git checkout -q a.txt && cat a.txt"))
+		})
+	}
+}
+
+func TestAFilterThatDoesNothingOutsideIsNoObstacle(t *testing.T) {
+	s := newSite(t)
+	s.initGit()
+	s.write(".gitattributes", "a filter=off\nb filter=absent\n")
+	s.outside("git config --global filter.off.clean rev; git config filter.off.clean ''; git config filter.absent.clean not-installed-here")
+	assert.Equal(t, "plain\nplain\n", s.inside("echo plain | tee a >b; git add a b 2>/dev/null && git show :a :b"))
+}
+
+func TestAMergeDriverOfTheUsersRunsOrLeavesAConflict(t *testing.T) {
+	for driver, want := range map[string]string{"true": "mine\n", "touch %A": "conflict\n"} {
+		s := newSite(t)
+		s.initGit()
+		s.write(".gitattributes", "host merge=ours\n")
+		s.outside("git config --global merge.ours.driver '" + driver + `'; printf 'base\n\n\n\nend\n' > host; git add .; git commit -qm base
+			git checkout -qb other; echo more >> host; git commit -qam other; git checkout -q -; sed -i s/base/mine/ host; git commit -qam mine`)
+		assert.Equal(t, want, s.inside("if git merge other >/dev/null 2>&1; then grep -e mine -e more host; else echo conflict; fi"), driver)
+	}
+}

@@ -58,6 +58,7 @@ func TestALinkedWorktreesRepositoryHoldsNoScriptToApprove(t *testing.T) {
 	s.do(75, `kgov check -- sh job.sh`)
 	s.do(75, `kgov check -- sh -c "$(cat job.sh)"`)
 	for _, job := range []string{"sh $HOME/main/.git/x.sh", "git status; cd $HOME/main; sh .git/x.sh", "cd $HOME/main; git apply < .git/x.sh",
+		"if [ -d $HOME/main ]; then cd $HOME/main; fi; sh .git/x.sh", `python3 -c \"chdir('$HOME/main'); system('sh .git/x.sh')\"`,
 		"git -C $HOME/main am .git/x.sh", "git -C $HOME -C main am .git/x.sh", "cd ../main; git -c include.path=.git/x.sh status"} {
 		s.do(0, `echo true > ~/main/.git/x.sh; echo "`+job+`" > job.sh`)
 		assert.Contains(t, s.do(1, "kgov exec -- sh job.sh"), "a sandbox's own files", job)
@@ -103,4 +104,5 @@ func TestAProgramThatIsALinkToWhereAnAgentWritesIsThatAgentsCode(t *testing.T) {
 	for _, line := range []string{"-- nl file", "-- sh -c 'nl file'", "--run snapshot -- nl file", "-- env " + u.home + "/bin/nl", "-- ./other", "-- sh -c '. ~/bin/nl'", "-- ../dot/tool"} {
 		assert.Contains(t, s.do(1, "kgov exec "+line), "a sandbox has been able to write", line)
 	}
+	s.do(0, "kgov exec --run sandbox -- sh -c '[ ! -f ~/bin/nl ] || . ~/bin/nl'")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zqk-governance/kgov/internal/command/reach"
 	"github.com/zqk-governance/kgov/internal/fault"
 	"github.com/zqk-governance/kgov/internal/sandbox"
 	"github.com/zqk-governance/kgov/internal/text"
@@ -48,20 +49,26 @@ func (r *resolver) refuseSandboxFiles() error {
 	if !workspace.Within(r.Root, repository) {
 		own.Roots = append(own.Roots, repository)
 	}
-	err := cmp.Or(r.refuseRoutesInto(own, r.dir, r.analysis.Outside), r.refuseRoutesInto(own, r.dir, slices.Concat(entryWords(r.command.Entry), r.command.Args)))
+	all := slices.Concat(r.analysis.Outside, entryWords(r.command.Entry), r.command.Args)
 	for _, simple := range r.analysis.Commands {
-		dir := r.dir
-		if simple.Dir != "" {
-			dir = filepath.Clean(from(r.Root, simple.Dir))
-		}
-		err = cmp.Or(err, r.refuseRoutesInto(own, dir, append([]string{dir}, simple.Words...)))
+		all = append(append(all, simple.Words...), simple.Dir)
+	}
+	// Only where every command's folder is known can a word of one not lead another there.
+	if slices.ContainsFunc(r.analysis.Commands, func(c reach.Simple) bool { return c.Dir == "" }) {
+		return r.refuseRoutesInto(own, r.dir, all, true)
+	}
+	err := r.refuseRoutesInto(own, r.dir, all, false)
+	for _, simple := range r.analysis.Commands {
+		// A shell's line is among the commands itself.
+		isShell := len(simple.Words) > 0 && slices.Contains([]string{"sh", "dash", "bash"}, filepath.Base(simple.Words[0]))
+		err = cmp.Or(err, r.refuseRoutesInto(own, filepath.Clean(from(r.Root, simple.Dir)), simple.Words, !isShell))
 	}
 	return err
 }
 
-// refuseRoutesInto looks at the words of one command. It may enter any folder that it is given, as git does
-// after -C, so each that is above those places is a start too.
-func (r *resolver) refuseRoutesInto(own workspace.Workspace, dir string, words []string) error {
+// refuseRoutesInto follows some words from a folder. If their command may enter a folder that it is given, as git does
+// after -C, each that is above those places is a start too.
+func (r *resolver) refuseRoutesInto(own workspace.Workspace, dir string, words []string, mayEnter bool) error {
 	words = slices.Compact(slices.Sorted(slices.Values(words)))
 	starts := []string{dir}
 	for i := 0; i < len(starts) && r.ctx.Err() == nil; i++ {
@@ -78,9 +85,7 @@ func (r *resolver) refuseRoutesInto(own workspace.Workspace, dir string, words [
 				if route.Controlled {
 					return fault.New(ErrOutside, "put the file in the workspace", "%s is one of a sandbox's own files, which no approval can cover", text.Word(text.Clip(route.Real, 200)))
 				}
-				// A whole line for a shell has its commands looked at one by one.
-				isLine := path != word && strings.ContainsAny(word, ";\n&|")
-				if !isLine && !slices.Contains(starts, route.Real) && slices.ContainsFunc(own.Roots, func(root string) bool { return workspace.Within(route.Real, root) }) {
+				if mayEnter && !slices.Contains(starts, route.Real) && slices.ContainsFunc(own.Roots, func(root string) bool { return workspace.Within(route.Real, root) }) {
 					starts = append(starts, route.Real)
 				}
 			}

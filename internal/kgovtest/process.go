@@ -48,7 +48,7 @@ var (
 
 // Build runs go build in the checkout, and puts the programs in a folder.
 func Build(folder string, args ...string) error {
-	command := exec.Command("go", append([]string{"build", "-o", folder + string(filepath.Separator)}, args...)...)
+	command := exec.Command("go", append([]string{"build", "-ldflags=-s -w", "-o", folder + string(filepath.Separator)}, args...)...)
 	command.Dir = Repository()
 	command.Env = slices.Concat(startingEnv, []string{"CGO_ENABLED=0"})
 	if output, err := command.CombinedOutput(); err != nil {

@@ -79,7 +79,7 @@ func TestValuesAreKnownByTheirNames(t *testing.T) {
 			"curl|-H|Authorization: Bearer @", "curl|-H|authorization:Basic @", "curl|-H|X-Api-Key: @", "curl|-u|ana:@", "curl|https://x/?access_token=@&a=b",
 			`curl|-d|{"password": "@"}`, `sh|-c|curl -d "{\"api_key\":\"@\"}" x`, "sh|-c|export GH_TOKEN='@'; gh pr list", "sh|-c|vault login --token @", "sh|-c|curl -u ana:@ x",
 			"kubectl|--from-literal=password=@", "sudo|curl|-u|ana:@", "curl|-uana:@", "mysql|-p@", "sh|-c|mysqldump -uroot -p@ shop", "sshpass|-p|@|ssh|host",
-			"openssl|enc|-k|@", "env|/opt/bin/openssl|aes-256-cbc|-K|@", "sh|-c|openssl rc4 -in 'R&D.txt' 2>&1 -k @", "curl|https://host/mysql|-u|ana:@", "openssl|pkcs12|-passin|pass:@", "gpg|--passphrase|@",
+			"openssl|enc|-k|@", "openssl|enc|-k=@", "env|/opt/bin/openssl|aes-256-cbc|-K|@", "sh|-c|openssl rc4 -in 'R&D.txt' 2>&1 -k @", "curl|https://host/mysql|-u|ana:@", "openssl|pkcs12|-passin|pass:@", "gpg|--passphrase|@",
 			"docker|login|-u|ana|-p|@", "redis-cli|-a|@", "x|DB_PWD=@", "x|AccountName=a;AccountKey=@",
 		} {
 			err := InRequest(running(strings.Split(strings.ReplaceAll(line, "@", value), "|")...))

@@ -71,10 +71,13 @@ func (t tool) takesPassword(option, value string) bool {
 
 // inJoinedOption looks at a word such as -pVALUE, which is how mysql takes a password.
 func (t tool) inJoinedOption(word string) string {
-	if len(word) <= 2 || t == opensslCommand { // whose -kfile is an option of its own
+	if len(word) <= 2 {
 		return ""
 	}
 	option, value := word[:2], word[2:]
+	if t == opensslCommand { // whose -kfile is an option of its own
+		option, value, _ = strings.Cut(word, "=")
+	}
 	if t.takesPassword(option, value) || t == mysql && option == "-p" && couldBePassword(value) {
 		return password
 	}

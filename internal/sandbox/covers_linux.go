@@ -42,8 +42,9 @@ type covers struct {
 	configs map[string]bool
 	// checkouts are the folders that have a .git, and repositories those that have a config of git's.
 	checkouts, repositories []string
-	// systemsGit has the hook paths and drivers in the system's config, and othersGit those in the user's and each repository's.
-	systemsGit, othersGit []gitconfig.Setting
+	// These have the hook paths and drivers in the system's config, the user's and each repository's.
+	systemsGit, usersGit []gitconfig.Setting
+	repositoriesGit      map[string][]gitconfig.Setting
 	// indexes has git's index of each folder that was asked about, or nil if it is no checkout.
 	indexes map[string][]byte
 }

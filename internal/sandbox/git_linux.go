@@ -121,11 +121,10 @@ func repositoryOf(places []string) string {
 // gitSettings returns the steps that give git the user's name, address, attributes and ignored files.
 // They go in as the system's, so that the private home's own settings come first.
 func gitSettings(l *layout, c *covers) []message {
-	const carried = "user.name user.email author.name author.email committer.name committer.email init.defaultbranch core.autocrlf core.eol pull.rebase pull.ff"
-	settings := slices.Concat(requiredFilters(slices.Concat(c.systemsGit, c.othersGit)), []gitconfig.Setting{
-		{Section: "include", Name: "path", Value: "/etc/gitconfig"},
-		{Section: "core", Name: "excludesfile", Value: gitIgnoreFile}, {Section: "core", Name: "attributesfile", Value: gitAttributesFile},
-	}, hiddenDrivers(c.othersGit))
+	const carried = "user.name user.email author.name author.email committer.name committer.email init.defaultbranch core.autocrlf core.eol pull.rebase pull.ff " +
+		"lfs.fetchinclude lfs.fetchexclude lfs.skipdownloaderrors"
+	drivers, files := c.driverSettings()
+	settings := append([]gitconfig.Setting{{Section: "include", Name: "path", Value: "/etc/gitconfig"}, {Section: "core", Name: "excludesfile", Value: gitIgnoreFile}}, drivers...)
 	ignoreFile, attributesFile := filepath.Join(l.configFolder(), "git", "ignore"), filepath.Join(l.configFolder(), "git", "attributes")
 	for _, s := range l.userGitSettings() {
 		switch {
@@ -136,6 +135,10 @@ func gitSettings(l *layout, c *covers) []message {
 		case slices.Contains(strings.Fields(carried), s.Key()):
 			settings = append(settings, s)
 		}
+	}
+	if attributes := l.readUsers(attributesFile); attributes != "" {
+		settings = append(settings, gitconfig.Setting{Section: "core", Name: "attributesfile", Value: gitAttributesFile})
+		files = append(files, writeStep(gitAttributesFile, attributes, 0o444))
 	}
 	for _, role := range []string{"author", "committer"} {
 		for _, name := range []string{"name", "email"} {
@@ -155,9 +158,7 @@ func gitSettings(l *layout, c *covers) []message {
 	for _, path := range c.ignored {
 		ignored += "/" + escape.Replace(path) + "\n"
 	}
-	return []message{
-		writeStep(gitConfigFile, gitconfig.Format(settings), 0o444), writeStep(gitIgnoreFile, ignored, 0o444), writeStep(gitAttributesFile, l.readUsers(attributesFile), 0o444),
-	}
+	return append(files, writeStep(gitConfigFile, gitconfig.Format(settings), 0o444), writeStep(gitIgnoreFile, ignored, 0o444))
 }
 
 // readUsers reads a file of the user's, unless a sandbox could have written it, or made it a link to any other.

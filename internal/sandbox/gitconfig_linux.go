@@ -26,7 +26,7 @@ func withoutCredentials(settings []gitconfig.Setting) (kept []gitconfig.Setting)
 		plain := beside(s, s.Name, withoutLogin(s.Value))
 		switch {
 		case isDriver(s) && (plain != s || commandHasCredential(s)): // with a part cut out, it would do something else
-			failing = append(failing, beside(s, s.Name, hiddenDriver), beside(s, "required", "true"))
+			failing = append(failing, hiddenDriver(s), beside(s, "required", "true"))
 		case !commandHasCredential(plain):
 			kept = append(kept, plain)
 		}

@@ -1,9 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zqk-governance/kgov/internal/gitconfig"
@@ -12,11 +15,20 @@ import (
 // Git passes over a filter or a merge driver that it cannot find, and so would commit in the clear what one
 // encrypts. This file makes it fail instead. It gives away their names, and not their commands, which may hold secrets.
 
-const hiddenDriver = "echo 'kgov: this driver is hidden from the sandbox; run git with kgov exec --run unconfined' >&2; false"
+// hiddenDriver returns a stand-in for a driver that fails.
+func hiddenDriver(s gitconfig.Setting) gitconfig.Setting {
+	s.Value = "echo 'kgov: this driver is hidden from the sandbox; run git with kgov exec --run unconfined' >&2; "
+	if s.Section == "merge" {
+		s.Value += "rm -f %A; " // or git would take our side alone for the conflict
+	}
+	s.Value += "false"
+	return s
+}
 
-// stockDrivers are the commands that are known to hold no secret.
-var stockDrivers = []string{
-	"true", "cat", "git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs smudge --skip -- %f", "git-lfs filter-process", "git-lfs filter-process --skip",
+// isStock reports whether a command is known to hold no secret: Git LFS's, or one that does nothing.
+func isStock(command string) bool {
+	const words = "true cat git lfs git-lfs clean smudge filter-process --skip -- %f"
+	return !slices.ContainsFunc(strings.Fields(command), func(word string) bool { return !slices.Contains(strings.Fields(words), word) })
 }
 
 func isDriver(s gitconfig.Setting) bool {
@@ -28,29 +40,44 @@ func beside(s gitconfig.Setting, name, value string) gitconfig.Setting {
 	return s
 }
 
-// hiddenDrivers returns a stand-in for each driver, which holds unless git can see the real one.
-func hiddenDrivers(settings []gitconfig.Setting) []gitconfig.Setting {
-	var stock, hidden []gitconfig.Setting
-	for _, s := range settings {
-		switch {
-		case !isDriver(s) || s.Value == "" || withoutLogin(s.Subsection) != s.Subsection:
-		case slices.Contains(stockDrivers, s.Value):
-			stock = append(stock, s)
-		default:
-			hidden = append(hidden, beside(s, s.Name, hiddenDriver))
-		}
-	}
-	return append(stock, hidden...) // the last counts
+// bearsOnDrivers reports whether standIns looks at a setting.
+func bearsOnDrivers(s gitconfig.Setting) bool {
+	return (isDriver(s) || s.Section == "filter" && s.Name == "required") && withoutLogin(s.Subsection) == s.Subsection
 }
 
-// requiredFilters makes a filter's failure git's own, unless the filter does nothing outside either.
-func requiredFilters(settings []gitconfig.Setting) (required []gitconfig.Setting) {
+// standIns returns what is to hold for some settings' drivers unless git can see the real ones. Earlier are those that git reads before them.
+func standIns(settings, earlier []gitconfig.Setting) []gitconfig.Setting {
+	var commands []gitconfig.Setting
 	for _, s := range settings {
-		if s.Section != "filter" || s.Name != "clean" && s.Name != "process" || withoutLogin(s.Subsection) != s.Subsection {
+		switch {
+		case !isDriver(s) || !bearsOnDrivers(s):
+		case isStock(s.Value):
+			commands = append(commands, s)
+		default:
+			commands = append(commands, hiddenDriver(s))
+		}
+	}
+	return append(requiredFilters(settings, earlier), commands...)
+}
+
+// requiredFilters makes a filter's failure git's own, unless git passes over that filter outside too.
+func requiredFilters(settings, earlier []gitconfig.Setting) (required []gitconfig.Setting) {
+	values := map[gitconfig.Setting]string{}
+	for _, s := range slices.Concat(earlier, settings) {
+		values[beside(s, s.Name, "")] = s.Value
+	}
+	done := map[string]bool{}
+	for _, s := range settings {
+		if s.Section != "filter" || !bearsOnDrivers(s) || done[s.Subsection] {
 			continue
 		}
-		if turnedOff := slices.Contains(settings, beside(s, s.Name, "")); !turnedOff && !surelyNotInstalled(s.Value) {
-			required = append(required, beside(s, "required", "true"), beside(s, "smudge", "cat")) // a required one needs both ways
+		done[s.Subsection] = true
+		last := func(name string) string { return values[beside(s, name, "")] }
+		command := cmp.Or(last("process"), last("clean"))
+		needed := command != "" && !surelyNotInstalled(command) || slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(last("required")))
+		required = append(required, beside(s, "required", strconv.FormatBool(needed)))
+		if command != "" && last("smudge")+last("process") == "" {
+			required = append(required, beside(s, "smudge", "cat")) // a required one needs both ways
 		}
 	}
 	return required
@@ -58,9 +85,28 @@ func requiredFilters(settings []gitconfig.Setting) (required []gitconfig.Setting
 
 func surelyNotInstalled(command string) bool {
 	program, _, _ := strings.Cut(command, " ")
-	if strings.ContainsAny(program, "\t\"'\\$~=(){;|&<>`") || strings.Contains(program, "/") && !filepath.IsAbs(program) || slices.Contains([]string{"cd", "exec", "if", "."}, program) {
+	forShell := strings.ContainsAny(command, "\t\n\"'\\$~=(){;|&<>`") || slices.Contains([]string{"exec", "command", "eval", "source", "."}, program)
+	if forShell || strings.Contains(program, "/") && !filepath.IsAbs(program) {
 		return false
 	}
 	_, err := exec.LookPath(program)
 	return err != nil
+}
+
+// driverSettings returns the stand-ins as the end of the system's config, and the files that it includes for single repositories.
+func (c *covers) driverSettings() (settings []gitconfig.Setting, files []message) {
+	settings = slices.Concat(requiredFilters(c.systemsGit, nil), standIns(c.usersGit, c.systemsGit))
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	for _, repository := range slices.Sorted(maps.Keys(c.repositoriesGit)) {
+		own := standIns(c.repositoriesGit[repository], slices.Concat(c.systemsGit, c.usersGit))
+		if len(own) == 0 || strings.Contains(repository, "\n") {
+			continue
+		}
+		file := gitConfigFile + "-" + strconv.Itoa(len(files))
+		files = append(files, writeStep(file, gitconfig.Format(own), 0o444))
+		for _, folder := range []string{escape.Replace(repository), escape.Replace(repository) + "/worktrees/*"} {
+			settings = append(settings, gitconfig.Setting{Section: "includeif", Subsection: "gitdir:" + folder, Name: "path", Value: file})
+		}
+	}
+	return settings, files
 }

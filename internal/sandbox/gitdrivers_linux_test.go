@@ -19,6 +19,8 @@ func TestNothingIsCommittedPastAFilterThatIsOutOfSight(t *testing.T) {
 		"included by branch": "git config -f ~/more" + crypt + "; git config --global 'includeIf.onbranch:**.path' ~/more",
 		"the user's":         "git config --global filter.crypt.clean 'sed s/" + secret + "/x/'",
 		"the user's choice":  "git config --global" + crypt + "; mkdir -p ~/.config/git; mv .gitattributes ~/.config/git/attributes",
+		"required":           "git config --global filter.crypt.clean not-installed-here; git config --global filter.crypt.required true",
+		"by a builtin":       "git config --global filter.crypt.clean 'set -e; rev'",
 		"its program":        program + "git config filter.crypt.clean ~/crypt",
 		"a worktree's":       program + "git config extensions.worktreeConfig true; git config --worktree filter.crypt.clean ~/crypt",
 	} {
@@ -41,13 +43,23 @@ func TestAFilterThatDoesNothingOutsideIsNoObstacle(t *testing.T) {
 	assert.Equal(t, "plain\nplain\n", s.inside("echo plain | tee a >b; git add a b 2>/dev/null && git show :a :b"))
 }
 
-func TestAMergeDriverOfTheUsersRunsOrLeavesAConflict(t *testing.T) {
-	for driver, want := range map[string]string{"true": "mine\n", "touch %A": "conflict\n"} {
+func TestAMergeDriverOfTheUsersRunsOrStopsTheMerge(t *testing.T) {
+	for driver, want := range map[string]string{"true": "mine\n", "touch %A": "stopped\n"} {
 		s := newSite(t)
 		s.initGit()
 		s.write(".gitattributes", "host merge=ours\n")
 		s.outside("git config --global merge.ours.driver '" + driver + `'; printf 'base\n\n\n\nend\n' > host; git add .; git commit -qm base
 			git checkout -qb other; echo more >> host; git commit -qam other; git checkout -q -; sed -i s/base/mine/ host; git commit -qam mine`)
-		assert.Equal(t, want, s.inside("if git merge other >/dev/null 2>&1; then grep -e mine -e more host; else echo conflict; fi"), driver)
+		assert.Equal(t, want, s.inside("if git merge other >/dev/null 2>&1; then grep -e mine -e more host; elif ! test -e .git/MERGE_HEAD; then echo stopped; fi"), driver)
 	}
+}
+
+func TestARepositorysFiltersHoldOnlyInItAndItsWorktrees(t *testing.T) {
+	s := newSite(t)
+	s.initGit()
+	s.write(".gitattributes", "*.vault filter=crypt\n")
+	s.outside(`git add .; git commit -qm attributes; git config -f ~/more filter.crypt.clean rev; git config include.path ~/more
+		git init -q 'in[n]er'; git -C 'in[n]er' config include.path ~/more; git clone -q . plain; git clone -q . off; git -C off config filter.crypt.clean ''`)
+	assert.Equal(t, "plain\noff\n", s.inside(`git worktree add -q tree; cp .gitattributes in?n?er
+		for r in . tree in?n?er plain off; do echo text > $r/a.vault; if git -C $r add a.vault 2>/dev/null; then echo $r; fi; done`))
 }

@@ -23,8 +23,9 @@ const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-
 // A relative one starts where git runs the hook: in each checkout, or for a push that comes in, in the repository.
 func (c *covers) freezeHookPaths() {
 	l := c.layout
-	c.systemsGit, c.othersGit = c.freezeSettings("/etc/gitconfig"), c.freezeSettings(l.userGitFiles()...)
-	users := hookPathsIn(slices.Concat(c.othersGit, c.systemsGit))
+	c.repositoriesGit = map[string][]gitconfig.Setting{}
+	c.systemsGit, c.usersGit = c.freezeSettings("/etc/gitconfig"), c.freezeSettings(l.userGitFiles()...)
+	users := hookPathsIn(slices.Concat(c.usersGit, c.systemsGit))
 	freezeFrom := func(start, repository string) {
 		folders := []string{repository}
 		// A linked worktree shares the settings and hooks of its main one.
@@ -34,7 +35,7 @@ func (c *covers) freezeHookPaths() {
 		values := slices.Clone(users)
 		for _, folder := range folders {
 			settings := c.freezeSettings(folder+"/config", folder+"/config.worktree")
-			c.othersGit = append(c.othersGit, settings...)
+			c.repositoriesGit[workspace.Resolve(folder)] = settings
 			values = append(append(values, hookPathsIn(settings)...), folder+"/hooks")
 		}
 		for _, value := range values {
@@ -74,7 +75,7 @@ func (c *covers) freezeSettings(files ...string) (found []gitconfig.Setting) {
 		seen[file] = true
 		for _, setting := range gitconfig.Parse(text) {
 			switch {
-			case setting.Key() == "core.hookspath" || isDriver(setting):
+			case setting.Key() == "core.hookspath" || bearsOnDrivers(setting):
 				found = append(found, setting)
 			case setting.Includes():
 				files = append(files, c.layout.gitPaths(folder, setting.Value)...)

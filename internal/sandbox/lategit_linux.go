@@ -43,7 +43,7 @@ func (c *covers) considerLateGit(path string, private bool) {
 	case !private:
 	case name != "config" && name != "config.worktree" || !strings.Contains(path, ".git/") && !withinAny(c.layout.places[1:], path):
 		if file.mayHaveCredential() && !c.gitHas(path) {
-			source := c.addCopy(gitconfig.Format(slices.Concat(requiredFilters(file.settings), hiddenDrivers(file.settings))))
+			source := c.addCopy(gitconfig.Format(standIns(file.settings, nil)))
 			if mayTrack(c.indexOf(path)) {
 				source = unreadableFile // git would commit an empty one
 			}

@@ -62,7 +62,7 @@ const (
 	// toolchainMarks mark the folder above a bin as one toolchain's own.
 	toolchainMarks = "pyvenv.cfg conda-meta pkg/tool include/node lib/rustlib lib/modules lib/node_modules"
 	// plainVariables say how to show things, or which version of a tool to use.
-	plainVariables = "USER LOGNAME SHELL LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME TZ TERM COLORTERM NO_COLOR " +
+	plainVariables = "USER LOGNAME SHELL LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME TZ TERM COLORTERM NO_COLOR GIT_LFS_SKIP_SMUDGE " +
 		"PYENV_VERSION RBENV_VERSION NODENV_VERSION GOENV_VERSION RUSTUP_TOOLCHAIN CONDA_DEFAULT_ENV"
 	goSettings = "GOFLAGS GOTOOLCHAIN GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB CGO_ENABLED"
 	// certificateVariables name the authorities that the user trusts.

@@ -164,7 +164,7 @@ func (b *bench) makeFolders(dir string) (err error) {
 		if b.kept, err = filepath.Abs(dir); err != nil {
 			return err
 		}
-		if err := os.MkdirAll(b.kept, 0o700); err != nil {
+		if err := os.MkdirAll(b.kept, 0o711); err != nil { // root runs the sandbox as another user
 			return err
 		}
 	}

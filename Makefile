@@ -25,7 +25,7 @@ demo: build
 
 # RACE=1 adds the race detector, which needs a C compiler. It leaves out the slow packages
 # that test through built programs or in one goroutine, where it would find nothing.
-UNRACED := /(cmd/kgov|examples|fixtures|layers|evidence|fleet|powercut|reach|starter|front/cli|handover|front/hook|vqx|zqkimport)$$
+UNRACED := /(cmd/kgov|examples|fixtures|layers|evidence|fleet|powercut|reach|starter|front/cli|handover|front/hook|sshsig|state/audit|vqx|zqkimport)$$
 # It also leaves out tests that drive a browser, or that run all of a package's tests again.
 UNRACED_TESTS := InChromium|TheServiceIsTheSame
 

@@ -65,7 +65,7 @@ func fetchFromGit(t *testing.T) release {
 func buildOutside(t *testing.T) string {
 	t.Helper()
 	r, dir := fetchFromGit(t), t.TempDir()
-	env := []string{"GOPROXY=" + fileURL(filepath.Join(r.cache, "cache", "download")), "GONOPROXY=none", "GOSUMDB=off", "GOFLAGS=-modcacherw", "GOWORK=off", "CGO_ENABLED=0"}
+	env := []string{"GOPROXY=" + fileURL(filepath.Join(r.cache, "cache", "download")), "GONOPROXY=none", "GOSUMDB=off", "GOFLAGS=" + os.Getenv("GOFLAGS") + " -mod=readonly -modcacherw", "GOWORK=off", "CGO_ENABLED=0"}
 	require.NoError(t, os.CopyFS(dir, os.DirFS("objtool")))
 	run(t, dir, env, "go", "mod", "edit", "-dropreplace", module, "-require", module+"@"+r.Version)
 	sums, err := os.ReadFile(filepath.Join(dir, "go.sum"))

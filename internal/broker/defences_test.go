@@ -61,7 +61,7 @@ func TestEachTestFailsWithoutItsDefence(t *testing.T) {
 			require.NoError(t, os.WriteFile(overlay, replacing, 0o600))
 			require.NoError(t, os.WriteFile(changed, []byte(strings.Replace(string(source), r.with, r.without, 1)), 0o600))
 			test := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-run", "^"+r.test+"$", "./"+r.pkg)
-			test.Dir, test.Env = kgovtest.Repository(), append(os.Environ(), "GOFLAGS=-overlay="+overlay)
+			test.Dir, test.Env = kgovtest.Repository(), append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
 			output := kgovtest.Capture(t, test)
 			assert.Contains(t, output.Stdout, "--- FAIL: "+r.test, output.Stderr)
 			assert.NotContains(t, output.Stdout, "go build", "it must fail for want of the defence")

@@ -123,8 +123,8 @@ func repositoryOf(places []string) string {
 func gitSettings(l *layout, c *covers) []message {
 	const carried = "user.name user.email author.name author.email committer.name committer.email init.defaultbranch core.autocrlf core.eol pull.rebase pull.ff " +
 		"lfs.fetchinclude lfs.fetchexclude lfs.skipdownloaderrors"
-	drivers, files := c.driverSettings()
-	settings := append([]gitconfig.Setting{{Section: "include", Name: "path", Value: "/etc/gitconfig"}, {Section: "core", Name: "excludesfile", Value: gitIgnoreFile}}, drivers...)
+	settings, files := c.driverSettings()
+	settings = append(settings, gitconfig.Setting{Section: "core", Name: "excludesfile", Value: gitIgnoreFile})
 	ignoreFile, attributesFile := filepath.Join(l.configFolder(), "git", "ignore"), filepath.Join(l.configFolder(), "git", "attributes")
 	for _, s := range l.userGitSettings() {
 		switch {

@@ -19,7 +19,7 @@ import (
 func hiddenDriver(s gitconfig.Setting) gitconfig.Setting {
 	s.Value = "echo 'kgov: this driver is hidden from the sandbox; run git with kgov exec --run unconfined' >&2; "
 	if s.Section == "merge" {
-		s.Value += "rm -f %A; " // or git would take our side alone for the conflict
+		s.Value += "git merge-file %A %O %B; " // or the conflict would have our side alone
 	}
 	s.Value += "false"
 	return s
@@ -48,7 +48,7 @@ func bearsOnDrivers(s gitconfig.Setting) bool {
 // standIns returns what is to hold for some settings' drivers unless git can see the real ones. Earlier are those that git reads before them.
 func standIns(settings, earlier []gitconfig.Setting) []gitconfig.Setting {
 	var commands []gitconfig.Setting
-	for _, s := range settings {
+	for _, s := range strictestLast(settings) {
 		switch {
 		case !isDriver(s) || !bearsOnDrivers(s):
 		case isStock(s.Value):
@@ -60,10 +60,32 @@ func standIns(settings, earlier []gitconfig.Setting) []gitconfig.Setting {
 	return append(requiredFilters(settings, earlier), commands...)
 }
 
+// strictestLast orders one config's settings and those of its includes, whose conditions are not tested. The last one counts.
+func strictestLast(settings []gitconfig.Setting) []gitconfig.Setting {
+	var off, stock, absent, strict []gitconfig.Setting
+	for _, s := range settings {
+		switch {
+		case s.Value == "" || s.Name == "required" && !isTrue(s.Value):
+			off = append(off, s)
+		case isStock(s.Value):
+			stock = append(stock, s)
+		case isDriver(s) && surelyNotInstalled(s.Value):
+			absent = append(absent, s)
+		default:
+			strict = append(strict, s)
+		}
+	}
+	return slices.Concat(off, stock, absent, strict)
+}
+
+func isTrue(value string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
+}
+
 // requiredFilters makes a filter's failure git's own, unless git passes over that filter outside too.
 func requiredFilters(settings, earlier []gitconfig.Setting) (required []gitconfig.Setting) {
 	values := map[gitconfig.Setting]string{}
-	for _, s := range slices.Concat(earlier, settings) {
+	for _, s := range slices.Concat(earlier, strictestLast(settings)) {
 		values[beside(s, s.Name, "")] = s.Value
 	}
 	done := map[string]bool{}
@@ -74,7 +96,7 @@ func requiredFilters(settings, earlier []gitconfig.Setting) (required []gitconfi
 		done[s.Subsection] = true
 		last := func(name string) string { return values[beside(s, name, "")] }
 		command := cmp.Or(last("process"), last("clean"))
-		needed := command != "" && !surelyNotInstalled(command) || slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(last("required")))
+		needed := command != "" && !surelyNotInstalled(command) || isTrue(last("required"))
 		required = append(required, beside(s, "required", strconv.FormatBool(needed)))
 		if command != "" && last("smudge")+last("process") == "" {
 			required = append(required, beside(s, "smudge", "cat")) // a required one needs both ways
@@ -93,12 +115,14 @@ func surelyNotInstalled(command string) bool {
 	return err != nil
 }
 
-// driverSettings returns the stand-ins as the end of the system's config, and the files that it includes for single repositories.
+// driverSettings returns the stand-ins around the system's own config, and the files that it includes for single repositories.
 func (c *covers) driverSettings() (settings []gitconfig.Setting, files []message) {
-	settings = slices.Concat(requiredFilters(c.systemsGit, nil), standIns(c.usersGit, c.systemsGit))
+	system := gitconfig.Setting{Section: "include", Name: "path", Value: "/etc/gitconfig"}
+	settings = slices.Concat(requiredFilters(c.systemsGit, nil), []gitconfig.Setting{system}, standIns(c.usersGit, c.systemsGit))
+	inherited := slices.Concat(c.systemsGit, strictestLast(c.usersGit))
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 	for _, repository := range slices.Sorted(maps.Keys(c.repositoriesGit)) {
-		own := standIns(c.repositoriesGit[repository], slices.Concat(c.systemsGit, c.usersGit))
+		own := standIns(c.repositoriesGit[repository], inherited)
 		if len(own) == 0 || strings.Contains(repository, "\n") {
 			continue
 		}

@@ -21,6 +21,7 @@ func TestNothingIsCommittedPastAFilterThatIsOutOfSight(t *testing.T) {
 		"the user's choice":  "git config --global" + crypt + "; mkdir -p ~/.config/git; mv .gitattributes ~/.config/git/attributes",
 		"required":           "git config --global filter.crypt.clean not-installed-here; git config --global filter.crypt.required true",
 		"by a builtin":       "git config --global filter.crypt.clean 'set -e; rev'",
+		"off elsewhere":      "git config --global" + crypt + "; git config -f ~/more filter.crypt.clean cat; git config --global includeIf.gitdir:/public/.path ~/more",
 		"its program":        program + "git config filter.crypt.clean ~/crypt",
 		"a worktree's":       program + "git config extensions.worktreeConfig true; git config --worktree filter.crypt.clean ~/crypt",
 	} {
@@ -43,14 +44,14 @@ func TestAFilterThatDoesNothingOutsideIsNoObstacle(t *testing.T) {
 	assert.Equal(t, "plain\nplain\n", s.inside("echo plain | tee a >b; git add a b 2>/dev/null && git show :a :b"))
 }
 
-func TestAMergeDriverOfTheUsersRunsOrStopsTheMerge(t *testing.T) {
-	for driver, want := range map[string]string{"true": "mine\n", "touch %A": "stopped\n"} {
+func TestAMergeDriverOfTheUsersRunsOrLeavesAConflictWithBothSides(t *testing.T) {
+	for driver, want := range map[string]string{"true": "mine\n", "touch %A": "conflict\nmine\nmore\n"} {
 		s := newSite(t)
 		s.initGit()
 		s.write(".gitattributes", "host merge=ours\n")
 		s.outside("git config --global merge.ours.driver '" + driver + `'; printf 'base\n\n\n\nend\n' > host; git add .; git commit -qm base
 			git checkout -qb other; echo more >> host; git commit -qam other; git checkout -q -; sed -i s/base/mine/ host; git commit -qam mine`)
-		assert.Equal(t, want, s.inside("if git merge other >/dev/null 2>&1; then grep -e mine -e more host; elif ! test -e .git/MERGE_HEAD; then echo stopped; fi"), driver)
+		assert.Equal(t, want, s.inside("git merge other >/dev/null 2>&1 || echo conflict; grep -e mine -e more host"), driver)
 	}
 }
 

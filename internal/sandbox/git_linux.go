@@ -120,9 +120,10 @@ func repositoryOf(places []string) string {
 
 // gitSettings returns the steps that give git the user's name, address, attributes and ignored files.
 // They go in as the system's, so that the private home's own settings come first.
-func gitSettings(l *layout, c *covers) []message {
+func (c *covers) gitSettings() []message {
 	const carried = "user.name user.email author.name author.email committer.name committer.email init.defaultbranch core.autocrlf core.eol pull.rebase pull.ff " +
 		"lfs.fetchinclude lfs.fetchexclude lfs.skipdownloaderrors"
+	l := c.layout
 	settings, files := c.driverSettings()
 	settings = append(settings, gitconfig.Setting{Section: "core", Name: "excludesfile", Value: gitIgnoreFile})
 	ignoreFile, attributesFile := filepath.Join(l.configFolder(), "git", "ignore"), filepath.Join(l.configFolder(), "git", "attributes")

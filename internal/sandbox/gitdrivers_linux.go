@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zqk-governance/kgov/internal/filetree"
 	"github.com/zqk-governance/kgov/internal/gitconfig"
 )
 
@@ -47,8 +48,9 @@ func bearsOnDrivers(s gitconfig.Setting) bool {
 
 // standIns returns what is to hold for some settings' drivers unless git can see the real ones. Earlier are those that git reads before them.
 func standIns(settings, earlier []gitconfig.Setting) []gitconfig.Setting {
+	settings = strictestLast(settings)
 	var commands []gitconfig.Setting
-	for _, s := range strictestLast(settings) {
+	for _, s := range settings {
 		switch {
 		case !isDriver(s) || !bearsOnDrivers(s):
 		case isStock(s.Value):
@@ -82,10 +84,10 @@ func isTrue(value string) bool {
 	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 }
 
-// requiredFilters makes a filter's failure git's own, unless git passes over that filter outside too.
+// requiredFilters makes a filter's failure git's own, unless git passes over that filter outside too. Its settings are in the order of strictestLast.
 func requiredFilters(settings, earlier []gitconfig.Setting) (required []gitconfig.Setting) {
 	values := map[gitconfig.Setting]string{}
-	for _, s := range slices.Concat(earlier, strictestLast(settings)) {
+	for _, s := range slices.Concat(earlier, settings) {
 		values[beside(s, s.Name, "")] = s.Value
 	}
 	done := map[string]bool{}
@@ -118,9 +120,8 @@ func surelyNotInstalled(command string) bool {
 // driverSettings returns the stand-ins around the system's own config, and the files that it includes for single repositories.
 func (c *covers) driverSettings() (settings []gitconfig.Setting, files []message) {
 	system := gitconfig.Setting{Section: "include", Name: "path", Value: "/etc/gitconfig"}
-	settings = slices.Concat(requiredFilters(c.systemsGit, nil), []gitconfig.Setting{system}, standIns(c.usersGit, c.systemsGit))
+	settings = slices.Concat(requiredFilters(strictestLast(c.systemsGit), nil), []gitconfig.Setting{system}, standIns(c.usersGit, c.systemsGit))
 	inherited := slices.Concat(c.systemsGit, strictestLast(c.usersGit))
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 	for _, repository := range slices.Sorted(maps.Keys(c.repositoriesGit)) {
 		own := standIns(c.repositoriesGit[repository], inherited)
 		if len(own) == 0 || strings.Contains(repository, "\n") {
@@ -128,7 +129,8 @@ func (c *covers) driverSettings() (settings []gitconfig.Setting, files []message
 		}
 		file := gitConfigFile + "-" + strconv.Itoa(len(files))
 		files = append(files, writeStep(file, gitconfig.Format(own), 0o444))
-		for _, folder := range []string{escape.Replace(repository), escape.Replace(repository) + "/worktrees/*"} {
+		exact := filetree.Literal(repository)
+		for _, folder := range []string{exact, exact + "/worktrees/*"} {
 			settings = append(settings, gitconfig.Setting{Section: "includeif", Subsection: "gitdir:" + folder, Name: "path", Value: file})
 		}
 	}

@@ -235,7 +235,7 @@ func (s *Sandbox) setUp(ctx context.Context, spec Spec) (changes func() ([]Chang
 	}
 	s.send(covers.steps()...)
 	s.send(layout.userSteps()...)
-	s.send(gitSettings(layout, covers)...)
+	s.send(covers.gitSettings()...)
 	err = s.register(registry, layout.places, covers, spec.Holder)
 	if err != nil {
 		return nil, fault.Wrap(err, "recording the sandbox")

@@ -38,8 +38,11 @@ func (r *resolver) agentsProgram(program string) string {
 
 // refuseUnboundPrograms refuses one that could be swapped after an approval.
 func (r *resolver) refuseUnboundPrograms() error {
+	if r.command.Entry.Run == statement.RunSandbox {
+		return nil // whatever it runs is confined
+	}
 	for _, path := range slices.Sorted(maps.Values(r.agentsPrograms)) {
-		if path == "" || r.command.Entry.Run == statement.RunSandbox {
+		if path == "" {
 			continue
 		}
 		route := r.Follow(path)
